@@ -1,0 +1,28 @@
+# A first recipe. `tare run` runs it, `tare list` names its cases, and `tare run --dry-run` shows their commands.
+
+trials: 10        # measured runs of each case
+warmup: 1         # unmeasured runs before them
+timeout: 1min     # a trial that takes longer is ended, with all that it started
+
+vars:
+  lines: 100000   # {{lines}} below; `tare run --set lines=500000` changes it
+
+benchmarks:
+  Sort:                                  # a class: `tare run Sort`
+    matrix:
+      order: [-n, -r]                    # each method runs once for each value
+    methods:
+      numbers: seq {{lines}} | sort {{order}} > /dev/null
+
+  Count:
+    methods:
+      sevens:                            # a method: `tare run Count.sevens`, or `tare run filter:sev`
+        run: seq {{lines}} | grep -c 7
+        metrics:                         # time and memory come by themselves; this one is read from the output
+          found: {match: '^(\d+)$'}
+        checks:
+          found: {min: 1}                # outside its bounds the case fails, and tare exits 1
+
+reporters:
+  - table
+  # - markdown: {output: report.md}

@@ -1,0 +1,32 @@
+--- Keeps users' text as text in the formats that reports are written in.
+local text = require "tare.text"
+
+local M = {}
+
+local ENTITIES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ["@"] = "@&#8203;" }
+
+--- Text for one line or table cell of Markdown, in which it makes no markup, tag or mention.
+---@param raw string
+---@return string
+function M.markdown(raw)
+  local plain = text.printable(raw)
+  local escaped = plain:gsub("()([\\`*_%[%]|~$#&<>@])", function(at, mark)
+    -- An underscore within a word is no markup, and names are full of them.
+    if mark == "_" and at > 1 and plain:find("^%w_%w", at - 1) then return mark end
+    return ENTITIES[mark] or "\\" .. mark
+  end)
+  return escaped
+end
+
+--- Lines as a fenced block of Markdown, which nothing in them can close.
+---@param lines string[]
+---@return string
+function M.markdown_block(lines)
+  local body, fence = table.concat(lines, "\n"), "```"
+  for run in body:gmatch("`+") do
+    if #run >= #fence then fence = run .. "`" end
+  end
+  return fence .. "text\n" .. body .. "\n" .. fence .. "\n"
+end
+
+return M

@@ -1,0 +1,47 @@
+--- What `tare runs` prints.
+local json = require "tare.json"
+local overview = require "tare.overview"
+local system = require "tare.system"
+local tables = require "tare.table"
+
+local M = {}
+
+---@param runs tare.Run[]
+---@return string
+local function as_table(runs)
+  local listed = tables.new {
+    "run",
+    "started",
+    "name",
+    "status",
+    { "cases", align = "right" },
+    { "commit", optional = 1 },
+    "labels",
+  }
+  for _, run in ipairs(runs) do
+    local labels, git = {}, run.environment.git or {}
+    for key, value in pairs(run.labels) do
+      labels[#labels + 1] = key .. "=" .. value
+    end
+    listed:add {
+      run.id:sub(1, 8),
+      run.started or "",
+      run.name,
+      { run.status, style = overview.STATUS_STYLES[run.status] },
+      run.cases,
+      (git.commit or ""):sub(1, 8) .. (git.dirty and "+" or ""),
+      table.concat(labels, " "),
+    }
+  end
+  local width, colour = system.terminal()
+  return listed:text { width = width, colour = colour }
+end
+
+---@param runs tare.Run[]
+---@param as_json boolean
+function M.runs(runs, as_json)
+  if #runs == 0 and not as_json then return system.message("tare: no run is stored in " .. system.workspace) end
+  assert(system.write(as_json and json.encode(runs, 2) .. "\n" or as_table(runs)))
+end
+
+return M

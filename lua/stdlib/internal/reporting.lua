@@ -1,0 +1,186 @@
+--- Runs a command's reporters. One that fails costs only its own output.
+local fs = require "tare.fs"
+local modules = require "tare.internal.modules"
+local options = require "tare.options"
+local store = require "tare.store"
+local system = require "tare.system"
+local units = require "tare.units"
+
+local M = {}
+
+---@class tare.ReportContext
+---@field options table<string, any> the recipe's and those of -O
+---@field output? string the file that will get what is written; nil for standard output
+---@field directory string where the reporter's relative paths start
+---@field width? integer the columns of the terminal, if the output is one
+---@field colour boolean
+---@field package pieces string[]
+local Context = {}
+Context.__index = Context
+
+--- Adds to the report. Numbers keep all their digits, and nil adds nothing.
+---@param ... string|number|boolean|nil
+function Context:write(...)
+  local pieces, given = self.pieces, table.pack(...)
+  for i = 1, given.n do
+    local piece = given[i]
+    if type(piece) == "table" and not (getmetatable(piece) or {}).__tostring then
+      error("ctx:write cannot write a table", 2)
+    end
+    if piece ~= nil then pieces[#pieces + 1] = type(piece) == "number" and units.exact(piece) or tostring(piece) end
+  end
+end
+
+--- Another stored run, named as for `tare report`; nil and a message if there is none.
+---@param reference string
+---@return tare.Result?, string?
+function Context.run(_, reference) return store.result(reference) end
+
+--- The value of an environment variable, which is blanked from then on in reports and messages.
+---@param name string
+---@return string
+function Context.secret(_, name)
+  local secret = os.getenv(name) or ""
+  if secret == "" then options.refuse(("the environment variable %s is not set"):format(name)) end
+  system.keep_secret(secret)
+  return secret
+end
+
+---@class tare.ActiveReporter
+---@field name string
+---@field module tare.Reporter
+---@field is_built_in boolean
+---@field is_optional boolean
+---@field has_failed? boolean
+---@field ctx tare.ReportContext
+
+local active = {} ---@type tare.ActiveReporter[]
+
+---@param module tare.Reporter
+---@param given table<string, any>
+---@param name string
+local function check_options(module, given, name)
+  local types = module.options and { output = "string", optional = "boolean" }
+  for key, allowed in pairs(module.options or {}) do
+    types[key] = allowed
+  end
+  options.check(given, types, ('the reporter "%s"'):format(name))
+end
+
+---@param given { name: string, path: string?, directory: string, options: table<string, any> }
+---@return table<string, boolean> events which of a run's events it follows
+function M.add(given)
+  local module, is_built_in = nil, false
+  if given.path then
+    module = modules.run_file(given.path)
+  else
+    module, is_built_in = modules.find("reporters", given.name, "reporter")
+  end
+  if type(module) ~= "table" or type(module.report) ~= "function" then
+    options.refuse(("%s must return a table with a function `report`"):format(given.path or given.name))
+  end
+  check_options(module, given.options, given.name)
+
+  local output = given.options.output ~= "-" and given.options.output and tostring(given.options.output) or nil
+  for _, other in ipairs(output and not output:find("^/dev/") and active or {}) do
+    if other.ctx.output and fs.absolute(other.ctx.output) == fs.absolute(output) then
+      options.refuse(('the reporters "%s" and "%s" would both write %s'):format(other.name, given.name, output))
+    end
+  end
+  local ctx = setmetatable(
+    { options = given.options, output = output, directory = given.directory, colour = false, pieces = {} },
+    Context
+  )
+  if not output then
+    ctx.width, ctx.colour = system.terminal()
+  end
+  active[#active + 1] = {
+    name = given.name,
+    module = module,
+    is_built_in = is_built_in,
+    is_optional = given.options.optional == true,
+    ctx = ctx,
+  }
+  return { on_start = module.on_start ~= nil, on_trial = module.on_trial ~= nil, on_case = module.on_case ~= nil }
+end
+
+--- An error without a place in the user's code gets the nearest line of it.
+---@param problem any
+---@return string
+local function locate(problem)
+  local message = tostring(problem)
+  for level = 2, message:find("%.lua:%d") and 0 or math.huge do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then break end
+    if frame.source:find("^@") then return ("%s:%d: %s"):format(frame.short_src, frame.currentline, message) end
+  end
+  return message
+end
+
+---@param ctx tare.ReportContext
+local function deliver(ctx)
+  local content = system.blank_secrets(table.concat(ctx.pieces))
+  ctx.pieces = {}
+  local ok, problem
+  if ctx.output then
+    ok, problem = fs.write(ctx.output, content)
+  else
+    ok, problem = system.write(content)
+  end
+  if not ok then error(problem, 0) end
+end
+
+--- Runs an action of a reporter's. In it, os.exit would end the run and cost every other report.
+---@param reporter tare.ActiveReporter
+---@param action fun()
+local function attempt(reporter, action)
+  if reporter.has_failed then return end
+  local exit = os.exit
+  rawset(os, "exit", function() error("a reporter cannot end tare; raise an error to make it exit 3", 2) end)
+  local ok, problem = xpcall(action, locate)
+  rawset(os, "exit", exit)
+  reporter.has_failed = not ok
+  if not ok then
+    system.message(
+      ('tare: %s: the reporter "%s" failed: %s'):format(
+        reporter.is_optional and "warning" or "error",
+        reporter.name,
+        problem
+      )
+    )
+  end
+end
+
+--- What a live reporter writes to standard output appears at once; a file is written whole, at the end.
+---@param event "on_start"|"on_trial"|"on_case"
+---@param ... table
+function M.notify(event, ...)
+  for _, reporter in ipairs(active) do
+    local arguments = { ... }
+    arguments[#arguments + 1] = reporter.ctx
+    if reporter.module[event] then
+      attempt(reporter, function()
+        reporter.module[event](table.unpack(arguments))
+        if not reporter.ctx.output then deliver(reporter.ctx) end
+      end)
+    end
+  end
+end
+
+---@param load_result fun(): tare.Result?, string?
+---@return boolean ok false if a reporter that is not optional has failed
+function M.report(load_result)
+  local ok, result = true, nil
+  for _, reporter in ipairs(active) do
+    attempt(reporter, function()
+      result = result or assert(load_result())
+      reporter.module.report(result, reporter.ctx)
+      deliver(reporter.ctx)
+    end)
+    if not reporter.is_built_in then result = nil end -- it may have sorted or changed what it was given
+    ok = ok and (reporter.is_optional or not reporter.has_failed)
+  end
+  return ok
+end
+
+return M

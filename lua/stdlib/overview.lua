@@ -1,0 +1,283 @@
+--- The parts of a report for people, as plain data and tables. The `table` and `markdown` reporters only dress them.
+local fs = require "tare.fs"
+local tables = require "tare.table"
+local text = require "tare.text"
+local units = require "tare.units"
+
+local M = {}
+
+---@type table<string, tare.Style>
+M.STATUS_STYLES =
+  { ok = "green", failed = "red", timeout = "red", error = "red", interrupted = "yellow", skipped = "dim" }
+M.LEGEND = "Figures are medians; ± is the standard deviation as a share of the mean."
+
+local BUILT_IN = { wall_time = true, user_time = true, system_time = true, peak_memory = true }
+local BARS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
+local BINS = 8
+local LOG_END_BYTES = 8192
+
+---@param count integer
+---@param noun string
+---@return string
+local function counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
+
+--- Such as "9 cases, 1 failed, 45 trials in 12.30 s".
+---@param result tare.Result
+---@return string
+function M.totals(result)
+  local statuses, trials = {}, 0
+  for _, case in ipairs(result.cases) do
+    statuses[case.status] = (statuses[case.status] or 0) + 1
+    trials = trials + (case.parent and 0 or #case.trials)
+  end
+  local parts = { counted(#result.cases, "case") }
+  for _, status in ipairs { "failed", "timeout", "error", "interrupted", "skipped" } do
+    parts[#parts + 1] = statuses[status] and statuses[status] .. " " .. status or nil
+  end
+  local seconds = result.run.phases.trials
+  parts[#parts + 1] = counted(trials, "trial") .. (seconds and " in " .. units.format(seconds, "s") or "")
+  return table.concat(parts, ", ")
+end
+
+--- Where and when the run took place.
+---@param run tare.Run
+---@return string
+function M.origin(run)
+  local git = run.environment.git
+  local parts = { "run " .. run.id:sub(1, 8), run.started }
+  parts[#parts + 1] = run.environment.host
+  parts[#parts + 1] = run.environment.cpu
+  parts[#parts + 1] = git and git.commit and "commit " .. git.commit:sub(1, 8) .. (git.dirty and " with changes" or "")
+    or nil
+  for key, value in pairs(run.labels) do
+    parts[#parts + 1] = key .. "=" .. value
+  end
+  return table.concat(parts, ", ")
+end
+
+--- How the values lie between the least and the greatest. Empty where they are too few or all equal.
+---@param metric tare.Metric
+---@return string
+function M.histogram(metric)
+  if #metric.values < 3 or metric.max == metric.min then return "" end
+  local counts, most = {}, 0
+  for _, value in ipairs(metric.values) do
+    local bin = math.min(math.floor((value / 2 - metric.min / 2) / (metric.max / 2 - metric.min / 2) * BINS) + 1, BINS)
+    counts[bin] = (counts[bin] or 0) + 1
+    most = math.max(most, counts[bin])
+  end
+  local bars = {}
+  for bin = 1, BINS do
+    bars[bin] = counts[bin] and BARS[math.ceil(counts[bin] / most * #BARS)] or " "
+  end
+  return table.concat(bars)
+end
+
+--- The one figure that stands for a metric: its median, another tool's mean, or its words.
+---@param metric tare.Metric
+---@return string
+function M.figure(metric)
+  local value = metric.median or metric.mean
+  if value then return units.format(value, metric.unit) end
+  local seen, words = {}, {}
+  for _, word in ipairs(metric.texts or {}) do
+    words[#words + 1] = not seen[word] and word or nil
+    seen[word] = true
+  end
+  local start, rest = text.fit(table.concat(words, ", "), 30)
+  return start .. (rest == "" and "" or "…")
+end
+
+---@param metric tare.Metric
+---@return tare.Cell
+local function spread(metric)
+  if not metric.stddev or metric.stddev == 0 or (metric.mean or 0) == 0 then return "" end
+  local percent = 100 * metric.stddev / math.abs(metric.mean)
+  return { (percent < 9.95 and "±%.1f%%" or "±%.0f%%"):format(percent), style = "dim" }
+end
+
+---@param metric tare.Metric
+---@return tare.Cell
+local function range(metric)
+  if not (metric.min and metric.max) or metric.min == metric.max then return "" end
+  return { units.format(metric.min, metric.unit) .. " … " .. units.format(metric.max, metric.unit), style = "dim" }
+end
+
+--- A case's name among those of its run.
+---@param case tare.Case
+---@param run tare.Run
+---@return string
+function M.name(case, run)
+  local has_devices = next(run.devices, (next(run.devices))) ~= nil
+  return case.id .. (has_devices and case.device and " on " .. case.device or "")
+end
+
+---@class tare.CaseGroup
+---@field metrics string[]
+---@field cases tare.Case[]
+
+--- Cases that have the same metrics share a table. One that has none joins the case before it.
+---@param cases tare.Case[]
+---@param wanted? string[]
+---@return tare.CaseGroup[]
+local function group_cases(cases, wanted)
+  local groups, by_metrics, current = {}, {}, nil
+  for _, case in ipairs(cases) do
+    local names = {}
+    for name in pairs(case.metrics) do
+      names[#names + 1] = name
+    end
+    local key = wanted and "" or table.concat(names, "\0")
+    if current and #current.metrics == 0 then
+      current.metrics, by_metrics[key] = names, current
+    elseif not current or #names > 0 then
+      current = by_metrics[key]
+    end
+    if not current then
+      current = { metrics = wanted or names, cases = {} }
+      groups[#groups + 1], by_metrics[key] = current, current
+    end
+    table.insert(current.cases, case)
+  end
+  return groups
+end
+
+--- The metric whose trials are drawn: the benchmark's own first one that has a direction and varies, or the time.
+---@param group tare.CaseGroup
+---@return string?
+local function main_metric(group)
+  for _, name in ipairs(group.metrics) do
+    for _, case in ipairs(BUILT_IN[name] and {} or group.cases) do
+      local metric = case.metrics[name]
+      if metric and metric.better and metric.min ~= metric.max then return name end
+    end
+  end
+  return group.metrics[1]
+end
+
+---@class tare.OverviewColumn: tare.Column
+---@field cell fun(case: tare.Case): tare.Cell?
+
+---@param name string
+---@param column tare.Column
+---@param show fun(metric: tare.Metric): tare.Cell
+---@return tare.OverviewColumn
+local function metric_column(name, column, show)
+  ---@cast column tare.OverviewColumn
+  function column.cell(case) return case.metrics[name] and show(case.metrics[name]) end
+  return column
+end
+
+---@param group tare.CaseGroup
+---@param run tare.Run
+---@param is_chosen boolean the user named the metrics, so each keeps its place
+---@return tare.OverviewColumn[]
+local function columns_of(group, run, is_chosen)
+  local main = is_chosen and group.metrics[1] or main_metric(group) or ""
+  local columns = {
+    { "case", cell = function(case) return M.name(case, run) end },
+    {
+      "status",
+      cell = function(case) return case.status ~= "ok" and { case.status, style = M.STATUS_STYLES[case.status] } or nil end,
+    },
+    metric_column(main, { "n", align = "right", joined = true }, function(metric) return metric.n end),
+    metric_column(main, { main, align = "unit", joined = true }, M.figure),
+    metric_column(main, { "", align = "right", joined = true }, spread),
+    metric_column(
+      main,
+      { "trials", joined = true },
+      function(metric) return { M.histogram(metric), style = "cyan" } end
+    ),
+    metric_column(main, { "min … max", optional = 2, joined = true }, range),
+  }
+  for _, is_built_in in ipairs { false, true } do
+    for _, name in ipairs(group.metrics) do
+      if name ~= main and (BUILT_IN[name] and not is_chosen or false) == is_built_in then
+        local is_minor = is_built_in and (name == "user_time" or name == "system_time")
+        columns[#columns + 1] =
+          metric_column(name, { name, align = "unit", optional = is_minor and 3 or nil }, M.figure)
+        if not is_built_in or name == "wall_time" then
+          columns[#columns + 1] = metric_column(name, { "", align = "right", optional = 1, joined = true }, spread)
+        end
+      end
+    end
+  end
+  return columns
+end
+
+--- The cases and their figures. A column that would be empty is left out.
+---@param result tare.Result
+---@param metrics? string|string[] only these, in this order
+---@return tare.Table[]
+function M.tables(result, metrics)
+  local made = {}
+  for i, group in
+    ipairs(group_cases(result.cases, type(metrics) == "string" and { metrics } or metrics --[[@as string[]?]]))
+  do
+    local kept, rows = {}, {}
+    for _, column in ipairs(columns_of(group, result.run, metrics ~= nil)) do
+      local is_used = false
+      for row, case in ipairs(group.cases) do
+        local cell = column.cell(case) or ""
+        rows[row] = rows[row] or {}
+        rows[row][#kept + 1] = cell
+        is_used = is_used or (type(cell) == "table" and cell[1] or cell) ~= ""
+      end
+      kept[#kept + 1] = is_used and column or nil
+    end
+    made[i] = tables.new(kept)
+    made[i].rows = rows
+  end
+  return made
+end
+
+--- The last lines of a log, fit to be shown. Of a line that was redrawn, as progress bars are, the last state stands.
+---@param path? string
+---@param count integer
+---@return string[]
+function M.log_end(path, count)
+  local lines = {}
+  for line in (path and fs.read_end(path, LOG_END_BYTES) or ""):gmatch("[^\n]+") do
+    local last = ""
+    for state in line:gmatch("[^\r]+") do
+      last = state
+    end
+    local start, rest = text.fit(text.printable(last), 300)
+    lines[#lines + 1] = start:find("%S") and start .. (rest == "" and "" or "…") or nil
+  end
+  return table.move(lines, math.max(#lines - count + 1, 1), #lines, 1, {})
+end
+
+--- The cases that failed, timed out or met an error.
+---@param result tare.Result
+---@return tare.Case[]
+function M.failures(result)
+  local failed = {}
+  for _, case in ipairs(result.cases) do
+    failed[#failed + 1] = M.STATUS_STYLES[case.status] == "red" and case or nil
+  end
+  return failed
+end
+
+--- The run's warnings and then its cases', with one line for all the cases that have the same one.
+---@param result tare.Result
+---@return string[]
+function M.warnings(result)
+  local order, names = {}, {}
+  for _, case in ipairs(result.cases) do
+    for _, warning in ipairs(case.warnings) do
+      order[#order + 1] = not names[warning] and warning or nil
+      names[warning] = names[warning] or {}
+      table.insert(names[warning], M.name(case, result.run))
+    end
+  end
+  local lines = table.move(result.run.warnings, 1, #result.run.warnings, 1, {})
+  for _, warning in ipairs(order) do
+    local cases = names[warning]
+    local who = #cases > 2 and ("%s and %d more"):format(cases[1], #cases - 1) or table.concat(cases, " and ")
+    lines[#lines + 1] = who .. ": " .. warning
+  end
+  return lines
+end
+
+return M

@@ -1,0 +1,218 @@
+--- Tables of text, for a terminal or for Markdown. Widths are in terminal columns, whatever the script.
+local escape = require "tare.escape"
+local text = require "tare.text"
+local units = require "tare.units"
+
+local M = {}
+
+---@alias tare.Style "bold"|"dim"|"red"|"green"|"yellow"|"cyan"
+---@alias tare.Cell string|number|{ [1]: string, style: tare.Style? }
+
+---@class tare.Column
+---@field [1] string its heading
+---@field align? "left"|"right"|"unit" `unit` lines up the ends of the numbers in cells such as "1.5 ms"
+---@field optional? integer where room is short, the column with the highest number is dropped first
+---@field joined? boolean it stays beside the column before it when a wide table is split
+
+---@class tare.Table
+---@field columns tare.Column[]
+---@field rows tare.Cell[][]
+local Table = {}
+Table.__index = Table
+
+local GAP = "  "
+local NARROWEST_NAMES = 20
+local STYLES = { bold = 1, dim = 2, red = 31, green = 32, yellow = 33, cyan = 36 }
+
+---@param columns (string|tare.Column)[]
+---@return tare.Table
+function M.new(columns)
+  local described = {}
+  for i, column in ipairs(columns) do
+    described[i] = type(column) == "table" and column or { column }
+  end
+  return setmetatable({ columns = described, rows = {} }, Table)
+end
+
+---@param row tare.Cell[] a missing cell is empty
+function Table:add(row) self.rows[#self.rows + 1] = row end
+
+---@param plain string
+---@param style? tare.Style
+---@param colour? boolean
+---@return string
+function M.paint(plain, style, colour)
+  return colour and style and plain ~= "" and ("\27[%dm%s\27[0m"):format(STYLES[style], plain) or plain
+end
+
+--- Breaks text into lines of at most `width` columns, after a space or a punctuation mark where it can.
+---@param plain string
+---@param width? integer
+---@return string[]
+function M.wrap(plain, width)
+  local lines = {}
+  while true do
+    local line, rest = text.fit(plain, math.max(width or math.maxinteger, 2))
+    if rest == "" then break end
+    local tidy = line:match("^.*[ ,/%[]")
+    line = tidy and #tidy > #line // 2 and tidy or line
+    lines[#lines + 1] = line:match("^(.-) ?$")
+    plain = plain:sub(#line + 1)
+  end
+  lines[#lines + 1] = plain
+  return lines
+end
+
+---@param cell tare.Cell?
+---@return string
+local function cell_text(cell)
+  if type(cell) == "table" then return cell[1] or "" end
+  return type(cell) == "number" and units.exact(cell) or tostring(cell or "")
+end
+
+---@class tare.LaidColumn
+---@field column tare.Column
+---@field index integer
+---@field texts string[] the heading is at 0
+---@field width integer
+
+---@param self tare.Table
+---@param clean fun(raw: string): string
+---@return tare.LaidColumn[]
+local function lay_out(self, clean)
+  local laid = {}
+  for index, column in ipairs(self.columns) do
+    local texts, unit_widths, widest_unit = { [0] = clean(column[1]) }, {}, 0
+    for i, row in ipairs(self.rows) do
+      texts[i] = clean(cell_text(row[index]))
+      unit_widths[i] = column.align == "unit" and text.width(texts[i]:match("^[-%d.]+(%D*)$") or "") or 0
+      widest_unit = math.max(widest_unit, unit_widths[i])
+    end
+    local width = text.width(texts[0])
+    for i = 1, #self.rows do
+      texts[i] = texts[i] .. (" "):rep(widest_unit - unit_widths[i])
+      width = math.max(width, text.width(texts[i]))
+    end
+    laid[index] = { column = column, index = index, texts = texts, width = width }
+  end
+  return laid
+end
+
+---@param laid tare.LaidColumn
+---@param plain string
+---@return string before, string after
+local function padding(laid, plain)
+  local spaces = (" "):rep(laid.width - text.width(plain))
+  if (laid.column.align or "left") == "left" then return "", spaces end
+  return spaces, ""
+end
+
+---@param laid tare.LaidColumn[]
+---@return integer
+local function total_width(laid)
+  local width = -#GAP
+  for _, column in ipairs(laid) do
+    width = width + column.width + #GAP
+  end
+  return width
+end
+
+---@param laid tare.LaidColumn[]
+---@param width integer
+local function drop_optional(laid, width)
+  while total_width(laid) > width do
+    local worst
+    for i, candidate in ipairs(laid) do
+      if (candidate.column.optional or 0) > (worst and laid[worst].column.optional or 0) then worst = i end
+    end
+    if not worst then return end
+    table.remove(laid, worst)
+  end
+end
+
+--- Splits the columns into tables that fit, each led by the first column, which wraps if it must.
+---@param laid tare.LaidColumn[]
+---@param width integer
+---@return tare.LaidColumn[][]
+local function split(laid, width)
+  local names = laid[1]
+  local excess = total_width(laid) - width
+  if excess <= 0 then return { laid } end
+  if names.width - excess >= math.max(NARROWEST_NAMES, names.width // 2) then
+    names.width = names.width - excess
+    return { laid }
+  end
+  local groups, widest = {}, 0
+  for i = 2, #laid do
+    groups[#groups + 1] = not (laid[i].column.joined and groups[1]) and {} or nil
+    table.insert(groups[#groups], laid[i])
+    widest = math.max(widest, total_width(groups[#groups]))
+  end
+  names.width = math.min(names.width, math.max(width - widest - #GAP, NARROWEST_NAMES // 2))
+  local parts = { { names } }
+  for _, group in ipairs(groups) do
+    if #parts[#parts] > 1 and total_width(parts[#parts]) + #GAP + total_width(group) > width then
+      parts[#parts + 1] = { names }
+    end
+    table.move(group, 1, #group, #parts[#parts] + 1, parts[#parts])
+  end
+  return parts
+end
+
+---@param self tare.Table
+---@param part tare.LaidColumn[]
+---@param row integer 0 for the headings
+---@param colour? boolean
+---@return string
+local function text_row(self, part, row, colour)
+  local cells, overflow = {}, {}
+  for i, laid in ipairs(part) do
+    local plain, cell = laid.texts[row], row > 0 and self.rows[row][laid.index]
+    if i == 1 then
+      overflow = M.wrap(plain, laid.width)
+      plain = table.remove(overflow, 1)
+    end
+    local style = row == 0 and "bold" or type(cell) == "table" and cell.style or nil
+    local before, after = padding(laid, plain)
+    cells[i] = before .. M.paint(plain, style, colour) .. after
+  end
+  table.insert(overflow, 1, table.concat(cells, GAP):match("^.*[^ ]") or "")
+  return table.concat(overflow, "\n") .. "\n"
+end
+
+---@param options? { width: integer?, colour: boolean? } a reporter's `ctx` will do
+---@return string
+function Table:text(options)
+  options = options or {}
+  local laid, width = lay_out(self, text.printable), options.width or math.maxinteger
+  drop_optional(laid, width)
+  local lines = {}
+  for i, part in ipairs(split(laid, width)) do
+    lines[#lines + 1] = i > 1 and "\n" or ""
+    for row = 0, #self.rows do
+      lines[#lines + 1] = text_row(self, part, row, options.colour)
+    end
+  end
+  return table.concat(lines)
+end
+
+---@return string
+function Table:markdown()
+  local laid, lines, rules = lay_out(self, escape.markdown), {}, {}
+  for i, column in ipairs(laid) do
+    column.width = math.max(column.width, 3)
+    rules[i] = ("-"):rep(column.width - 1) .. ((column.column.align or "left") == "left" and "-" or ":")
+  end
+  for row = 0, #self.rows do
+    local cells = {}
+    for i, column in ipairs(laid) do
+      local before, after = padding(column, column.texts[row])
+      cells[i] = before .. column.texts[row] .. after
+    end
+    lines[#lines + 1] = "| " .. table.concat(cells, " | ") .. " |\n"
+    if row == 0 then lines[2] = "| " .. table.concat(rules, " | ") .. " |\n" end
+  end
+  return table.concat(lines)
+end
+
+return M

@@ -1,0 +1,43 @@
+---@meta
+--- What a user's Lua file may be. docs/lua.md and docs/hardware.md describe each.
+
+---@class tare.Reporter
+---@field options? tare.OptionTypes
+---@field report? fun(result: tare.Result, ctx: tare.ReportContext)
+---@field on_start? fun(run: tare.Run, ctx: tare.ReportContext)
+---@field on_trial? fun(trial: tare.Trial, case: tare.Case, ctx: tare.ReportContext)
+---@field on_case? fun(case: tare.Case, ctx: tare.ReportContext)
+
+---@class tare.Suite
+---@field options? tare.OptionTypes
+---@field expand? fun(with: table<string, any>, ctx: { directory: string }): table
+
+---@class tare.Device
+---@field name? string
+---@field identity? string
+---@field facts? table<string, any>
+---@field directory? string
+---@field env? table<string, string>
+---@field [string] any
+
+---@class tare.HardwareContext
+---@field kind string
+---@field options table<string, any>
+---@field run_id string
+---@field directory string the recipe's
+
+---@alias tare.TrialInfo { case: string, number: integer, output_dir: string }
+---@alias tare.TrialNotes { warnings: string[]?, metrics: table[]? }
+
+---@class tare.HardwareKind
+---@field options? tare.OptionTypes
+---@field check? fun(options: table<string, any>)
+---@field find? fun(options: table<string, any>): tare.Device[]
+---@field prepare? fun(device: tare.Device, ctx: tare.HardwareContext)
+---@field probe? fun(device: tare.Device, role: "trials"|"hooks", ctx: tare.HardwareContext): string[]
+---@field run? fun(device: tare.Device, command: table, ctx: tare.HardwareContext): table
+---@field push? fun(device: tare.Device, from: string, to: string, ctx: tare.HardwareContext)
+---@field pull? fun(device: tare.Device, from: string, to: string, ctx: tare.HardwareContext)
+---@field before_trial? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): tare.TrialNotes?
+---@field after_trial? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): tare.TrialNotes?
+---@field restore? fun(device: tare.Device, ctx: tare.HardwareContext)

@@ -1,0 +1,63 @@
+---@meta tare.fs
+--- Files and paths. A function that can fail returns nil and a message that names the path.
+local M = {}
+
+---@param path string
+---@return string?, string?
+function M.read(path) end
+
+--- Like `read`, less a byte order mark; UTF-16 with one becomes UTF-8.
+---@param path string
+---@return string?, string?
+function M.read_text(path) end
+
+--- The last `bytes` of a file; empty if it cannot be read.
+---@param path string
+---@param bytes integer
+---@return string
+function M.read_end(path, bytes) end
+
+--- A plain file appears whole or not at all, with any missing folders. Links, FIFOs and devices are written through.
+---@param path string
+---@param content string
+---@return true?, string?
+function M.write(path, content) end
+
+---@param path string
+---@param content string
+---@return true?, string?
+function M.append(path, content) end
+
+--- Makes a folder and its parents.
+---@param path string
+---@return true?, string?
+function M.mkdir(path) end
+
+--- The names in a folder, sorted.
+---@param path string
+---@return string[]?, string?
+function M.list(path) end
+
+---@param path string
+---@return "file"|"directory"|nil
+function M.kind(path) end
+
+---@param directory string
+---@param path string an absolute one stands as it is
+---@return string
+function M.join(directory, path) end
+
+---@param path string
+---@return string
+function M.absolute(path) end
+
+---@param path string
+---@return string
+function M.parent(path) end
+
+--- The file's name, less its last ending.
+---@param path string
+---@return string
+function M.stem(path) end
+
+return M

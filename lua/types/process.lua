@@ -1,0 +1,39 @@
+---@meta tare.process
+local M = {}
+
+---@class tare.ProcessOptions
+---@field cwd? string
+---@field env? table<string, string|number> over tare's own environment
+---@field input? string
+---@field timeout? number seconds
+
+---@class tare.ProcessResult
+---@field ok boolean it exited with 0
+---@field exit_code? integer
+---@field signal? string
+---@field timed_out boolean
+---@field message? string why it is not ok
+---@field wall_time number
+---@field stdout string
+---@field stderr string
+
+--- Runs a program, without a shell, to its end. Whatever it leaves running is ended then.
+---@param words (string|number)[]
+---@param options? tare.ProcessOptions
+---@return tare.ProcessResult
+function M.run(words, options) end
+
+--- The words as one line for a POSIX shell.
+---@param words (string|number)[]
+---@return string
+function M.quote(words) end
+
+---@param seconds number
+---@return boolean false if an interrupt cut it short
+function M.sleep(seconds) end
+
+--- A path that runs this machine's probe, good until tare exits.
+---@return string?, string?
+function M.probe() end
+
+return M

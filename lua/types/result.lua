@@ -1,0 +1,99 @@
+---@meta
+--- The result of a run. docs/results.md says what each field means.
+
+---@alias tare.Status "ok"|"failed"|"timeout"|"error"|"skipped"|"interrupted"|"running"
+
+---@class tare.Result
+---@field schema integer
+---@field run tare.Run
+---@field cases tare.Case[]
+---@field comparisons table[]
+
+---@class tare.Run
+---@field id string
+---@field name string
+---@field status tare.Status
+---@field started? string
+---@field seed integer
+---@field labels table<string, string>
+---@field environment tare.Environment
+---@field vars table<string, string|string[]>
+---@field devices table<string, table<string, any>>
+---@field variants string[]
+---@field warnings string[]
+---@field phases table<string, number>
+---@field cases? integer only in a list of runs
+
+---@class tare.Environment
+---@field tare? string
+---@field host? string
+---@field os? string
+---@field kernel? string
+---@field architecture? string
+---@field cpu? string
+---@field cpus? integer
+---@field memory? integer
+---@field governor? string
+---@field load? number
+---@field git? { commit: string?, branch: string?, dirty: boolean? }
+
+---@class tare.Case
+---@field id string
+---@field class? string
+---@field method string
+---@field params table<string, string>
+---@field parent? string
+---@field device? string
+---@field variant? string
+---@field status tare.Status
+---@field message? string
+---@field log? string
+---@field gate boolean
+---@field warnings string[]
+---@field extra table<string, any>
+---@field trials tare.Trial[]
+---@field metrics table<string, tare.Metric>
+
+---@class tare.Trial
+---@field number integer
+---@field attempt integer
+---@field started? string
+---@field status tare.Status
+---@field exit_code? integer
+---@field signal? string
+---@field message? string
+---@field log? string
+---@field files string[]
+---@field warnings? string[]
+---@field samples table<string, tare.Sample>
+
+---@class tare.Sample
+---@field value? number
+---@field text? string
+---@field summary? table<string, number>
+---@field basis? string
+---@field min? number
+---@field max? number
+---@field series? number[]
+---@field steps? number[]
+
+---@class tare.Metric
+---@field unit? string
+---@field better? "lower"|"higher"
+---@field values number[]
+---@field texts? string[]
+---@field n integer
+---@field mean? number
+---@field median? number
+---@field min? number
+---@field max? number
+---@field stddev? number
+---@field mad? number
+---@field p5? number
+---@field p25? number
+---@field p75? number
+---@field p90? number
+---@field p95? number
+---@field p99? number
+---@field median_low? number
+---@field median_high? number

@@ -1,0 +1,55 @@
+---@meta tare.system
+--- The running tare, and its machine.
+---@class tare.system
+---@field version string
+---@field workspace string
+local M = {}
+
+--- Seconds on a clock that never steps.
+---@return number
+function M.clock() end
+
+---@return tare.Environment
+function M.machine() end
+
+--- The path of this binary.
+---@return string
+function M.program() end
+
+--- Of standard output: its columns if it is a terminal, and whether it wants colour.
+---@return integer?, boolean
+function M.terminal() end
+
+--- Writes a line to standard error.
+---@param line string
+function M.message(line) end
+
+--- Writes to standard output.
+---@param content string
+---@return true?, string?
+function M.write(content) end
+
+---@param secret string blanked from now on in messages, and by `blank_secrets`
+function M.keep_secret(secret) end
+
+---@param content string
+---@return string
+function M.blank_secrets(content) end
+
+--- A file that is built into the binary, such as "probe/aarch64".
+---@param name string
+---@return string?
+function M.embedded(name) end
+
+--- The built-in files whose names start with `prefix`, less that prefix.
+---@param prefix string
+---@return string[]
+function M.embedded_names(prefix) end
+
+--- Runs one of tare's commands in this process. `recipe` stands in for a file.
+---@param arguments string[]
+---@param recipe? table
+---@return integer exit_code, string? run_id
+function M.command(arguments, recipe) end
+
+return M

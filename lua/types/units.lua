@@ -1,0 +1,27 @@
+---@meta tare.units
+local M = {}
+
+--- For people: four digits in a fitting unit, such as "12.35 ms".
+---@param value number
+---@param unit? string
+---@return string
+function M.format(value, unit) end
+
+--- The shortest text that reads back as the same number. `tostring` keeps only 14 digits.
+---@param value number
+---@return string
+function M.exact(value) end
+
+---@param value number
+---@param from? string
+---@param to? string
+---@return number? nil if the units measure different things
+function M.convert(value, from, to) end
+
+--- Reads a quantity such as "1.5 GiB" in `unit`. A bare number is already in it.
+---@param text string|number
+---@param unit? string
+---@return number?
+function M.parse(text, unit) end
+
+return M

@@ -1,0 +1,67 @@
+--- The run as Markdown. Each section is a function of its own, for other reporters to use.
+local escape = require "tare.escape"
+local overview = require "tare.overview"
+
+local M = { options = { title = "any", metrics = "string|table", log_lines = "integer" } }
+
+---@param result tare.Result
+---@param title? any
+---@return string
+function M.heading(result, title)
+  local run = result.run
+  local name = escape.markdown(tostring(title or run.name))
+  return ("## %s: %s\n\n%s; %s.\n"):format(
+    name,
+    run.status,
+    overview.totals(result),
+    escape.markdown(overview.origin(run))
+  )
+end
+
+---@param result tare.Result
+---@param metrics? string|string[]
+---@return string
+function M.figures(result, metrics)
+  local parts = {}
+  for i, figures in ipairs(overview.tables(result, metrics)) do
+    parts[i] = "\n" .. figures:markdown()
+  end
+  return table.concat(parts) .. "\n" .. overview.LEGEND .. "\n"
+end
+
+---@param result tare.Result
+---@param log_lines? integer
+---@return string
+function M.failures(result, log_lines)
+  local parts = {}
+  for i, case in ipairs(overview.failures(result)) do
+    local name, lines = escape.markdown(overview.name(case, result.run)), overview.log_end(case.log, log_lines or 10)
+    parts[i] = ("\n%s: **%s**: %s\n"):format(case.status, name, escape.markdown(case.message or "no reason was given"))
+      .. (#lines > 0 and "\n" .. escape.markdown_block(lines) or "")
+  end
+  return #parts > 0 and "\n### Failures\n" .. table.concat(parts) or ""
+end
+
+---@param result tare.Result
+---@return string
+function M.warnings(result)
+  local parts = {}
+  for i, warning in ipairs(overview.warnings(result)) do
+    parts[i] = "- " .. escape.markdown(warning) .. "\n"
+  end
+  return #parts > 0 and "\n### Warnings\n\n" .. table.concat(parts) or ""
+end
+
+---@param result tare.Result
+---@param ctx tare.ReportContext
+function M.report(result, ctx)
+  local given = ctx.options
+  ctx:write(
+    M.heading(result, given.title),
+    M.figures(result, given.metrics),
+    M.failures(result, given.log_lines),
+    M.warnings(result)
+  )
+end
+
+return M

@@ -1,0 +1,68 @@
+--- The run for a terminal: its figures, then what failed and why, then its warnings.
+local overview = require "tare.overview"
+local tables = require "tare.table"
+local text = require "tare.text"
+
+---@type tare.Reporter
+local M = { options = { metrics = "string|table", width = "integer", log_lines = "integer" } }
+
+local MOST_LOGS = 10
+
+---@param ctx tare.ReportContext
+---@param label string stands before the first line; the others are indented as far
+---@param style? tare.Style the label's, or without a label the text's
+---@param raw string
+local function write_wrapped(ctx, label, style, raw)
+  local indent = text.width(label)
+  for i, line in ipairs(tables.wrap(text.printable(raw), ctx.width and ctx.width - indent)) do
+    local lead = i == 1 and tables.paint(label, style, ctx.colour) or (" "):rep(indent)
+    ctx:write(lead, tables.paint(line, label == "" and style or nil, ctx.colour), "\n")
+  end
+end
+
+---@param result tare.Result
+---@param ctx tare.ReportContext
+local function write_failures(result, ctx)
+  local shown, count = {}, 0
+  for _, case in ipairs(overview.failures(result)) do
+    local name = overview.name(case, result.run) .. (case.gate and "" or " (not gating)")
+    ctx:write("\n")
+    write_wrapped(ctx, case.status .. ": ", "red", name .. (case.message and ": " .. case.message or ""))
+    if case.log and not shown[case.log] and count < MOST_LOGS then
+      shown[case.log], count = true, count + 1
+      for _, line in ipairs(overview.log_end(case.log, ctx.options.log_lines or 10)) do
+        write_wrapped(ctx, "  │ ", "dim", line)
+      end
+      ctx:write(tables.paint("  └ " .. text.printable(case.log), "dim", ctx.colour), "\n")
+    end
+  end
+end
+
+function M.report(result, ctx)
+  local run = result.run
+  ctx.width = ctx.options.width or ctx.width
+  write_wrapped(
+    ctx,
+    run.status .. ": ",
+    overview.STATUS_STYLES[run.status],
+    run.name .. ", " .. overview.totals(result)
+  )
+  write_wrapped(ctx, "", "dim", overview.origin(run))
+  local has_spread = false
+  for _, figures in ipairs(overview.tables(result, ctx.options.metrics)) do
+    local drawn = figures:text(ctx)
+    has_spread = has_spread or drawn:find("±", 1, true) ~= nil
+    ctx:write("\n", drawn)
+  end
+  if has_spread then
+    ctx:write("\n")
+    write_wrapped(ctx, "", "dim", overview.LEGEND)
+  end
+  write_failures(result, ctx)
+  for i, warning in ipairs(overview.warnings(result)) do
+    ctx:write(i == 1 and "\n" or "")
+    write_wrapped(ctx, "warning: ", "yellow", warning)
+  end
+end
+
+return M

@@ -1,0 +1,40 @@
+/* What follows from a run's trials: summaries, checks, warnings and statuses. None of it is stored. */
+#pragma once
+#include "stats/summary.h"
+#include "store/store.h"
+
+/* One metric over the trials that count, in one unit. */
+typedef struct {
+    const char *name, *unit, *better;
+    double *values;
+    int *numbers; /* the trial that each value came from */
+    size_t count;
+    bool has_gaps; /* some value was left out */
+    Value *texts;
+    const Value *given_summary; /* another tool's, where it gave no values */
+    Summary summary;
+} Column;
+
+typedef struct {
+    Column *items;
+    size_t count;
+    Value *positions;
+} Columns;
+
+/* Gathers the last attempt of each `ok` trial. A unit that cannot be converted is left out, with a warning. */
+Columns columns_gather(Arena *arena, Case *subject);
+const Column *columns_find(const Columns *columns, const char *name);
+Value *summary_to_value(Arena *arena, const Summary *summary);
+
+/* Fills in the metrics, status, message and warnings of each case. */
+void family_analyse(const Run *run, Family *family);
+
+/* What the cases so far come to. Those with `gate: false` are left out. */
+typedef struct {
+    bool has_error, has_failure;
+} Tally;
+
+void tally_add(Tally *tally, const Family *analysed);
+Status tally_status(const Tally *tally);
+bool run_tally(Store *store, const Run *run, Tally *tally, Error *error); /* over all its cases */
+int status_exit_code(Status status);

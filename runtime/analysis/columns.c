@@ -1,0 +1,80 @@
+#include <math.h>
+
+#include "analysis/analysis.h"
+#include "base/units.h"
+
+const Column *columns_find(const Columns *columns, const char *name) {
+    const Value *position = value_get(columns->positions, name);
+    return position ? &columns->items[(size_t)position->number] : NULL;
+}
+
+static Column *column_for(Arena *arena, Columns *columns, const Sample *sample) {
+    Column *column = (Column *)columns_find(columns, sample->metric);
+    if (column) return column;
+    value_put_number(columns->positions, sample->metric, (double)columns->count);
+    column = ARENA_APPEND(arena, columns->items, columns->count);
+    *column =
+        (Column){.name = sample->metric, .unit = sample->unit, .better = sample->better, .texts = value_list(arena)};
+    return column;
+}
+
+static void add_sample(Arena *arena, Case *subject, Column *column, const Sample *sample, int number) {
+    double value = sample->value;
+    if (sample->text) value_push_text(column->texts, sample->text);
+    if (sample->summary) column->given_summary = sample->summary;
+    if (!isfinite(value)) {
+        if (sample->text || sample->summary) return;
+        column->has_gaps = true;
+        warnings_add(subject->warnings,
+                     arena_format(arena, "%s: a value that is not a finite number is left out", column->name));
+    } else if (!units_convert(&value, sample->unit, column->unit)) {
+        column->has_gaps = true;
+        warnings_add(subject->warnings,
+                     arena_format(arena, "%s: values in \"%s\" cannot be converted to \"%s\" and are left out",
+                                  column->name, sample->unit ? sample->unit : "", column->unit ? column->unit : ""));
+    } else {
+        column->numbers = arena_grow(arena, column->numbers, column->count, sizeof *column->numbers);
+        column->numbers[column->count] = number;
+        *ARENA_APPEND(arena, column->values, column->count) = value;
+    }
+}
+
+Columns columns_gather(Arena *arena, Case *subject) {
+    Columns columns = {.positions = value_map(arena)};
+    for (size_t i = 0; i < subject->trial_count; i++) {
+        const Trial *trial = &subject->trials[i];
+        if (trial->status != STATUS_OK || !case_trial_counts(subject, i)) continue;
+        for (size_t j = 0; j < trial->sample_count; j++)
+            add_sample(arena, subject, column_for(arena, &columns, &trial->samples[j]), &trial->samples[j],
+                       trial->number);
+    }
+    for (size_t i = 0; i < columns.count; i++)
+        columns.items[i].summary = stats_summary(columns.items[i].values, columns.items[i].count);
+    return columns;
+}
+
+Value *summary_to_value(Arena *arena, const Summary *summary) {
+    const struct {
+        const char *name;
+        double figure;
+    } figures[] = {
+        {"n", (double)summary->count},
+        {"mean", summary->mean},
+        {"median", summary->median},
+        {"min", summary->min},
+        {"max", summary->max},
+        {"stddev", summary->stddev},
+        {"mad", summary->mad},
+        {"p5", summary->p5},
+        {"p25", summary->p25},
+        {"p75", summary->p75},
+        {"p90", summary->p90},
+        {"p95", summary->p95},
+        {"p99", summary->p99},
+        {"median_low", summary->median_low},
+        {"median_high", summary->median_high},
+    };
+    Value *map = value_map(arena);
+    for (size_t i = 0; i < COUNT_OF(figures); i++) value_put_number(map, figures[i].name, figures[i].figure);
+    return map;
+}

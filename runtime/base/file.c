@@ -1,0 +1,213 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+enum { READ_BYTES = 64 * 1024 };
+
+bool write_all(int descriptor, const void *bytes, size_t length) {
+    for (const char *next = bytes; length;) {
+        ssize_t written = write(descriptor, next, length);
+        if (written < 0 && errno == EAGAIN) poll(&(struct pollfd){descriptor, POLLOUT, 0}, 1, -1);
+        else if (written < 0 && errno != EINTR) return false;
+        if (written < 0) continue;
+        next += written;
+        length -= (size_t)written;
+    }
+    return true;
+}
+
+bool write_stream(int descriptor, const void *bytes, size_t length, Error *error) {
+    if (write_all(descriptor, bytes, length) || errno == EPIPE) return true;
+    return fail_system(error, "cannot write to standard %s: %m", descriptor == STDOUT_FILENO ? "output" : "error");
+}
+
+/* Reads to the end, or until `out` is longer than `max_length`. */
+static bool read_rest(int descriptor, size_t max_length, Buffer *out) {
+    buffer_add_text(out, "");
+    while (out->length <= max_length) {
+        ssize_t got = read(descriptor, buffer_reserve(out, READ_BYTES), READ_BYTES);
+        if (got > 0) buffer_cut(out, out->length + (size_t)got);
+        else if (got == 0 || errno != EINTR) return got == 0;
+    }
+    return true;
+}
+
+bool file_read(const char *path, size_t max_bytes, Buffer *out, Error *error) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return fail_input(error, "cannot read %s: %m", path);
+    struct stat status;
+    size_t start = out->length;
+    bool too_large = fstat(descriptor, &status) == 0 && (uint64_t)status.st_size > max_bytes;
+    bool ok =
+        too_large || read_rest(descriptor, start + max_bytes, out) || fail_input(error, "cannot read %s: %m", path);
+    close(descriptor);
+    if (too_large || out->length - start > max_bytes)
+        return fail_input(error, "%s is larger than the limit of %zu MiB", path, max_bytes >> 20);
+    return ok;
+}
+
+void file_read_end(const char *path, int64_t offset, size_t max_bytes, Buffer *out) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) return;
+    int64_t start = lseek(descriptor, 0, SEEK_END) - (int64_t)max_bytes;
+    if (lseek(descriptor, start > offset ? start : offset, SEEK_SET) >= 0)
+        read_rest(descriptor, out->length + max_bytes, out);
+    close(descriptor);
+}
+
+/* A full disk or quota may show only when the file is closed. */
+static bool write_and_close(int descriptor, const void *bytes, size_t length) {
+    if (descriptor < 0) return false;
+    bool ok = write_all(descriptor, bytes, length);
+    int cause = errno;
+    if (close(descriptor) != 0) return false;
+    errno = cause;
+    return ok;
+}
+
+static bool write_in_place(const char *path, int flags, const void *bytes, size_t length, Error *error) {
+    return write_and_close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666), bytes, length) ||
+           fail_system(error, "cannot write %s: %m", path);
+}
+
+bool file_append(const char *path, const void *bytes, size_t length, Error *error) {
+    return write_in_place(path, O_APPEND, bytes, length, error);
+}
+
+bool file_append_file(const char *path, const char *source, int64_t offset, Error *error) {
+    int descriptor = open(source, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return true;
+    char piece[READ_BYTES];
+    bool ok = true;
+    for (ssize_t got; ok && (got = pread(descriptor, piece, sizeof piece, offset)) > 0; offset += got)
+        ok = file_append(path, piece, (size_t)got, error);
+    close(descriptor);
+    return ok;
+}
+
+static bool replace(const char *path, const struct stat *old, const void *bytes, size_t length, Error *error) {
+    Arena *arena = arena_new();
+    const char *directory = path_directory(arena, path);
+    const char *beside = arena_format(arena, "%s/.tare-%d.part", directory, gettid());
+    bool ok = directory_make(directory, error);
+    if (ok) {
+        unlink(beside);
+        int descriptor = open(beside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (descriptor >= 0 && old) fchmod(descriptor, old->st_mode & 07777);
+        ok = write_and_close(descriptor, bytes, length) && rename(beside, path) == 0;
+        /* A file may be writable where its folder is not, or be a mount point of its own. */
+        if (!ok && old && (errno == EACCES || errno == EBUSY)) ok = write_in_place(path, O_TRUNC, bytes, length, error);
+        else if (!ok) fail_system(error, "cannot write %s: %m", path);
+        unlink(beside);
+    }
+    arena_free(arena);
+    return ok;
+}
+
+static bool is_open_as(int descriptor, const struct stat *file) {
+    struct stat stream;
+    return fstat(descriptor, &stream) == 0 && stream.st_dev == file->st_dev && stream.st_ino == file->st_ino;
+}
+
+bool file_write(const char *path, const void *bytes, size_t length, Error *error) {
+    struct stat status;
+    if (lstat(path, &status) != 0) return replace(path, NULL, bytes, length, error);
+    if (stat(path, &status) != 0) return write_in_place(path, O_TRUNC, bytes, length, error); /* a dangling link */
+    /* Opening /dev/stdout afresh would write over what a redirected stream already holds. */
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
+        if (is_open_as(stream, &status)) return write_stream(stream, bytes, length, error);
+    if (text_starts(path, "/dev/fd/") || text_starts(path, "/proc/")) return file_append(path, bytes, length, error);
+    char target[PATH_MAX];
+    if (!S_ISREG(status.st_mode) || status.st_nlink != 1 || access(path, W_OK) != 0 || !realpath(path, target))
+        return write_in_place(path, O_TRUNC, bytes, length, error);
+    return replace(target, &status, bytes, length, error);
+}
+
+int64_t file_size(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : -1;
+}
+
+bool file_is_directory(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool directory_make(const char *path, Error *error) {
+    if (file_is_directory(path)) return true;
+    Arena *arena = arena_new();
+    const char *parent = path_directory(arena, path);
+    bool ok = !strcmp(parent, path) || directory_make(parent, error);
+    if (ok && mkdir(path, 0777) != 0 && !(errno == EEXIST && file_is_directory(path)))
+        ok = fail_system(error, "cannot make the folder %s: %m", path);
+    arena_free(arena);
+    return ok;
+}
+
+static int by_name(const struct dirent **left, const struct dirent **right) {
+    return strverscmp((*left)->d_name, (*right)->d_name);
+}
+static int is_real(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+Value *directory_list(Arena *arena, const char *path) {
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_real, by_name);
+    if (count < 0) return NULL;
+    Value *names = value_list(arena);
+    for (int i = 0; i < count; i++) {
+        value_push_text(names, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    return names;
+}
+
+void directory_list_files(const char *path, Value *paths) {
+    const Value *names = directory_list(paths->arena, path);
+    for (size_t i = 0; i < value_count(names); i++) {
+        const char *child = path_join(paths->arena, path, value_at(names, i)->text);
+        struct stat status;
+        if (lstat(child, &status) == 0 && S_ISDIR(status.st_mode)) directory_list_files(child, paths);
+        else value_push_text(paths, child);
+    }
+}
+
+char *path_join(Arena *arena, const char *directory, const char *path) {
+    if (*path == '/' || !strcmp(directory, ".")) return arena_text(arena, path);
+    while (text_starts(path, "./")) path += 1 + strspn(path + 1, "/");
+    if (!*path || !strcmp(path, ".")) return arena_text(arena, directory);
+    return arena_format(arena, "%s%s%s", directory, text_ends(directory, "/") ? "" : "/", path);
+}
+
+char *path_absolute(Arena *arena, const char *path) {
+    char directory[PATH_MAX];
+    return path_join(arena, getcwd(directory, sizeof directory) ? directory : ".", path);
+}
+
+char *path_directory(Arena *arena, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? arena_bytes(arena, path, slash == path ? 1 : (size_t)(slash - path)) : arena_text(arena, ".");
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *path_stem(Arena *arena, const char *path) {
+    const char *name = path_name(path), *dot = strrchr(name, '.');
+    return arena_bytes(arena, name, dot && dot != name ? (size_t)(dot - name) : strlen(name));
+}

@@ -1,0 +1,74 @@
+#include "base/interrupt.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+/* One event often sends two signals: `timeout` signals its child and then the group. */
+#define SAME_EVENT_SECONDS 0.3
+
+static int descriptors[2] = {-1, -1}; /* for work, and for clean-ups */
+static atomic_int first_signal, events;
+static atomic_bool is_deferred;
+static _Atomic double last_event;
+static _Thread_local bool is_cleaning;
+
+static void on_interrupt(int number) {
+    int saved_errno = errno, none = 0;
+    double now = clock_seconds();
+    bool is_first = atomic_compare_exchange_strong(&first_signal, &none, number);
+    if (is_first || (number != SIGHUP && now - last_event > SAME_EVENT_SECONDS)) {
+        last_event = now;
+        int level = events++;
+        if (!is_deferred || level >= 2) _exit(EXIT_SIGNAL_BASE + number);
+        eventfd_write(descriptors[level], 1);
+    }
+    errno = saved_errno;
+}
+
+/* Unlike SIG_IGN, a handler is not handed down to the programs that Lua starts. */
+static void on_failed_write(int number) { (void)number; }
+
+void interrupt_prepare(void) {
+    struct sigaction action = {.sa_handler = on_failed_write, .sa_flags = SA_RESTART};
+    sigaction(SIGPIPE, &action, NULL);
+    sigaction(SIGXFSZ, &action, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    for (int level = 0; level < 2; level++) descriptors[level] = eventfd(0, EFD_CLOEXEC);
+}
+
+void interrupt_defer(bool deferred) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    is_deferred = deferred;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART}, old;
+        sigfillset(&action.sa_mask);
+        /* What nohup or a shell has ignored stays ignored. */
+        if (sigaction(numbers[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN) sigaction(numbers[i], &action, NULL);
+    }
+}
+
+int interrupt_signal(void) { return first_signal; }
+
+bool interrupt_set_cleaning(bool cleaning) {
+    bool before = is_cleaning;
+    is_cleaning = cleaning;
+    return before;
+}
+
+int interrupt_descriptor(void) { return descriptors[is_cleaning]; }
+
+bool interrupt_sleep(double seconds) {
+    double end = clock_seconds() + seconds;
+    for (double left = seconds; left > 0; left = end - clock_seconds())
+        if (poll(&(struct pollfd){interrupt_descriptor(), POLLIN, 0}, 1, (int)ceil(fmin(left, 3600) * 1000)) > 0)
+            return false;
+    return true;
+}

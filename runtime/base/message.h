@@ -1,0 +1,16 @@
+/* Standard error, shared by every thread: whole lines, above at most one line of progress. */
+#pragma once
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+/* Writes one line, with secrets blanked and control characters made harmless. */
+void message(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Draws the line of progress on a terminal, in place of the last one. "" removes it. */
+void message_progress(const char *line);
+
+void secret_add(const char *secret); /* copied, and kept until tare exits */
+void secrets_blank(Buffer *text);
+
+int terminal_columns(int descriptor); /* 0 where it is no terminal */
+bool terminal_wants_colour(int descriptor);

@@ -1,0 +1,26 @@
+#include "cli/planning.h"
+#include "cli/reporting.h"
+
+static int run(Invocation *invocation) {
+    Recipe recipe;
+    Plan plan;
+    if (!load_recipe(invocation, take_recipe_path(invocation), &recipe) ||
+        !build_plan(invocation, &recipe, invocation->words, &plan) ||
+        !load_reporters(invocation, &recipe, &(Audience){0}))
+        return invocation_fail(invocation);
+    Buffer ids = {0};
+    for (size_t i = 0; i < plan.case_count; i++) buffer_format(&ids, "%s\n", plan.cases[i].id);
+    return invocation_print(invocation, &ids);
+}
+
+const CommandLine LIST_COMMAND = {
+    .name = "list",
+    .usage = "[RECIPE] [PATTERN...]",
+    .summary = "Check a recipe and list the cases that would run",
+    .details = "The ids come one a line, in the order of the run. `tare run --help` describes the patterns.\n",
+    .examples = "  tare list\n"
+                "  tare list compression.yaml 'filter:.*compress' --exclude Xz\n",
+    .flags = {SELECTION_FLAGS},
+    .max_words = SIZE_MAX,
+    .run = run,
+};

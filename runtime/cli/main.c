@@ -1,0 +1,25 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "cli/command.h"
+
+int main(int count, char **arguments) {
+    /* If one of the three streams is closed, the store would be opened in its place and printed into. */
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream) return EXIT_SYSTEM;
+    setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters; numbers stay in the "C" locale */
+    interrupt_prepare();
+
+    Arena *arena = arena_new();
+    const char *run_id;
+    int exit_code = count ? command_run((const char *const *)arguments + 1, NULL, arena, &run_id) : EXIT_INPUT;
+    arena_free(arena);
+    Error error;
+    if (fflush(stdout) != 0 && errno != EPIPE && !fail_system(&error, "cannot write to standard output: %m"))
+        return error_print(&error);
+    return exit_code;
+}

@@ -1,0 +1,109 @@
+#include "cli/running.h"
+
+#include <math.h>
+
+#include "analysis/analysis.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/message.h"
+#include "cli/planning.h"
+#include "cli/progress.h"
+#include "cli/reporting.h"
+
+const Flag RUNNING_FLAGS[] = {
+    {"hardware", 0, TAKES_VALUE, "NAME", "run on this entry of `hardware`; may be repeated"},
+    {"label", 0, TAKES_PAIR, "KEY=VALUE", "store a label with the run, to find it by"},
+    {"seed", 0, TAKES_VALUE, "N", "the seed of the run's random choices"},
+    {"fail-fast", 0, TAKES_NOTHING, NULL, "stop at the first failure"},
+    {"dry-run", 0, TAKES_NOTHING, NULL, "print the commands, and run and store nothing"},
+    {0},
+};
+
+static int describe(Invocation *invocation, const Plan *plan) {
+    Buffer text = {0};
+    plan_describe(plan, &text);
+    return invocation_print(invocation, &text);
+}
+
+/* Whatever stopped the run, what it has finished is reported. */
+static int execute(Invocation *invocation, Job *job) {
+    job->arena = invocation->arena;
+    job->fails_fast = flag_text(invocation, "fail-fast");
+    job->lua = script_engine_extensions(invocation->script);
+    job->audience.progress = progress_show;
+    job->run->labels = value_overlay(invocation->arena, job->run->labels, flag_pairs(invocation, "label"));
+    bool ok = engine_run(job, &invocation->error);
+    progress_clear();
+    const Run *run = job->run;
+    if (!run->row) return invocation_fail(invocation);
+    invocation->run_id = run->id;
+    bool is_reported = script_report(invocation->script, job->store, run);
+    if (!ok) invocation_fail(invocation);
+    if (run->status == STATUS_INTERRUPTED)
+        message("tare: interrupted; `tare run --resume %.8s` runs the rest", run->id);
+    else if (ok && run->status != STATUS_OK) message("tare: run %.8s: not every case passed", run->id);
+    if (interrupt_signal()) return EXIT_SIGNAL_BASE + interrupt_signal();
+    return ok && is_reported ? status_exit_code(run->status) : EXIT_SYSTEM;
+}
+
+int run_recipe(Invocation *invocation, const Recipe *recipe, const Value *patterns, double start_seconds) {
+    Plan plan;
+    Run run = run_new(invocation->arena, value_get_text(recipe->tree, "name"));
+    Job job = {.plan = &plan, .run = &run};
+    double seed = run.seed;
+    if (!flag_count(invocation, "seed", UINT32_MAX, &seed) || !build_plan(invocation, recipe, patterns, &plan) ||
+        !load_reporters(invocation, recipe, &job.audience))
+        return invocation_fail(invocation);
+    if (flag_text(invocation, "dry-run")) return describe(invocation, &plan);
+    run.seed = (uint32_t)seed;
+    value_put_number(run.phases, "plan", round((clock_seconds() - start_seconds) * 1e6) / 1e6);
+    job.store = store_open(invocation->workspace, true, &invocation->error);
+    int exit_code = job.store ? execute(invocation, &job) : invocation_fail(invocation);
+    store_close(job.store);
+    return exit_code;
+}
+
+/* The stored plan is what runs. The recipe's file is read only to see that it has not changed, and for its reporters.
+ */
+static bool prepare_resumption(Invocation *invocation, const char *reference, const char *recipe_path, Job *job,
+                               Plan *plan) {
+    Arena *arena = invocation->arena;
+    Error *error = &invocation->error;
+    Script *script = invocation_script(invocation);
+    Recipe recipe = {0};
+    if ((recipe_path || invocation->recipe) && !load_recipe(invocation, recipe_path, &recipe)) return false;
+    const char *frozen;
+    if (!store_find_run(job->store, *reference ? reference : "latest", *reference ? NULL : recipe.path, arena, job->run,
+                        error) ||
+        !store_read_plan(job->store, job->run, arena, &frozen, error))
+        return false;
+    if (!frozen) return fail_input(error, "run %s was imported, so it cannot be resumed", job->run->id);
+    if (job->run->status == STATUS_RUNNING) return fail_input(error, "run %s is still running", job->run->id);
+    if (!recipe.tree && job->run->source && !load_recipe(invocation, job->run->source, &recipe)) return false;
+    PlanExtensions lua = script_plan_extensions(script);
+    if (!plan_thaw(arena, frozen, &lua, plan, error)) return false;
+    script_set_directory(script, plan->recipe.directory);
+    if (!recipe.tree) recipe = plan->recipe;
+    double seed = job->run->seed;
+    const Value *request = read_request(invocation, &recipe, invocation->words);
+    return request && flag_count(invocation, "seed", UINT32_MAX, &seed) &&
+           (seed == job->run->seed || fail_input(error, "the run began with another seed")) &&
+           plan_check_unchanged(arena, plan, &recipe, request, error) &&
+           load_reporters(invocation, &recipe, &job->audience);
+}
+
+int resume_run(Invocation *invocation, const char *reference, const char *recipe_path) {
+    Plan plan;
+    Run run;
+    bool is_dry = flag_text(invocation, "dry-run");
+    Job job = {.plan = &plan, .run = &run};
+    job.store =
+        store_open(invocation->workspace, !is_dry && file_is_directory(invocation->workspace), &invocation->error);
+    int exit_code = !job.store || !prepare_resumption(invocation, reference, recipe_path, &job, &plan)
+                        ? invocation_fail(invocation)
+                    : is_dry ? describe(invocation, &plan)
+                             : execute(invocation, &job);
+    store_close(job.store);
+    return exit_code;
+}

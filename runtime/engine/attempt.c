@@ -1,0 +1,177 @@
+#include "engine/attempt.h"
+
+#include <errno.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "engine/harvest.h"
+
+enum { LARGE_LOG_BYTES = 32 << 20 };
+
+typedef struct {
+    Station *station;
+    Scene scene;
+    Collector *collector;
+    Trial *trial;
+    const char *log;
+    bool reads_output;
+} Attempt;
+
+/* The first thing to go wrong is the one that is told. */
+static void befall(Trial *trial, Fate fate) {
+    if (trial->status != STATUS_OK) return;
+    trial->status = fate.status;
+    trial->message = fate.message;
+}
+
+static void warn_of_flags(const Attempt *attempt, unsigned flags) {
+    Value *warnings = attempt->trial->warnings;
+    if (flags & DONE_SUSPENDED) warnings_add(warnings, "the machine was suspended during a trial");
+    if (flags & DONE_SURVIVORS) warnings_add(warnings, "a trial left a process that could not be killed");
+    if (flags & DONE_LOG_REOPENED)
+        warnings_add(warnings, "the command opened its own output again, as `> /dev/stderr` does, which can erase "
+                               "earlier lines; `>&2` is safe");
+}
+
+static void add_built_in(const Attempt *attempt, const Outcome *total) {
+    Sample samples[] = {
+        sample_new("wall_time", "s", "lower", total->wall_time),
+        sample_new("user_time", "s", "lower", total->user_time),
+        sample_new("system_time", "s", "lower", total->system_time),
+        sample_new("peak_memory", "B", "lower", total->peak_memory),
+    };
+    if (total->message && *total->message) samples[0].basis = total->message;
+    samples[3].basis = total->flags & DONE_TREE_MEMORY ? "tree" : "process";
+    for (size_t i = 0; i < COUNT_OF(samples); i++)
+        if (!isnan(samples[i].value))
+            *ARENA_APPEND(attempt->scene.arena, attempt->trial->samples, attempt->trial->sample_count) = samples[i];
+}
+
+/* Times add up over the steps, and the largest peak stands. */
+static void add_outcome(Outcome *total, const Outcome *step) {
+    total->wall_time += step->wall_time;
+    total->user_time += step->user_time;
+    total->system_time += step->system_time;
+    total->message = step->message;
+    if (step->peak_memory <= total->peak_memory) return;
+    total->peak_memory = step->peak_memory;
+    total->flags = step->flags;
+}
+
+static void run_steps(const Attempt *attempt) {
+    const Settings *settings = attempt->scene.settings;
+    Arena *arena = attempt->scene.arena;
+    Trial *trial = attempt->trial;
+    Outcome total = {0};
+    for (size_t i = 0; i < settings->run.count && trial->status == STATUS_OK; i++) {
+        const Step *step = &settings->run.items[i];
+        double left = settings->timeout ? fmax(settings->timeout - total.wall_time, 1e-6) : 0;
+        bool has_own_limit = step->timeout && (!left || step->timeout < left);
+        Command command = {
+            .output = settings->discards_output && !attempt->reads_output ? NULL : attempt->log,
+            .errors = attempt->log,
+            .timeout = has_own_limit ? step->timeout : left,
+            .max_output = settings->max_output,
+            .flags = attempt->reads_output ? RUN_WATCH_LOG : 0,
+        };
+        Outcome outcome = station_run(attempt->station, &attempt->station->measuring, &attempt->scene, step, &command);
+        if (!has_own_limit) command.timeout = settings->timeout;
+        Fate fate = outcome_fate(&outcome, &command, arena);
+        if (fate.message && settings->run.count > 1)
+            fate.message = arena_format(arena, "step %zu: %s", i + 1, fate.message);
+        befall(trial, fate);
+        bool has_run = outcome.ending < ENDED_NOT_STARTED;
+        trial->exit_code = outcome.ending == ENDED_BY_ITSELF && !outcome.signal ? outcome.exit_code : NO_EXIT_CODE;
+        trial->signal = signal_name(outcome.signal, arena);
+        warn_of_flags(attempt, outcome.flags);
+        if (!has_run) return;
+        add_outcome(&total, &outcome);
+    }
+    add_built_in(attempt, &total);
+}
+
+/* What a kind's function returns may hold `warnings`, and `metrics` in the form of $TARE_METRICS. */
+static void consult_kind(const Attempt *attempt, const char *action, const PlannedCase *planned) {
+    if (!station_can(attempt->station, action)) return;
+    Arena *arena = attempt->scene.arena;
+    Value *about = value_map(arena);
+    value_put_text(about, "case", planned->id);
+    value_put_number(about, "number", attempt->trial->number);
+    value_put_text(about, "output_dir", attempt->scene.host.output_directory);
+    Error error;
+    const Value *answer = station_act(attempt->station, action, about, NULL, arena, &error);
+    const Value *warnings = value_get(answer, "warnings"), *records = value_get(answer, "metrics");
+    bool ok = answer;
+    for (size_t i = 0; i < value_count(warnings); i++)
+        warnings_add(attempt->trial->warnings, value_to_text(arena, value_at(warnings, i)));
+    for (size_t i = 0; ok && i < value_count(records); i++)
+        ok = collector_add_record(attempt->collector, value_at(records, i), &error);
+    if (!ok)
+        befall(attempt->trial,
+               (Fate){interrupt_signal() ? STATUS_INTERRUPTED : STATUS_ERROR, arena_text(arena, error.message)});
+}
+
+/* Making and removing files costs more than a short trial, so a log and a folder that stayed empty serve again. */
+static void keep_files(const Attempt *attempt) {
+    Trial *trial = attempt->trial;
+    const Site *host = &attempt->scene.host;
+    int64_t size = file_size(attempt->log);
+    bool is_dropped = trial->status == STATUS_OK && (attempt->scene.settings->discards_output || !trial->number);
+    if (size > 0 && is_dropped) unlink(attempt->log);
+    if (size > 0 && !is_dropped) trial->log = attempt->log;
+    if (size > LARGE_LOG_BYTES && !is_dropped && !attempt->reads_output && trial->status == STATUS_OK)
+        warnings_add(trial->warnings,
+                     "its times include writing over 32 MiB of output to a log; `output: discard` leaves that out");
+    trial->files = value_list(attempt->scene.arena);
+    bool has_entries = value_count(directory_list(attempt->scene.arena, host->output_directory));
+    if (has_entries) directory_list_files(host->output_directory, trial->files);
+    if (!trial->log && !has_entries && file_size(host->metrics_path) < 0 && !attempt->scene.device.is_remote) return;
+    attempt->station->serial++;
+    if (!has_entries) rmdir(host->output_directory);
+    if (!size) unlink(attempt->log);
+}
+
+Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planned, int number, Arena *arena) {
+    const Settings *settings = &planned->method->settings;
+    const char *stem = arena_format(arena, "%s/%d", station->log_directory, station->serial);
+    Attempt attempt = {station,
+                       station_scene(station, arena, settings, planned, number, stem),
+                       collector_new(arena, settings),
+                       NULL,
+                       arena_format(arena, "%s.log", stem),
+                       false};
+    Trial *trial = attempt.trial = &attempt.collector->groups[0]->trial;
+    trial->number = number;
+    trial->started = clock_now();
+    if (mkdir(stem, 0777) != 0 && errno != EEXIST) {
+        befall(trial, (Fate){STATUS_ERROR, arena_format(arena, "cannot make the folder %s: %m", stem)});
+        return attempt.collector;
+    }
+    Harvest harvest = {.station = station,
+                       .scene = &attempt.scene,
+                       .collector = attempt.collector,
+                       .log = attempt.log,
+                       .ready_time = stage->ready_time};
+    harvest_begin(&harvest);
+    attempt.reads_output = harvest_reads_output(&harvest);
+
+    befall(trial, hook_run(station, stage, &attempt.scene, settings->before, "before", attempt.log));
+    bool has_begun = trial->status == STATUS_OK;
+    if (has_begun) consult_kind(&attempt, "before_trial", planned);
+    if (trial->status == STATUS_OK) run_steps(&attempt);
+
+    bool was_cleaning = interrupt_set_cleaning(true),
+         is_read = number && has_begun && trial->status != STATUS_INTERRUPTED;
+    if (has_begun) consult_kind(&attempt, "after_trial", planned);
+    if (is_read && settings->after.count) harvest_early(&harvest);
+    befall(trial, hook_run(station, stage, &attempt.scene, settings->after, "after", attempt.log));
+    const char *problem = is_read ? harvest_finish(&harvest) : NULL;
+    if (problem) befall(trial, (Fate){STATUS_FAILED, problem});
+    if (!is_read) unlink(attempt.scene.host.metrics_path);
+    keep_files(&attempt);
+    interrupt_set_cleaning(was_cleaning);
+    return attempt.collector;
+}

@@ -1,0 +1,34 @@
+/* Finds the metrics of one attempt, after its clock has stopped. */
+#pragma once
+#include <sys/stat.h>
+
+#include "engine/collector.h"
+#include "engine/station.h"
+
+typedef struct {
+    const char *path; /* NULL for the trial's output */
+    struct stat before;
+    const Metric **metrics;
+    size_t metric_count;
+    bool is_read;
+} MetricFile;
+
+typedef struct {
+    Station *station;
+    const Scene *scene;
+    Collector *collector;
+    const char *log;
+    int64_t ready_time; /* a file changed since then was written by some trial */
+    MetricFile *files;
+    size_t file_count;
+    const char *problem; /* the first */
+} Harvest;
+
+/* Before the attempt, with the first five members set: notes how the files stand, to know a stale one later. */
+void harvest_begin(Harvest *harvest);
+bool harvest_reads_output(const Harvest *harvest);
+/* Before the `after` hook, which may clear files away: reads the output and the files that are ready. */
+void harvest_early(Harvest *harvest);
+/* After it, since it may also write some: reads the rest and makes the samples. Returns why the trial fails, or NULL.
+ */
+const char *harvest_finish(Harvest *harvest);

@@ -1,0 +1,28 @@
+/* A class on one device: its set-up and teardown, and the hooks around its trials. They run under probes of their
+   own, so what they start lives on, unmeasured, until teardown. */
+#pragma once
+#include "engine/station.h"
+
+typedef struct {
+    const Class *owner;
+    Probes probes;
+    const char *log;     /* all its hooks print here */
+    const char *failure; /* of set-up or teardown */
+    bool is_open;
+    size_t open_cases;
+    int64_t ready_time; /* when set-up ended, in microseconds since 1970 */
+} Stage;
+
+/* How a list of steps went. */
+typedef struct {
+    Status status;
+    const char *message;
+} Fate;
+
+Fate outcome_fate(const Outcome *outcome, const Command *command, Arena *arena);
+
+/* Runs steps until one fails, and then adds what that one printed to `failure_log`, if there is one. */
+Fate hook_run(Station *station, Stage *stage, const Scene *scene, Steps steps, const char *name,
+              const char *failure_log);
+void stage_set_up(Station *station, Stage *stage);
+void stage_tear_down(Station *station, Stage *stage); /* also after a failed set-up or an interrupt */

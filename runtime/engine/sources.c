@@ -1,0 +1,188 @@
+#include "engine/sources.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/json.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "scan/scanner.h"
+
+typedef struct {
+    Collector *collector;
+    const char *path, *name;
+    const Metric *const *metrics;
+    size_t count;
+    bool has_failed; /* and reading went on */
+    Error *error;
+} Reader;
+
+typedef bool HitHandler(Reader *reader, const Hit *hit);
+
+static bool scan(Reader *reader, const Regex *const *patterns, size_t count, HitHandler *handle) {
+    Input *input = input_open(reader->path, reader->error);
+    if (!input) return false;
+    Scanner *scanner = scanner_open(input, patterns, count);
+    Hit hit;
+    MatchResult result;
+    while ((result = scanner_next(scanner, &hit, reader->error)) == MATCH_FOUND && handle(reader, &hit)) continue;
+    if (result == MATCH_FOUND) error_prefix(reader->error, "line %llu: ", (unsigned long long)hit.line_number);
+    if (result != MATCH_NONE) error_prefix(reader->error, "%s, ", reader->name);
+    Arena *arena = reader->collector->arena;
+    const char *warning = scanner_warning(scanner, arena);
+    if (warning)
+        warnings_add(reader->collector->groups[0]->trial.warnings,
+                     arena_format(arena, "%s: %s", reader->name, warning));
+    scanner_close(scanner);
+    input_close(input);
+    return result == MATCH_NONE;
+}
+
+static bool scan_lines(Reader *reader, const char *pattern, HitHandler *handle) {
+    const Regex *regex = regex_compile(reader->collector->arena, pattern, false, reader->error);
+    return regex && scan(reader, &regex, 1, handle);
+}
+
+static Span trimmed(Span text) {
+    while (text.length && (text.start[0] == ' ' || text.start[0] == '\t'))
+        text = (Span){text.start + 1, text.length - 1};
+    while (text.length && (text.start[text.length - 1] == ' ' || text.start[text.length - 1] == '\t')) text.length--;
+    return text;
+}
+
+static bool add_text(Reader *reader, const Metric *metric, Span text, uint64_t line_number) {
+    Collector *collector = reader->collector;
+    Reading *reading = collector_reading(collector, collector->groups[0], metric->name);
+    text = trimmed(text);
+    if (metric->is_text) {
+        value_push(reading->texts, value_bytes(collector->arena, text.start, text.length));
+        return true;
+    }
+    double value = NAN;
+    if (!text.length || number_prefix(text.start, text.length, &value) != text.length)
+        value = metric->reduction.kind == REDUCE_COUNT ? 1 : NAN;
+    reading->keeps_series |= metric->match != NULL;
+    if (!reading_add(collector, reading, value, NULL, NAN, reader->error)) return false;
+    if (!reading_is_flawed(collector, reading)) return true;
+    const char *place =
+        line_number ? arena_format(collector->arena, ", line %llu", (unsigned long long)line_number) : "";
+    reading->first_flaw = arena_format(collector->arena, "\"%.*s\" (%s%s)", (int)(text.length < 80 ? text.length : 80),
+                                       text.length ? text.start : "", reader->name, place);
+    return true;
+}
+
+static bool add_match(Reader *reader, const Hit *hit) {
+    const Metric *metric = reader->metrics[hit->pattern];
+    size_t group = 1, count = regex_group_count(metric->match);
+    while (group < count && !hit->groups[group].start) group++; /* of alternatives, the one that matched */
+    return add_text(reader, metric, hit->groups[count ? group : 0], hit->line_number);
+}
+
+/* A path is keys and indexes from 0, joined by dots or in brackets; `*` is every member. A key may hold dots. */
+static bool add_json(Reader *reader, const Metric *metric, const Value *value, const char *path, Arena *scratch) {
+    path += strspn(path, ".[]");
+    if (!value || (!*path && value->kind == VALUE_NULL)) return true;
+    if (!*path && value_is_scalar(value)) {
+        const char *text = value_to_text(
+            scratch, value->kind == VALUE_FLAG && !metric->is_text ? value_number(scratch, value->number) : value);
+        return add_text(reader, metric, (Span){text, strlen(text)}, 0);
+    }
+    size_t length = strcspn(path, ".[]");
+    if ((!*path && value->kind == VALUE_LIST) || (length == 1 && *path == '*')) {
+        for (size_t i = 0; i < value_count(value); i++)
+            if (!add_json(reader, metric, value_at(value, i), path + length, scratch)) return false;
+        return true;
+    }
+    double index;
+    if (value->kind == VALUE_LIST && number_prefix(path, length, &index) == length && number_is_integer(index)) {
+        if (index < 0) index += (double)value->length;
+        return index < 0 || add_json(reader, metric, value_at(value, (size_t)index), path + length, scratch);
+    }
+    for (length = strlen(path); length; length--) {
+        const Value *member = strchr(".[]", path[length]) ? value_get(value, arena_bytes(scratch, path, length)) : NULL;
+        if (member) return add_json(reader, metric, member, path + length, scratch);
+    }
+    return true;
+}
+
+/* False if the text is not JSON, with the reason in `problem`. */
+static bool add_document(Reader *reader, Span text, Error *problem) {
+    Arena *scratch = arena_new();
+    const Value *document = json_parse(scratch, text.start, text.length, problem);
+    for (size_t i = 0; document && i < reader->count; i++) {
+        const char *path = reader->metrics[i]->json;
+        if (path)
+            reader->has_failed |= !add_json(reader, reader->metrics[i], document,
+                                            path + (text_starts(path, "$.") || text_starts(path, "$[")), scratch);
+    }
+    arena_free(scratch);
+    return document;
+}
+
+static bool add_json_line(Reader *reader, const Hit *hit) {
+    Error not_json;
+    add_document(reader, hit->line, &not_json);
+    return true;
+}
+
+static bool has_values(Collector *collector, const Metric *metric) {
+    const Reading *reading = collector_reading(collector, collector->groups[0], metric->name);
+    return reading->values.count || reading->texts->length;
+}
+
+/* The file is one document, or else each of its lines may be one. */
+static bool read_json(Reader *reader) {
+    Buffer text = {0};
+    Error problem;
+    Input *input = input_open(reader->path, reader->error);
+    bool ok = input && input_read_all(input, JSON_MAX_BYTES, &text, reader->error);
+    bool is_one = ok && add_document(reader, (Span){text.data, text.length}, &problem);
+    input_close(input);
+    buffer_free(&text);
+    if (!ok || is_one) return ok && !reader->has_failed;
+    if (!scan_lines(reader, "^\\s*[{[]", add_json_line) || reader->has_failed) return false;
+    for (size_t i = 0; i < reader->count; i++) {
+        const Metric *metric = reader->metrics[i];
+        if (metric->json && !metric->is_optional && !has_values(reader->collector, metric))
+            return fail_input(reader->error, "%s: %s is not one JSON document (%s), and no line of it has \"%s\"",
+                              metric->name, reader->name, problem.message, metric->json);
+    }
+    return true;
+}
+
+bool sources_read(Collector *collector, const char *path, const char *name, const Metric *const *metrics, size_t count,
+                  Error *error) {
+    const Metric **matching = arena_allocate(collector->arena, count * sizeof(Metric *));
+    const Regex **patterns = arena_allocate(collector->arena, count * sizeof(Regex *));
+    size_t match_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!metrics[i]->match) continue;
+        matching[match_count] = metrics[i];
+        patterns[match_count++] = metrics[i]->match;
+    }
+    return (!match_count || scan(&(Reader){collector, path, name, matching, match_count, false, error}, patterns,
+                                 match_count, add_match)) &&
+           (match_count == count || read_json(&(Reader){collector, path, name, metrics, count, false, error}));
+}
+
+static bool add_record(Reader *reader, const Hit *hit) {
+    Arena *scratch = arena_new();
+    Error problem;
+    const Value *record = json_parse(scratch, hit->line.start, hit->line.length, &problem);
+    if (!record)
+        fail_input(&problem, "it is not JSON: %.*s", (int)(hit->line.length < 120 ? hit->line.length : 120),
+                   hit->line.start);
+    if ((!record || !collector_add_record(reader->collector, record, &problem)) && !reader->has_failed) {
+        reader->has_failed = true;
+        fail_input(reader->error, "%s, line %llu: %s", reader->name, (unsigned long long)hit->line_number,
+                   problem.message);
+    }
+    arena_free(scratch);
+    return true;
+}
+
+bool sources_read_records(Collector *collector, const char *path, const char *name, Error *error) {
+    Reader reader = {.collector = collector, .path = path, .name = name, .error = error};
+    return scan_lines(&reader, "\\S", add_record) && !reader.has_failed;
+}

@@ -1,0 +1,235 @@
+#include "engine/station.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/text.h"
+#include "host/facts.h"
+#include "plan/shell.h"
+
+enum { CALIBRATION_RUNS = 5 };
+
+bool station_can(const Station *station, const char *action) {
+    return value_get_flag(station->prepared, action, false);
+}
+
+const Value *station_act(Station *station, const char *action, const Value *first, const Value *second, Arena *arena,
+                         Error *error) {
+    return station->shared->job->lua.act(station->session, action, (const Value *[]){first, second, NULL}, arena,
+                                         error);
+}
+
+bool station_copy(Station *station, const char *action, const char *from, const char *to, Arena *arena, Error *error) {
+    return station_act(station, action, value_text(arena, from), value_text(arena, to), arena, error);
+}
+
+void probes_close(Probes *probes) {
+    probe_close(probes->on_device);
+    probe_close(probes->on_host);
+    probes->on_device = probes->on_host = NULL;
+}
+
+static Probe *usable_probe(Station *station, Probes *probes, bool is_remote, Arena *arena, Error *error) {
+    Probe **slot = is_remote ? &probes->on_device : &probes->on_host;
+    if (*slot && probe_is_usable(*slot)) return *slot;
+    probe_close(*slot);
+    *slot = NULL;
+    if (!is_remote && (station->remote_directory || !station_can(station, "probe"))) {
+        const char *program = probe_program(error);
+        return *slot = program ? probe_open((const char *[]){program, NULL}, error) : NULL;
+    }
+    const Value *words =
+        station_act(station, "probe", value_text(arena, probes->is_for_hooks ? "hooks" : "trials"), NULL, arena, error);
+    return *slot = words ? probe_open(value_to_words(arena, words), error) : NULL;
+}
+
+/* The least time in which this device runs a program that does nothing. Also shows that its probe works. */
+static bool calibrate(Station *station, Value *facts, Error *error) {
+    Probe *probe = usable_probe(station, &station->measuring, station->remote_directory, station->arena, error);
+    double least = NAN;
+    for (int i = 0; probe && i < CALIBRATION_RUNS; i++) {
+        Outcome outcome =
+            probe_run(probe, &(Command){.arguments = (const char *[]){"true", NULL}, .timeout = 5}, station->arena);
+        if (!outcome_is_success(&outcome)) break;
+        least = fmin(least, outcome.wall_time);
+    }
+    value_put_number(facts, "start_cost", least);
+    return probe;
+}
+
+/* Each device, and each resumption, takes the first folder that is free. */
+static bool make_log_directory(Station *station, Error *error) {
+    const Job *job = station->shared->job;
+    const char *parent = store_run_directory(job->store, job->run, station->arena);
+    for (int number = 1;; number++) {
+        station->log_directory = arena_format(station->arena, "%s/%d", parent, number);
+        if (mkdir(station->log_directory, 0777) == 0) return true;
+        if (errno != EEXIST) return fail_system(error, "cannot make the folder %s: %m", station->log_directory);
+    }
+}
+
+void station_check_claim(const Station *station) {
+    if (!device_is_shared(station->claim, station->device->identity)) return;
+    Buffer warning = {0};
+    buffer_format(&warning,
+                  "another run was using the device \"%s\" at the same time, so each may have slowed the other",
+                  station->device->name);
+    shared_warn(station->shared, warning.data);
+    buffer_free(&warning);
+}
+
+bool station_open(Station *station, Error *error) {
+    const Job *job = station->shared->job;
+    Arena *arena = station->arena = arena_new();
+    station->serial = 1;
+    station->claim = device_claim(station->device->identity);
+    station->session = job->lua.open(job->lua.context, job->plan);
+    station_check_claim(station);
+    if (!make_log_directory(station, error)) return false;
+
+    Value *context = value_map(arena);
+    value_put_text(context, "kind", station->device->entry->kind);
+    value_put(context, "options", station->device->entry->options);
+    value_put_text(context, "run_id", job->run->id);
+    value_put_text(context, "directory", job->plan->recipe.directory);
+    station->prepared = station_act(station, "prepare", station->device->found, context, arena, error);
+    if (!station->prepared) return false;
+    station->remote_directory = value_get_text(station->prepared, "directory");
+    Value *facts = value_overlay(arena, value_get(station->prepared, "facts"), NULL);
+    if (station_can(station, "probe") && !calibrate(station, facts, error)) return false;
+    shared_add_facts(station->shared, station->device->name, facts);
+    return true;
+}
+
+void station_close(Station *station) {
+    bool was_cleaning = interrupt_set_cleaning(true);
+    probes_close(&station->measuring);
+    Error error;
+    if (!station_act(station, "restore", NULL, NULL, station->arena, &error)) shared_fail(station->shared, &error);
+    station->shared->job->lua.close(station->session);
+    const char *unused = arena_format(station->arena, "%s/%d", station->log_directory, station->serial);
+    const char *unused_log = arena_format(station->arena, "%s.log", unused);
+    if (file_size(unused_log) == 0) unlink(unused_log);
+    rmdir(unused);
+    rmdir(station->log_directory); /* only if it is empty */
+    if (station->claim >= 0) close(station->claim);
+    arena_free(station->arena);
+    interrupt_set_cleaning(was_cleaning);
+}
+
+static Site make_site(const Station *station, const Scene *scene, const PlannedCase *planned, int trial,
+                      const char *base, const char *stem) {
+    Arena *arena = scene->arena;
+    Site site = {.is_remote = base == station->remote_directory, .output_directory = stem};
+    site.scope =
+        settings_scope(arena, scene->settings, planned ? planned->params : NULL, station->device->name, trial, stem);
+    site.directory = settings_directory(scene->settings, &site.scope, base);
+    bool is_device = site.is_remote || !station->remote_directory;
+    Value *variables = value_overlay(arena, is_device ? value_get(station->prepared, "env") : NULL, site.scope.env);
+    value_put_text(variables, "PWD", site.directory);
+    if (planned) {
+        site.metrics_path = arena_format(arena, "%s.metrics", stem);
+        value_put_text(variables, "TARE_METRICS", site.metrics_path);
+        value_put_text(variables, "TARE_OUTPUT_DIR", stem);
+        value_put_text(variables, "TARE_CASE", planned->id);
+        value_put_number(variables, "TARE_TRIAL", trial);
+    }
+    site.environment = arena_allocate(arena, (variables->length + 1) * sizeof *site.environment);
+    for (size_t i = 0; i < variables->length; i++)
+        site.environment[i] = arena_format(arena, "%s=%s", value_key_at(variables, i)->text,
+                                           value_to_text(arena, value_at(variables, i)));
+    return site;
+}
+
+/* Nothing on a remote device is used twice, since only a round trip could tell whether it is empty. */
+static const char *remote_path(Station *station, Arena *arena) {
+    return arena_format(arena, "%s/.tare-%s-%s-%d", station->remote_directory, station->shared->job->run->id,
+                        path_name(station->log_directory), station->serial++);
+}
+
+Scene station_scene(Station *station, Arena *arena, const Settings *settings, const PlannedCase *planned, int trial,
+                    const char *stem) {
+    Scene scene = {.arena = arena, .settings = settings};
+    scene.device = scene.host =
+        make_site(station, &scene, planned, trial, station->shared->job->plan->recipe.directory, stem);
+    if (station->remote_directory)
+        scene.device = make_site(station, &scene, planned, trial, station->remote_directory,
+                                 stem ? remote_path(station, arena) : NULL);
+    return scene;
+}
+
+static Outcome lost(const Error *error, Arena *arena) {
+    return (Outcome){.ending = interrupt_signal() ? ENDED_BY_CANCEL : ENDED_BY_ERROR,
+                     .message = arena_text(arena, error->message)};
+}
+
+/* For a device on which no probe can run. What its kind does not measure is NaN. */
+static Outcome run_by_kind(Station *station, const Command *command, Arena *arena) {
+    Value *request = value_map(arena);
+    const char *const *lists[] = {command->arguments, command->environment};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        Value *words = value_list(arena);
+        for (const char *const *word = lists[i]; *word; word++) value_push_text(words, *word);
+        value_put(request, i ? "env" : "arguments", words);
+    }
+    value_put_text(request, "directory", command->directory);
+    value_put_text(request, "log", command->errors);
+    value_put_number(request, "timeout", command->timeout ? command->timeout : NAN);
+    Error error;
+    double start = clock_seconds();
+    const Value *answer = station_act(station, "run", request, NULL, arena, &error);
+    if (!answer) return lost(&error, arena);
+    return (Outcome){
+        .ending = value_get_flag(answer, "timed_out", false) ? ENDED_BY_TIMEOUT
+                  : interrupt_signal()                       ? ENDED_BY_CANCEL
+                                                             : ENDED_BY_ITSELF,
+        .exit_code = (int)value_get_number(answer, "exit_code", 0),
+        .wall_time = value_get_number(answer, "wall_time", clock_seconds() - start),
+        .user_time = value_get_number(answer, "user_time", NAN),
+        .system_time = value_get_number(answer, "system_time", NAN),
+        .peak_memory = value_get_number(answer, "peak_memory", NAN),
+        .message =
+            value_get_text(answer, "basis") ? value_get_text(answer, "basis") : "the host's clock, with the transport",
+    };
+}
+
+/* Brings home what a remote step printed and wrote, even after an interrupt. */
+static bool pull_step(Station *station, const Scene *scene, const char *remote_log, const char *log, Error *error) {
+    Arena *arena = scene->arena;
+    bool was_cleaning = interrupt_set_cleaning(true);
+    const char *part = arena_format(arena, "%s.part", log);
+    bool ok = station_copy(station, "pull", remote_log, part, arena, error) && file_append_file(log, part, 0, error) &&
+              (!scene->device.output_directory || station_copy(station, "pull", scene->device.output_directory,
+                                                               scene->host.output_directory, arena, error));
+    unlink(part);
+    interrupt_set_cleaning(was_cleaning);
+    return ok;
+}
+
+Outcome station_run(Station *station, Probes *probes, const Scene *scene, const Step *step, Command *command) {
+    Arena *arena = scene->arena;
+    const Site *site = step->on_host ? &scene->host : &scene->device;
+    command->arguments = command_arguments(&site->scope, step->command);
+    command->environment = site->environment;
+    command->directory = site->directory;
+    if (!probes->is_for_hooks) command->input = expand_text(&site->scope, scene->settings->input);
+    if (!step->on_host && !station_can(station, "probe")) return run_by_kind(station, command, arena);
+
+    Error error;
+    Probe *probe = usable_probe(station, probes, site->is_remote, arena, &error);
+    if (!probe) return lost(&error, arena);
+    if (!site->is_remote || !command->errors) return probe_run(probe, command, arena);
+    Command remote = *command;
+    remote.folders = (const char *[]){site->output_directory, NULL};
+    remote.errors = remote_path(station, arena);
+    remote.output = command->output ? remote.errors : NULL;
+    Outcome outcome = probe_run(probe, &remote, arena);
+    return pull_step(station, scene, remote.errors, command->errors, &error) || outcome.ending == ENDED_BY_ERROR
+               ? outcome
+               : lost(&error, arena);
+}

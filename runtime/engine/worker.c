@@ -1,0 +1,190 @@
+#include "engine/worker.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "engine/attempt.h"
+
+typedef struct {
+    Worker *worker;
+    Shared *shared;
+    Station station;
+    Stage *stages; /* one for each class */
+    Arena *arena;  /* of the attempt in hand */
+    bool has_run;
+    double trial_seconds;
+} Shift;
+
+static const Settings *settings_of(const Task *task) { return &task->planned->method->settings; }
+static Stage *stage_of(const Shift *shift, const Task *task) {
+    return &shift->stages[task->planned->method->owner->position];
+}
+static bool expects_failure(const Task *task) {
+    return text_equal(value_get_text(settings_of(task)->rules, "expect"), "fail");
+}
+
+/* Trial 0 is a warm-up, and `warmup` says which. NULL if the run stopped during the cooldown. */
+static Collector *run_attempt(Shift *shift, Task *task, int number, int warmup) {
+    const Settings *settings = settings_of(task);
+    Progress progress = {task->subject.id,
+                         task->subject.device,
+                         number ? "trial" : "warm-up",
+                         number ? number : warmup,
+                         number ? settings->trials : settings->warmup,
+                         !task->timed_count,
+                         0,
+                         0,
+                         0};
+    shared_show(shift->shared, progress, task->timed_count ? task->busy_seconds / task->timed_count : 0);
+    double start = clock_seconds();
+    if (shift->has_run && !interrupt_sleep(settings->cooldown)) return NULL;
+    shift->has_run = true;
+    arena_reset(shift->arena);
+    Collector *collector = attempt_run(&shift->station, stage_of(shift, task), task->planned, number, shift->arena);
+    task->timed_count++;
+    task->busy_seconds += clock_seconds() - start;
+    shift->trial_seconds += clock_seconds() - start;
+    return collector;
+}
+
+static void warm_up(Shift *shift, Task *task) {
+    for (int i = 1; i <= settings_of(task)->warmup && !shared_should_stop(shift->shared); i++) {
+        double before = task->busy_seconds;
+        const Collector *collector = run_attempt(shift, task, 0, i);
+        shared_count(shift->shared, 1, task->busy_seconds - before);
+        const Trial *trial = collector ? &collector->groups[0]->trial : NULL;
+        if (trial && trial->status != STATUS_OK && trial->status != STATUS_INTERRUPTED && !expects_failure(task))
+            shared_warn_case(shift->shared, &task->subject,
+                             arena_format(shift->arena, "a warm-up did not pass: %s", trial->message));
+    }
+}
+
+/* A class is set up only once one of its trials is found to be missing. */
+static bool begin_task(Shift *shift, Task *task) {
+    Stage *stage = stage_of(shift, task);
+    if (task->has_begun) return !stage->failure;
+    if (!stage->owner) {
+        stage->owner = task->planned->method->owner;
+        stage_set_up(&shift->station, stage);
+    }
+    task->has_begun = true;
+    if (stage->failure) {
+        shared_set_status(shift->shared, &task->subject, STATUS_ERROR, stage->failure, stage->log);
+        return false;
+    }
+    if (task->subject.status) shared_set_status(shift->shared, &task->subject, STATUS_NONE, NULL, NULL);
+    warm_up(shift, task);
+    return true;
+}
+
+static bool wants_retry(const Task *task, Status status, int attempt) {
+    return status != STATUS_OK && status != STATUS_INTERRUPTED && attempt <= settings_of(task)->retries &&
+           !expects_failure(task);
+}
+
+static void tell_of_failure(const Shift *shift, const Task *task, const Trial *trial) {
+    if (trial->status == STATUS_OK || trial->status == STATUS_INTERRUPTED || expects_failure(task)) return;
+    bool is_retried = wants_retry(task, trial->status, trial->attempt);
+    if (!task->has_failed)
+        message("%s: trial %d: %s%s", task->subject.id, trial->number, trial->message,
+                is_retried ? "; trying again" : "");
+    if (!is_retried && shift->shared->job->fails_fast && value_get_flag(settings_of(task)->rules, "gate", true))
+        shift->shared->is_stopping = true;
+}
+
+static void run_trial(Shift *shift, Task *task, int number) {
+    int attempt;
+    Status status;
+    shared_last_attempt(shift->shared, &task->subject, number, &attempt, &status);
+    if (status == STATUS_INTERRUPTED) attempt--;
+    bool is_missing =
+        !status || status == STATUS_INTERRUPTED || status == STATUS_ERROR || wants_retry(task, status, attempt);
+    is_missing = is_missing && begin_task(shift, task);
+    double before = task->busy_seconds;
+    while (is_missing && !shared_should_stop(shift->shared)) {
+        Collector *collector = run_attempt(shift, task, number, 0);
+        if (!collector) break;
+        Trial *trial = &collector->groups[0]->trial;
+        trial->attempt = ++attempt;
+        shared_store_attempt(shift->shared, collector_entries(collector, &task->subject),
+                             trial->status == STATUS_INTERRUPTED ? 1 : collector->group_count);
+        tell_of_failure(shift, task, trial);
+        is_missing = wants_retry(task, trial->status, attempt);
+        task->has_failed |= !is_missing && trial->status != STATUS_OK;
+    }
+    shared_count(shift->shared, 1, task->busy_seconds - before);
+}
+
+static void tear_down(Shift *shift, Stage *stage) {
+    if (!stage->is_open) return;
+    bool had_failed = stage->failure;
+    stage_tear_down(&shift->station, stage);
+    for (size_t i = 0; stage->failure && !had_failed && i < shift->worker->task_count; i++) {
+        Task *task = &shift->worker->tasks[i];
+        if (stage_of(shift, task) == stage && task->has_begun)
+            shared_set_status(shift->shared, &task->subject, STATUS_ERROR, stage->failure, stage->log);
+    }
+}
+
+/* Trial 1 of each task, then trial 2. With `order: cases` a block is one task. */
+static void run_block(Shift *shift, Task *first, Task *end) {
+    for (int number = 1, left = 1; left; number++) {
+        left = 0;
+        for (Task *task = first; task < end && !shared_should_stop(shift->shared); task++) {
+            const Settings *settings = settings_of(task);
+            if (number > settings->trials) continue;
+            run_trial(shift, task, number);
+            left += number < settings->trials;
+            if (number < settings->trials) continue;
+            if (!task->timed_count) shared_count(shift->shared, settings->warmup, 0);
+            if (task->has_begun) shared_finish_case(shift->shared, &task->subject);
+            if (!--stage_of(shift, task)->open_cases) tear_down(shift, stage_of(shift, task));
+        }
+    }
+    station_check_claim(&shift->station);
+}
+
+static void run_tasks(Shift *shift) {
+    size_t class_count = shift->shared->job->plan->class_count;
+    shift->stages = arena_allocate(shift->station.arena, class_count * sizeof *shift->stages);
+    Task *first = shift->worker->tasks, *last = first + shift->worker->task_count;
+    for (Task *task = first; task < last; task++) stage_of(shift, task)->open_cases++;
+    for (Task *end; first < last && !shared_should_stop(shift->shared); first = end) {
+        for (end = first + 1; end < last && settings_of(first)->in_rounds && settings_of(end)->in_rounds;) end++;
+        run_block(shift, first, end);
+    }
+    for (size_t i = class_count; i--;) tear_down(shift, &shift->stages[i]);
+    shared_add_phase(shift->shared, "trials", shift->trial_seconds);
+}
+
+/* Of a resumed run, the cases that are whole keep their results. */
+static void fail_tasks(Worker *worker, const Error *error) {
+    message("tare: error: device \"%s\": %s", worker->device.name, error->message);
+    for (Task *task = worker->tasks; task < worker->tasks + worker->task_count; task++) {
+        int attempt;
+        Status status;
+        shared_last_attempt(worker->shared, &task->subject, settings_of(task)->trials, &attempt, &status);
+        if (!status || status == STATUS_INTERRUPTED)
+            shared_set_status(worker->shared, &task->subject, STATUS_ERROR, error->message, NULL);
+    }
+}
+
+void *worker_run(void *thing) {
+    Worker *worker = thing;
+    Shift shift = {.worker = worker,
+                   .shared = worker->shared,
+                   .station = {.shared = worker->shared, .device = &worker->device},
+                   .arena = arena_new()};
+    double start = clock_seconds();
+    Error error;
+    bool is_ready = station_open(&shift.station, &error);
+    shared_add_phase(worker->shared, "hardware", clock_seconds() - start);
+    if (is_ready) run_tasks(&shift);
+    else if (!interrupt_signal()) fail_tasks(worker, &error);
+    station_close(&shift.station);
+    arena_free(shift.arena);
+    return NULL;
+}

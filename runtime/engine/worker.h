@@ -1,0 +1,21 @@
+/* The thread of one device: it takes its cases through their trials, in the recipe's order. */
+#pragma once
+#include "engine/station.h"
+
+typedef struct {
+    const PlannedCase *planned;
+    Case subject;
+    bool has_begun, has_failed;
+    int timed_count;
+    double busy_seconds;
+} Task;
+
+typedef struct {
+    Shared *shared;
+    Device device;
+    Task *tasks; /* those of a class stand together */
+    size_t task_count;
+    pthread_t thread;
+} Worker;
+
+void *worker_run(void *worker);

@@ -1,0 +1,87 @@
+#include "host/facts.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "process/helper.h"
+
+/* What follows `label` at the start of a line, without the separator or quotes. */
+static const char *after_label(Arena *arena, const char *text, const char *label) {
+    while (text && !text_starts(text, label)) {
+        text = strchr(text, '\n');
+        text += text != NULL;
+    }
+    if (!text) return NULL;
+    text += strlen(label);
+    text += strspn(text, " \t:=\"");
+    return arena_bytes(arena, text, strcspn(text, "\"\n"));
+}
+
+static const char *read_field(Arena *arena, const char *path, const char *label) {
+    Buffer text = {0};
+    Error unused;
+    file_read(path, 8192, &text, &unused); /* a longer file still gives its start, which is all that is needed */
+    const char *field = after_label(arena, text.data, label);
+    buffer_free(&text);
+    return field;
+}
+
+void facts_add_machine(Value *facts) {
+    Arena *arena = facts->arena;
+    struct utsname system = {0};
+    uname(&system);
+    const char *cpu = read_field(arena, "/proc/cpuinfo", "model name"); /* Arm kernels give none */
+    double load = 0;
+    getloadavg(&load, 1);
+    value_put_text(facts, "host", system.nodename);
+    value_put_text(facts, "os", read_field(arena, "/etc/os-release", "PRETTY_NAME"));
+    value_put_text(facts, "kernel", arena_format(arena, "%s %s", system.sysname, system.release));
+    value_put_text(facts, "architecture", system.machine);
+    value_put_text(facts, "cpu", cpu ? cpu : system.machine);
+    value_put_number(facts, "cpus", (double)sysconf(_SC_NPROCESSORS_ONLN));
+    value_put_number(facts, "memory", (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE));
+    value_put_text(facts, "governor", read_field(arena, "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", ""));
+    value_put_number(facts, "load", (double)(long)(load * 100) / 100);
+}
+
+Value *facts_git(Arena *arena, const char *directory) {
+    static const char *const status[] = {"git",
+                                         "--no-optional-locks",
+                                         "status",
+                                         "--porcelain=v2",
+                                         "--branch",
+                                         "--no-ahead-behind",
+                                         "--untracked-files=no",
+                                         NULL};
+    Captured git = helper_run((Command){.arguments = status, .directory = directory, .timeout = 60}, NULL, arena);
+    const char *text = git.output->text, *commit = after_label(arena, text, "# branch.oid");
+    if (!outcome_is_success(&git.outcome) || !commit || *commit == '(') return NULL;
+    const char *branch = after_label(arena, text, "# branch.head");
+    Value *facts = value_map(arena);
+    value_put_text(facts, "commit", commit);
+    value_put_text(facts, "branch", text_equal(branch, "(detached)") ? NULL : branch);
+    value_put(facts, "dirty", value_flag(arena, strstr(text, "\n1 ") || strstr(text, "\n2 ") || strstr(text, "\nu ")));
+    return facts;
+}
+
+/* A claim is a shared lock on one byte of /dev/null: every user can take it, and it leaves no file behind. */
+static struct flock claim_range(short type, const char *identity) {
+    return (struct flock){.l_type = type, .l_start = (off_t)(text_hash(identity, strlen(identity)) >> 2), .l_len = 1};
+}
+
+int device_claim(const char *identity) {
+    int claim = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    struct flock range = claim_range(F_RDLCK, identity);
+    if (claim >= 0) fcntl(claim, F_OFD_SETLK, &range);
+    return claim;
+}
+
+bool device_is_shared(int claim, const char *identity) {
+    struct flock range = claim_range(F_WRLCK, identity);
+    return fcntl(claim, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}

@@ -1,0 +1,87 @@
+#include "model/model.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+static const char *const STATUS_NAMES[] = {"ok",      "failed",      "timeout", "error",
+                                           "skipped", "interrupted", "running", NULL};
+
+const char *status_name(Status status) { return status ? STATUS_NAMES[status - 1] : NULL; }
+Status status_from_name(const char *name) { return (Status)(text_index(name, STATUS_NAMES) + 1); }
+
+Run run_new(Arena *arena, const char *name) {
+    int64_t now = clock_now();
+    uint64_t random[2];
+    if (getrandom(random, sizeof random, 0) != sizeof random)
+        random[0] = random[1] = text_hash((char *)&now, sizeof now);
+    return (Run){
+        .id = arena_format(arena, "%016llx", (unsigned long long)random[0]),
+        .name = name,
+        .status = STATUS_RUNNING,
+        .started = now,
+        .seed = (uint32_t)(random[1] >> 33),
+        .labels = value_map(arena),
+        .environment = value_map(arena),
+        .vars = value_map(arena),
+        .devices = value_map(arena),
+        .phases = value_map(arena),
+        .variants = value_list(arena),
+        .warnings = value_list(arena),
+    };
+}
+
+Sample sample_new(const char *metric, const char *unit, const char *better, double value) {
+    return (Sample){.metric = metric, .unit = unit, .better = better, .value = value, .min = NAN, .max = NAN};
+}
+
+const Sample *trial_sample(const Trial *trial, const char *metric) {
+    for (size_t i = 0; i < trial->sample_count; i++)
+        if (!strcmp(trial->samples[i].metric, metric)) return &trial->samples[i];
+    return NULL;
+}
+
+bool metric_is_built_in(const char *metric) {
+    return text_index(metric, (const char *[]){"wall_time", "user_time", "system_time", "peak_memory", NULL}) >= 0;
+}
+
+bool case_trial_counts(const Case *subject, size_t position) {
+    return position + 1 == subject->trial_count ||
+           subject->trials[position + 1].number != subject->trials[position].number;
+}
+
+void warnings_add(Value *warnings, const char *warning) {
+    for (size_t i = 0; i < warnings->length; i++)
+        if (!strcmp(value_at(warnings, i)->text, warning)) return;
+    value_push_text(warnings, warning);
+}
+
+char *case_id(Arena *arena, const char *class_name, const char *method, const Value *params) {
+    Buffer id = {0};
+    if (class_name) buffer_format(&id, "%s.", class_name);
+    buffer_add_text(&id, method);
+    for (size_t i = 0; i < value_count(params); i++) {
+        buffer_add_byte(&id, i ? ',' : '[');
+        buffer_add_text(&id, value_key_at(params, i)->text);
+        buffer_add_byte(&id, '=');
+        buffer_add_text(&id, value_to_text(arena, value_at(params, i)));
+    }
+    if (value_count(params)) buffer_add_byte(&id, ']');
+    return buffer_finish(&id, arena);
+}
+
+static int by_text(const void *left, const void *right) { return strcmp(*(char *const *)left, *(char *const *)right); }
+
+char *case_key(Arena *arena, const Case *subject) {
+    size_t count = value_count(subject->params);
+    const char **names = arena_allocate(arena, count * sizeof *names);
+    for (size_t i = 0; i < count; i++) names[i] = value_key_at(subject->params, i)->text;
+    qsort(names, count, sizeof *names, by_text);
+    Value *sorted = value_map(arena);
+    for (size_t i = 0; i < count; i++) value_put(sorted, names[i], value_get(subject->params, names[i]));
+    return case_id(arena, subject->class_name, subject->method, sorted);
+}

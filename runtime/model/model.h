@@ -1,0 +1,93 @@
+/* A run holds cases, a case holds trials, a trial holds samples. These structs own nothing: their contents live in
+   the arena of whoever filled them. An absent text or value is NULL, and an absent number is NaN. */
+#pragma once
+#include "base/value.h"
+
+typedef enum {
+    STATUS_NONE, /* not yet known */
+    STATUS_OK,
+    STATUS_FAILED,
+    STATUS_TIMEOUT,
+    STATUS_ERROR, /* not the benchmark's fault */
+    STATUS_SKIPPED,
+    STATUS_INTERRUPTED,
+    STATUS_RUNNING,
+} Status;
+
+typedef struct {
+    const char *metric, *unit, *better; /* better: "lower" or "higher" */
+    double value;
+    const char *text;
+    const Value *summary; /* figures that another tool gave in place of values */
+    const char *basis;    /* how the value was found, where there are several ways */
+    double min, max;      /* a check that came with the sample */
+    const double *series, *steps;
+    size_t series_count; /* and of steps, if there are any */
+} Sample;
+
+enum { NO_EXIT_CODE = -1 };
+
+typedef struct {
+    int number, attempt; /* from 1 */
+    int64_t started;     /* microseconds since 1970; 0 if unknown */
+    Status status;
+    int exit_code;
+    const char *signal, *message, *log;
+    Value *files, *warnings; /* lists of texts */
+    Sample *samples;
+    size_t sample_count;
+} Trial;
+
+typedef struct {
+    int64_t row, parent_row; /* in the store; 0 for none */
+    const char *id, *class_name, *method, *parent, *device, *variant;
+    const Value *params; /* a map of texts, in the recipe's order */
+    const Value *rules;  /* checks, warn, expect and gate, as in the recipe */
+    int planned;         /* trials; 0 for a case that is not scheduled itself */
+    Status status;       /* stored only where the trials don't decide it, as after a failed set-up */
+    const char *message, *log;
+    Value *warnings;
+    const Value *extra;
+    Trial *trials; /* by number, then attempt */
+    size_t trial_count;
+    const Value *metrics; /* summaries, from the analysis */
+} Case;
+
+/* What one attempt gave for one case. */
+typedef struct {
+    Case *subject;
+    Trial *trial;
+} Entry;
+
+typedef struct {
+    int64_t row;
+    const char *id, *name;
+    const char *source; /* the recipe's path */
+    Status status;
+    int64_t started;
+    uint32_t seed;
+    Value *labels, *environment, *vars, *devices, *phases; /* maps */
+    Value *variants, *warnings;                            /* lists */
+} Run;
+
+const char *status_name(Status status); /* NULL for STATUS_NONE */
+Status status_from_name(const char *name);
+
+/* A run that starts now, with a random id and seed and empty containers. */
+Run run_new(Arena *arena, const char *name);
+Sample sample_new(const char *metric, const char *unit, const char *better, double value);
+const Sample *trial_sample(const Trial *trial, const char *metric);
+bool metric_is_built_in(const char *metric);
+/* True for the last attempt of its number, the only one that counts. */
+bool case_trial_counts(const Case *subject, size_t position);
+void warnings_add(Value *warnings, const char *warning); /* unless it is there already */
+
+/* `Class.method[a=1,b=2]`. An imported case may have no class. */
+char *case_id(Arena *arena, const char *class_name, const char *method, const Value *params);
+/* The same with parameters sorted by name, so that reordering a matrix splits no history. */
+char *case_key(Arena *arena, const Case *subject);
+
+/* The shapes of docs/results.md. */
+Value *run_to_value(Arena *arena, const Run *run);
+Value *case_to_value(Arena *arena, const Case *subject);
+Value *trial_to_value(Arena *arena, const Trial *trial);

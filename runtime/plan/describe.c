@@ -1,0 +1,65 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "plan/plan.h"
+#include "plan/shell.h"
+#include "plan/words.h"
+
+static void add_heading(Buffer *out, const char *heading) {
+    buffer_add_text(out, out->length ? "\n# " : "# ");
+    text_add_printable(out, heading, strlen(heading), false);
+    buffer_add_byte(out, '\n');
+}
+
+static void add_word(Buffer *out, const Scope *scope, const char *before, const char *word) {
+    buffer_format(out, "%s%s\n", before, words_join(scope->arena, (const char *[]){word, NULL}));
+}
+
+static void add_surroundings(Buffer *out, const Settings *settings, const Scope *scope) {
+    if (settings->cwd) add_word(out, scope, "# in ", settings_directory(settings, scope, "."));
+    if (settings->input && scope_find(scope, "trial"))
+        add_word(out, scope, "# reading ", expand_text(scope, settings->input));
+    for (size_t i = 0; i < scope->env->length; i++) {
+        const char *line = arena_format(scope->arena, "# with %s=%s", value_key_at(scope->env, i)->text,
+                                        value_at(scope->env, i)->text);
+        text_add_printable(out, line, strlen(line), false);
+        buffer_add_byte(out, '\n');
+    }
+}
+
+static void add_steps(Buffer *out, const Scope *scope, Steps steps, const char *label) {
+    if (label && steps.count) buffer_format(out, "# %s:\n", label);
+    for (size_t i = 0; i < steps.count; i++) buffer_format(out, "%s\n", command_text(scope, steps.items[i].command));
+}
+
+static void add_class_hook(Buffer *out, Arena *arena, const Class *owner, Steps steps, const char *label,
+                           const char *device) {
+    if (!steps.count) return;
+    Scope scope = settings_scope(arena, &owner->settings, NULL, device, 0, NULL);
+    add_heading(out, arena_format(arena, "%s: %s", owner->name, label));
+    add_surroundings(out, &owner->settings, &scope);
+    add_steps(out, &scope, steps, NULL);
+}
+
+void plan_describe(const Plan *plan, Buffer *out) {
+    Arena *arena = arena_new();
+    const char *device = plan->hardware->name;
+    for (size_t i = 0; i < plan->case_count; i++) {
+        const PlannedCase *planned = &plan->cases[i];
+        const Class *owner = planned->method->owner;
+        const Settings *settings = &planned->method->settings;
+        if (!i || planned[-1].method->owner != owner)
+            add_class_hook(out, arena, owner, owner->settings.setup, "setup", device);
+        Scope scope = settings_scope(arena, settings, planned->params, device, 1, "OUTPUT_DIR");
+        const char *warmups = settings->warmup ? arena_format(arena, " after %d warm-up(s)", settings->warmup) : "";
+        add_heading(out, arena_format(arena, "%s: trial 1 of %d%s", planned->id, settings->trials, warmups));
+        add_surroundings(out, settings, &scope);
+        add_steps(out, &scope, settings->before, "before");
+        add_steps(out, &scope, settings->run, settings->before.count ? "timed" : NULL);
+        add_steps(out, &scope, settings->after, "after");
+        if (i + 1 == plan->case_count || planned[1].method->owner != owner)
+            add_class_hook(out, arena, owner, owner->settings.teardown, "teardown", device);
+        arena_reset(arena);
+    }
+    arena_free(arena);
+}

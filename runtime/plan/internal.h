@@ -1,0 +1,19 @@
+/* The stages of planning. */
+#pragma once
+#include "plan/pattern.h"
+#include "plan/plan.h"
+
+typedef struct {
+    Arena *arena;
+    Plan *plan;
+    const PlanExtensions *lua;
+    Patterns *wanted, *unwanted;
+    Value *declared_vars, *used_names; /* maps, for telling a misspelt --set */
+    Error *error;
+} Planner;
+
+/* Builds from `plan`'s recipe, request and discovered classes, and discovers those that it lacks. */
+bool plan_complete(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *error);
+bool plan_select_cases(Planner *planner);
+/* Checks a method's placeholders and expressions. `is_chosen` is for one that will run with these `params`. */
+bool plan_check_method(Planner *planner, const Method *method, const Value *params, bool is_chosen);

@@ -1,0 +1,114 @@
+#include "plan/placeholder.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "recipe/source.h"
+
+static bool starts_name(char byte) { return isalnum((unsigned char)byte) || byte == '_' || (byte & 0x80); }
+
+const char *placeholder_at(Arena *arena, const char *text, const char **end) {
+    if (text[0] != '{' || text[1] != '{') return NULL;
+    const char *name = text + 2 + strspn(text + 2, " "), *stop = name;
+    if (!starts_name(*name) || isdigit((unsigned char)*name)) return NULL;
+    while (starts_name(*stop) || *stop == '.' || *stop == '-') stop++;
+    const char *close = stop + strspn(stop, " ");
+    if (!text_starts(close, "}}")) return NULL;
+    *end = close + 2;
+    return arena_bytes(arena, name, (size_t)(stop - name));
+}
+
+static const Value *own_program(Arena *arena) {
+    char path[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", path, sizeof path);
+    const Value *program = value_bytes(arena, path, length > 0 ? (size_t)length : 0);
+    /* A build may have replaced the file since tare started. */
+    return access(program->text, X_OK) == 0 ? program
+                                            : value_text(arena, arena_format(arena, "/proc/%d/exe", getpid()));
+}
+
+/* All that a method in another language needs to know, as one word. */
+static const Value *context(const Scope *scope) {
+    Value *map = value_overlay(scope->arena, scope->facts, NULL);
+    value_put(map, "params", value_overlay(scope->arena, scope->params, NULL));
+    value_put(map, "vars", value_overlay(scope->arena, scope->vars, NULL));
+    return value_text(scope->arena, json_text(scope->arena, value_spelt(scope->arena, map)));
+}
+
+const Value *scope_find(const Scope *scope, const char *name) {
+    const Value *maps[] = {scope->params, scope->vars, scope->facts}, *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(maps) && !found; i++) found = value_get(maps[i], name);
+    if (found) return found;
+    if (!strcmp(name, "tare.program")) return own_program(scope->arena);
+    if (!strcmp(name, "tare.context")) return context(scope);
+    if (!text_starts(name, "env.")) return NULL;
+    if ((found = value_get(scope->env, name + 4))) return found;
+    return getenv(name + 4) ? value_text(scope->arena, getenv(name + 4)) : NULL;
+}
+
+/* A text's place is its start. Moves it to the placeholder, which is the first of that spelling from there on. */
+static Value place_within(const Value *text, const char *start, const char *end) {
+    Value place = *text, moved = {.source = text->source, .line = 1, .column = 1};
+    for (const char *at = text->source && text->line ? text->source->text : ""; *at; at++) {
+        bool is_reached = moved.line > text->line || (moved.line == text->line && moved.column >= text->column);
+        if (is_reached && !strncmp(at, start, (size_t)(end - start))) return moved;
+        moved.line += *at == '\n';
+        moved.column = *at == '\n' ? 1 : moved.column + ((at[1] & 0xC0) != 0x80);
+    }
+    return place;
+}
+
+static bool refuse(const Scope *scope, const char *name, const Value *place, Error *error) {
+    if (text_starts(name, "env.")) return fail_at(error, place, "the environment variable %s is not set", name + 4);
+    fail_at(error, place, "unknown placeholder {{%s}}", name);
+    return error_suggest_key(
+        error, name,
+        value_overlay(scope->arena, value_overlay(scope->arena, scope->params, scope->vars), scope->facts));
+}
+
+bool placeholders_check(const Scope *scope, const Value *tree, bool needs_environment, Value *used, Error *error) {
+    for (size_t i = 0; i < value_count(tree); i++)
+        if (!placeholders_check(scope, value_at(tree, i), needs_environment, used, error)) return false;
+    for (const char *at = value_is(tree, VALUE_TEXT) ? tree->text : "", *end; (at = strstr(at, "{{")); at++) {
+        const char *name = placeholder_at(scope->arena, at, &end);
+        if (!name) continue;
+        if (!scope_find(scope, name) && (needs_environment || !text_starts(name, "env."))) {
+            Value place = place_within(tree, at, end);
+            return refuse(scope, name, &place, error);
+        }
+        if (!value_get(used, name)) value_put(used, name, NULL);
+    }
+    return true;
+}
+
+void expand_words(const Scope *scope, const char *text, Value *words) {
+    Buffer word = {0};
+    if (!*text) buffer_add_text(&word, "");
+    while (*text) {
+        const char *end, *name = placeholder_at(scope->arena, text, &end);
+        const Value *value = name ? scope_find(scope, name) : NULL;
+        if (!value) {
+            buffer_add_byte(&word, *text++);
+            continue;
+        }
+        if (value_is_scalar(value)) buffer_add_text(&word, value_to_text(scope->arena, value));
+        for (size_t i = 0; i < value_count(value); i++) {
+            if (i) value_push_text(words, buffer_finish(&word, scope->arena));
+            buffer_add_text(&word, value_to_text(scope->arena, value_at(value, i)));
+        }
+        text = end;
+    }
+    if (word.data) value_push_text(words, buffer_finish(&word, scope->arena));
+}
+
+const char *expand_text(const Scope *scope, const Value *text) {
+    if (!text) return NULL;
+    Value *words = value_list(scope->arena);
+    expand_words(scope, value_to_text(scope->arena, text), words);
+    return value_to_text(scope->arena, words);
+}

@@ -1,0 +1,163 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "plan/internal.h"
+#include "plan/matrix.h"
+#include "recipe/schema.h"
+
+/* `lua: FILE` is short for `suite: lua` with that `file`. */
+static const Value *discover(Planner *planner, const Value *key, const Value *class_value) {
+    Arena *arena = planner->arena;
+    const Recipe *recipe = &planner->plan->recipe;
+    const Value *file = value_get(class_value, "lua"), *suite = value_get(class_value, "suite");
+    const Value *with = value_get(class_value, "with");
+    Value *options = value_overlay(arena, with, NULL);
+    if (file) value_put_text(options, "file", recipe_find_file(arena, recipe, file));
+    const Value *found = planner->lua->expand(planner->lua->context, file ? "lua" : suite->text, options,
+                                              recipe->directory, arena, planner->error);
+    if (found)
+        found = shape_check(arena, &CLASS_SHAPE, found,
+                            arena_format(arena, "what the suite gave for \"%s\"", key->text), planner->error);
+    if (found) value_put(planner->plan->discovered, key->text, found);
+    else error_place(planner->error, file ? file : suite);
+    return found;
+}
+
+static void note_vars(Planner *planner, const Value *level) {
+    const Value *vars = value_get(level, "vars");
+    for (size_t i = 0; i < value_count(vars); i++)
+        value_set(planner->declared_vars, value_key_at(vars, i), value_at(vars, i));
+}
+
+/* The command line is laid over each level again, so that it wins over the nearest too. */
+static bool apply_level(Planner *planner, Settings *settings, const Value *level, const Value *overrides) {
+    note_vars(planner, level);
+    return settings_apply(planner->arena, settings, level, planner->error) &&
+           settings_apply(planner->arena, settings, overrides, planner->error);
+}
+
+static bool add_method(Planner *planner, const Class *owner, const Value *key, const Value *methods,
+                       const Value *overrides) {
+    Arena *arena = planner->arena;
+    Error *error = planner->error;
+    Plan *plan = planner->plan;
+    Method *method = arena_allocate(arena, sizeof *method);
+    *method = (Method){.owner = owner, .name = key->text, .place = key, .settings = owner->settings};
+    if (!apply_level(planner, &method->settings, value_get(methods, key->text), overrides)) return false;
+    if (!method->settings.run.count) {
+        const Value *found = value_get(value_get(plan->discovered, owner->name), "methods");
+        fail_at(error, key, found ? "the class has no method \"%s\"" : "method \"%s\" needs `run` or `steps`",
+                key->text);
+        return error_suggest_key(error, key->text, found);
+    }
+    method->parameter_names = matrix_names(arena, &method->settings, error);
+    *ARENA_APPEND(arena, plan->methods, plan->method_count) = method;
+    if (plan->method_count > PLAN_MAX_CASES)
+        return fail_at(error, key, "the recipe is past the limit of 100,000 cases");
+    return method->parameter_names && plan_check_method(planner, method, method->parameter_names, false);
+}
+
+static bool add_class(Planner *planner, const Value *key, const Value *level, const Settings *inherited,
+                      const Value *overrides) {
+    Arena *arena = planner->arena;
+    Error *error = planner->error;
+    bool is_lua = value_get(level, "lua"), is_suite = value_get(level, "suite");
+    if (is_lua && is_suite) return fail_at(error, key, "class \"%s\" may have `lua` or `suite`, not both", key->text);
+    if (value_get(level, "with") && !is_suite)
+        return fail_at(error, key, "class \"%s\" has `with` but no `suite`", key->text);
+    const Value *found = NULL;
+    if (is_lua || is_suite) {
+        /* Discovery runs the user's code, which may take long: not for a class that no pattern can reach. */
+        if (patterns_count(planner->wanted) && !patterns_reach_class(planner->wanted, key->text)) {
+            patterns_excuse_class(planner->unwanted, key->text);
+            note_vars(planner, level);
+            return true;
+        }
+        found = value_get(planner->plan->discovered, key->text);
+        found = found ? shape_check(arena, &CLASS_SHAPE, found, key->text, error) : discover(planner, key, level);
+        if (!found) return false;
+    }
+    level = recipe_merge(arena, found, level);
+    const Value *methods = value_get(level, "methods");
+    if (!value_count(methods)) return fail_at(error, key, "class \"%s\" has no methods", key->text);
+
+    Class *owner = arena_allocate(arena, sizeof *owner);
+    *owner = (Class){key->text, planner->plan->class_count++, *inherited};
+    if (!apply_level(planner, &owner->settings, level, overrides)) return false;
+    for (size_t i = 0; i < methods->length; i++)
+        if (!add_method(planner, owner, value_key_at(methods, i), methods, overrides)) return false;
+    return true;
+}
+
+static bool check_set_vars(Planner *planner, const Value *set) {
+    for (size_t i = 0; i < value_count(set); i++) {
+        const char *name = value_key_at(set, i)->text;
+        bool is_parameter = false;
+        for (size_t j = 0; j < planner->plan->method_count; j++)
+            is_parameter |= !!value_get(planner->plan->methods[j]->parameter_names, name);
+        if (value_get(planner->declared_vars, name) || (value_get(planner->used_names, name) && !is_parameter))
+            continue;
+        fail_input(planner->error, "--set %s: the recipe has no such var", name);
+        if (is_parameter)
+            return error_hint(planner->error, "it is a parameter of a matrix: choose among its values with --where");
+        return error_suggest_key(planner->error, name, planner->declared_vars);
+    }
+    return true;
+}
+
+static bool read_hardware(Planner *planner, const Value *key, const Value *given, HardwareEntry *entry) {
+    Value *options = value_map(planner->arena);
+    for (size_t i = 0; i < value_count(given); i++)
+        if (text_index(value_key_at(given, i)->text, (const char *[]){"kind", "spread", NULL}) < 0)
+            value_set(options, value_key_at(given, i), value_at(given, i));
+    const Value *kind = value_get(given, "kind");
+    *entry = (HardwareEntry){key->text, kind ? kind->text : key->text, options, value_get_flag(given, "spread", false)};
+    return planner->lua->check_hardware(planner->lua->context, entry, planner->error) ||
+           error_place(planner->error, kind ? kind : key);
+}
+
+/* A name that the recipe lacks is taken as a kind with no options. */
+static bool choose_hardware(Planner *planner) {
+    Plan *plan = planner->plan;
+    const Value *entries = value_get(plan->recipe.tree, "hardware"), *names = value_get(plan->request, "hardware");
+    for (size_t i = 0; i < value_count(entries); i++)
+        if (!read_hardware(planner, value_key_at(entries, i), value_at(entries, i), &(HardwareEntry){0})) return false;
+    Value *chosen = value_map(planner->arena);
+    for (size_t i = 0; i < value_count(names); i++) value_put(chosen, value_at(names, i)->text, NULL);
+    if (!chosen->length) value_put(chosen, value_count(entries) ? value_key_at(entries, 0)->text : "local", NULL);
+    for (size_t i = 0; i < chosen->length; i++) {
+        const Value *name = value_key_at(chosen, i);
+        if (read_hardware(planner, name, value_get(entries, name->text),
+                          ARENA_APPEND(planner->arena, plan->hardware, plan->hardware_count)))
+            continue;
+        error_prefix(planner->error, "--hardware %s: ", name->text);
+        return error_suggest_key(planner->error, name->text, entries);
+    }
+    return true;
+}
+
+bool plan_complete(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *error) {
+    const Value *tree = plan->recipe.tree, *classes = value_get(tree, "benchmarks");
+    if (!value_count(classes)) return fail_at(error, tree, "the recipe has no `benchmarks`");
+    const Value *patterns = value_get(plan->request, "patterns"), *overrides = value_get(plan->request, "settings");
+    if (overrides && !(overrides = shape_check(arena, &SETTINGS_SHAPE, overrides, "the command line", error)))
+        return false;
+    Planner planner = {.arena = arena, .plan = plan, .lua = lua, .error = error};
+    planner.used_names = value_map(arena);
+    planner.declared_vars = value_map(arena);
+    planner.wanted = patterns_compile(arena, value_count(patterns) ? patterns : value_get(tree, "select"), error);
+    planner.unwanted = planner.wanted ? patterns_compile(arena, value_get(plan->request, "exclude"), error) : NULL;
+    Settings settings = DEFAULT_SETTINGS;
+    if (!planner.unwanted || !apply_level(&planner, &settings, tree, overrides) || !choose_hardware(&planner))
+        return false;
+    plan->vars = settings.vars;
+    for (size_t i = 0; i < classes->length; i++)
+        if (!add_class(&planner, value_key_at(classes, i), value_at(classes, i), &settings, overrides)) return false;
+    return check_set_vars(&planner, value_get(overrides, "vars")) && plan_select_cases(&planner);
+}
+
+bool plan_build(Arena *arena, const Recipe *recipe, const Value *request, const PlanExtensions *lua, Plan *plan,
+                Error *error) {
+    *plan = (Plan){.recipe = *recipe, .request = request, .discovered = value_map(arena)};
+    return plan_complete(arena, lua, plan, error);
+}

@@ -1,0 +1,72 @@
+/* The plan: which cases run, in what order, with what commands and on what hardware. It follows from the recipe,
+   the request and what discovery found, and from nothing else; frozen, it is those three as JSON. */
+#pragma once
+#include "plan/settings.h"
+#include "recipe/recipe.h"
+
+enum { PLAN_MAX_CASES = 100000 };
+
+typedef struct {
+    const char *name;
+    size_t position;
+    Settings settings;
+} Class;
+
+typedef struct {
+    const Class *owner;
+    const char *name;
+    const Value *place;
+    const Value *parameter_names;
+    Settings settings;
+} Method;
+
+typedef struct {
+    const Method *method;
+    const char *id;
+    const Value *params;
+} PlannedCase;
+
+typedef struct {
+    const char *name, *kind;
+    const Value *options;
+    bool spreads; /* its devices share the cases out, where each would otherwise run them all */
+} HardwareEntry;
+
+typedef struct {
+    Recipe recipe;
+    /* What the command line adds: the lists `patterns`, `exclude`, `where` (of PARAM=VALUE) and `hardware`, and
+       `settings`, a level of the recipe that wins over all others. */
+    const Value *request;
+    Value *discovered; /* for each class of a suite, what the suite added to it */
+    const Value *vars; /* the recipe's own, after --set */
+    size_t class_count;
+    Method **methods;
+    size_t method_count;
+    PlannedCase *cases;
+    size_t case_count;
+    HardwareEntry *hardware;
+    size_t hardware_count;
+} Plan;
+
+/* What planning needs of Lua. */
+typedef struct {
+    void *context;
+    /* The part of a class that a suite makes of its options: above all, the methods. */
+    const Value *(*expand)(void *context, const char *suite, const Value *options, const char *directory, Arena *arena,
+                           Error *error);
+    bool (*check_expression)(void *context, const Value *expression, const Scope *scope, Error *error);
+    bool (*check_hardware)(void *context, const HardwareEntry *entry, Error *error);
+} PlanExtensions;
+
+/* Checks the whole recipe and builds the plan, all in `arena`. */
+bool plan_build(Arena *arena, const Recipe *recipe, const Value *request, const PlanExtensions *lua, Plan *plan,
+                Error *error);
+
+char *plan_freeze(Arena *arena, const Plan *plan);
+/* Builds a frozen plan again, without discovery. The Lua side must already know the frozen recipe's folder. */
+bool plan_thaw(Arena *arena, const char *frozen, const PlanExtensions *lua, Plan *plan, Error *error);
+/* Refuses a recipe that differs from the plan's in more than its reporters, or a request that asks for another run. */
+bool plan_check_unchanged(Arena *arena, const Plan *plan, const Recipe *recipe, const Value *request, Error *error);
+
+/* The commands that a run would execute, as a shell would be given them. */
+void plan_describe(const Plan *plan, Buffer *out);

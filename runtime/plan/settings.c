@@ -1,0 +1,206 @@
+#include "plan/settings.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "model/model.h"
+#include "recipe/source.h"
+
+const Settings DEFAULT_SETTINGS = {.trials = 10, .max_output = 0x1p32};
+
+static const Value *key_of(const Value *map, const char *name) { return value_key_at(map, value_find(map, name)); }
+
+static bool add_step(Arena *arena, Steps *steps, const Value *step, const Value *around, Error *error) {
+    const Value *command = value_is(step, VALUE_MAP) ? value_get(step, "run") : step;
+    if (!command) return fail_at(error, step, "a step or hook needs `run`");
+    *ARENA_APPEND(arena, steps->items, steps->count) = (Step){
+        .command = command,
+        .on_host = value_get_flag(step, "host", value_get_flag(around, "host", false)),
+        .timeout = value_get_number(step, "timeout", value_get_number(around, "timeout", 0)),
+    };
+    return true;
+}
+
+/* `holder` is a command, or a map with `run` or `steps`. A method's `timeout` is for all its steps together. */
+static bool read_steps(Arena *arena, Steps *steps, const Value *holder, bool is_method, Error *error) {
+    const Value *list = value_get(holder, "steps"), *run = value_get(holder, "run");
+    *steps = (Steps){0};
+    if (list && run) return fail_at(error, key_of(holder, "steps"), "give `run` or `steps`, not both");
+    for (size_t i = 0; i < value_count(list); i++)
+        if (!add_step(arena, steps, value_at(list, i), is_method ? NULL : holder, error)) return false;
+    return list || holder->kind == VALUE_NULL || add_step(arena, steps, is_method && run ? run : holder, NULL, error);
+}
+
+static bool check_metric(const Metric *metric, const Value *key, Error *error) {
+    int sources = !!metric->match + !!metric->json + !!metric->expression;
+    ReduceKind kind = metric->reduction.kind;
+    const char *problem = NULL;
+    if (sources > 1) problem = "may have only one of match, json and expr";
+    else if (sources && metric_is_built_in(metric->name)) problem = "is built in; give this one another name";
+    else if (metric->file && !metric->match && !metric->json)
+        problem = "has a file, but no match or json to read it with";
+    else if (metric->match && !regex_group_count(metric->match) && kind != REDUCE_COUNT)
+        problem = "needs a (group) in its regex, around the value";
+    else if (metric->is_text && metric->has_reduction && kind != REDUCE_FIRST && kind != REDUCE_LAST)
+        problem = "is text, so it can only reduce by first or last";
+    return !problem || fail_at(error, key, "metric \"%s\" %s", metric->name, problem);
+}
+
+static bool read_metric(Arena *arena, Metric *metric, const Value *key, const Value *given, Error *error) {
+    const char *match = value_get_text(given, "match"), *reduction = value_get_text(given, "reduce");
+    *metric = (Metric){
+        .name = key->text,
+        .unit = value_get_text(given, "unit"),
+        .better = value_get_text(given, "better"),
+        .match = match ? regex_compile(arena, match, false, error) : NULL,
+        .json = value_get_text(given, "json"),
+        .expression = value_get(given, "expr"),
+        .file = value_get(given, "file"),
+        .skip = (size_t)value_get_number(given, "skip", 0),
+        .is_optional = value_get_flag(given, "optional", false),
+        .is_text = text_equal(value_get_text(given, "type"), "text"),
+    };
+    metric->has_reduction = reduction && reduction_parse(reduction, &metric->reduction);
+    return (!match || metric->match) && check_metric(metric, key, error);
+}
+
+const Metric *settings_metric(const Settings *settings, const char *name) {
+    for (size_t i = 0; i < settings->metric_count; i++)
+        if (!strcmp(settings->metrics[i].name, name)) return &settings->metrics[i];
+    return NULL;
+}
+
+static bool apply_metrics(Arena *arena, Settings *settings, const Value *metrics, Error *error) {
+    if (!metrics) return true;
+    Settings inherited = *settings;
+    settings->metrics = arena_allocate(arena, (inherited.metric_count + metrics->length) * sizeof(Metric));
+    for (size_t i = 0; i < inherited.metric_count; i++) settings->metrics[i] = inherited.metrics[i];
+    for (size_t i = 0; i < metrics->length; i++) {
+        const Metric *old = settings_metric(&inherited, value_key_at(metrics, i)->text);
+        size_t position = old ? (size_t)(old - inherited.metrics) : settings->metric_count++;
+        if (!read_metric(arena, &settings->metrics[position], value_key_at(metrics, i), value_at(metrics, i), error))
+            return false;
+    }
+    return true;
+}
+
+static bool apply_rules(Arena *arena, Settings *settings, const Value *level, Error *error) {
+    for (const char *const *name = (const char *[]){"checks", "warn", "expect", "gate", NULL}; *name; name++) {
+        const Value *given = value_get(level, *name);
+        if (!given) continue;
+        for (size_t i = 0; i < value_count(given); i++) {
+            const Value *check = value_at(given, i);
+            if (check->kind == VALUE_MAP && !value_get(check, "min") && !value_get(check, "max") &&
+                !value_get(check, "in"))
+                return fail_at(error, value_key_at(given, i), "the check of \"%s\" needs min, max or in",
+                               value_key_at(given, i)->text);
+        }
+        Value *rules = value_overlay(arena, settings->rules, NULL);
+        value_put(rules, *name,
+                  given->kind == VALUE_MAP ? value_overlay(arena, value_get(rules, *name), given) : given);
+        settings->rules = rules;
+    }
+    return true;
+}
+
+static const Value *joined(Arena *arena, const Value *first, const Value *second) {
+    if (!value_count(second)) return first;
+    Value *list = value_list(arena);
+    for (size_t i = 0; i < value_count(first); i++) value_push(list, value_at(first, i));
+    for (size_t i = 0; i < value_count(second); i++) value_push(list, value_at(second, i));
+    return list;
+}
+
+/* `exclude` and `include` may stand inside the matrix or beside it. Exclusions add up; inclusions belong to the
+   nearest matrix. */
+static void apply_matrix(Arena *arena, Settings *settings, const Value *level) {
+    const Value *matrix = value_get(level, "matrix");
+    const Value *beside = value_get(level, "benchmarks") ? NULL : level; /* the recipe's own `include` is of files */
+    if (matrix) {
+        Value *axes = value_overlay(arena, settings->matrix, NULL);
+        for (size_t i = 0; i < matrix->length; i++)
+            if (text_index(value_key_at(matrix, i)->text, (const char *[]){"exclude", "include", NULL}) < 0)
+                value_set(axes, value_key_at(matrix, i), value_at(matrix, i));
+        settings->matrix = axes;
+        settings->included = value_get(matrix, "include");
+    }
+    settings->included = joined(arena, settings->included, value_get(beside, "include"));
+    settings->excluded =
+        joined(arena, joined(arena, settings->excluded, value_get(matrix, "exclude")), value_get(beside, "exclude"));
+}
+
+static void take_amount(double *amount, const Value *level, const char *name) {
+    if (value_get(level, name)) *amount = value_get_number(level, name, 0);
+}
+
+static void take_value(const Value **value, const Value *level, const char *name) {
+    const Value *given = value_get(level, name);
+    if (given) *value = given->kind == VALUE_NULL ? NULL : given;
+}
+
+static void take_choice(bool *is_chosen, const Value *level, const char *name, const char *choice) {
+    if (value_get(level, name)) *is_chosen = text_equal(value_get_text(level, name), choice);
+}
+
+bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error *error) {
+    if (level && level->kind != VALUE_MAP) return read_steps(arena, &settings->run, level, true, error);
+    settings->trials = (int)value_get_number(level, "trials", settings->trials);
+    settings->warmup = (int)value_get_number(level, "warmup", settings->warmup);
+    settings->retries = (int)value_get_number(level, "retries", settings->retries);
+    take_amount(&settings->timeout, level, "timeout");
+    take_amount(&settings->cooldown, level, "cooldown");
+    take_amount(&settings->max_output, level, "max_output");
+    take_choice(&settings->in_rounds, level, "order", "rounds");
+    take_choice(&settings->discards_output, level, "output", "discard");
+    take_value(&settings->cwd, level, "cwd");
+    take_value(&settings->input, level, "stdin");
+    take_value(&settings->files, level, "files");
+    const Value *vars = value_get(level, "vars"), *env = value_get(level, "env");
+    if (vars) settings->vars = value_overlay(arena, settings->vars, vars);
+    if (env) settings->env = value_overlay(arena, settings->env, env);
+    for (size_t i = 0; i < value_count(env); i++)
+        if (strchr(value_key_at(env, i)->text, '='))
+            return fail_at(error, value_key_at(env, i), "the name of a variable cannot hold \"=\"");
+    apply_matrix(arena, settings, level);
+
+    const char *names[] = {"setup", "teardown", "before", "after"};
+    Steps *hooks[] = {&settings->setup, &settings->teardown, &settings->before, &settings->after};
+    for (size_t i = 0; i < COUNT_OF(hooks); i++)
+        if (value_get(level, names[i]) && !read_steps(arena, hooks[i], value_get(level, names[i]), false, error))
+            return false;
+    bool has_command = value_get(level, "run") || value_get(level, "steps");
+    return (!has_command || read_steps(arena, &settings->run, level, true, error)) &&
+           apply_metrics(arena, settings, value_get(level, "metrics"), error) &&
+           apply_rules(arena, settings, level, error);
+}
+
+/* A variable or a `cwd` that speaks of the case or the trial is left out of set-up and teardown. */
+static bool can_expand(const Scope *scope, const Value *text) {
+    Error unused;
+    return placeholders_check(scope, text, false, value_map(scope->arena), &unused);
+}
+
+Scope settings_scope(Arena *arena, const Settings *settings, const Value *params, const char *device, int trial,
+                     const char *output_directory) {
+    Value *facts = value_map(arena), *env = value_map(arena);
+    value_put_text(facts, "device", device);
+    value_put_text(facts, "variant", "");
+    if (output_directory) {
+        value_put_number(facts, "trial", trial);
+        value_put_text(facts, "output_dir", output_directory);
+    }
+    Scope scope = {arena, params, settings->vars, facts, NULL};
+    for (size_t i = 0; i < value_count(settings->env); i++)
+        if (output_directory || can_expand(&scope, value_at(settings->env, i)))
+            value_set(env, value_key_at(settings->env, i),
+                      value_text(arena, expand_text(&scope, value_at(settings->env, i))));
+    scope.env = env;
+    return scope;
+}
+
+const char *settings_directory(const Settings *settings, const Scope *scope, const char *base) {
+    return settings->cwd && can_expand(scope, settings->cwd)
+               ? path_join(scope->arena, base, expand_text(scope, settings->cwd))
+               : base;
+}

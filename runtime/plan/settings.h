@@ -1,0 +1,53 @@
+/* What holds for a class or a method once the recipe's levels are laid over one another. */
+#pragma once
+#include "plan/placeholder.h"
+#include "scan/regex.h"
+#include "stats/summary.h"
+
+typedef struct {
+    const Value *command;
+    bool on_host;
+    double timeout; /* seconds; 0 if it has none of its own */
+} Step;
+
+typedef struct {
+    Step *items;
+    size_t count;
+} Steps;
+
+typedef struct {
+    const char *name, *unit, *better;
+    /* Its source: at most one of these three. With none, it shapes a metric that arrives another way. */
+    const Regex *match;
+    const char *json;
+    const Value *expression;
+    const Value *file; /* for `match` and `json`; NULL is the trial's output */
+    size_t skip;
+    Reduction reduction;
+    bool has_reduction, is_optional, is_text;
+} Metric;
+
+typedef struct {
+    int trials, warmup, retries;
+    double timeout, cooldown; /* seconds; 0 is none */
+    double max_output;        /* bytes; 0 is any */
+    bool in_rounds, discards_output;
+    const Value *vars, *env, *cwd, *input, *files;
+    const Value *matrix, *excluded, *included;
+    const Value *rules; /* checks, warn, expect and gate */
+    Steps setup, teardown, before, after, run;
+    Metric *metrics;
+    size_t metric_count;
+} Settings;
+
+extern const Settings DEFAULT_SETTINGS;
+
+/* Lays one checked level over `settings`. What the level does not mention stays shared with the copy's source. */
+bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error *error);
+const Metric *settings_metric(const Settings *settings, const char *name);
+
+/* The names that every command has. `trial` is 0 for a warm-up. Set-up and teardown pass no `output_directory`,
+   and have no trial either. The recipe's `env` is expanded too. */
+Scope settings_scope(Arena *arena, const Settings *settings, const Value *params, const char *device, int trial,
+                     const char *output_directory);
+const char *settings_directory(const Settings *settings, const Scope *scope, const char *base); /* where commands run */

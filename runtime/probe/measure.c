@@ -1,0 +1,180 @@
+#include "probe/measure.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "probe/channel.h"
+#include "probe/sampler.h"
+#include "probe/tree.h"
+
+/* How often the log's size is looked at. A command that ends sooner is measured with nothing else running. */
+#define TICK (20 * MILLISECOND)
+
+typedef struct {
+    Launch *launch;
+    Frame reply;
+    pid_t leader;
+    bool has_ended, is_announced;
+    int status;
+    int64_t start, end;
+    Ending ending;
+    uint64_t flags;
+    Usage usage;
+} Measurement;
+
+static bool reap(Measurement *measurement) {
+    int status;
+    for (pid_t id; !measurement->has_ended && (id = tree_reap(&measurement->usage, &status)) > 0;) {
+        if (id != measurement->leader) continue;
+        measurement->end = nanoseconds(CLOCK_MONOTONIC);
+        measurement->status = status;
+        measurement->has_ended = true;
+    }
+    return measurement->has_ended;
+}
+
+static uint64_t log_bytes(int descriptor) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+static bool has_flooded(const Launch *launch) {
+    return log_bytes(STDOUT_FILENO) > launch->max_output || log_bytes(STDERR_FILENO) > launch->max_output;
+}
+
+static void add_started(Measurement *measurement) {
+    size_t start = frame_begin(&measurement->reply, FRAME_STARTED);
+    frame_add_number(&measurement->reply, (uint64_t)measurement->leader);
+    frame_end(&measurement->reply, start);
+}
+
+/* Anything that tare sends now means "stop", and so does the end of input, which the main loop then meets again. */
+static Ending await_leader(Measurement *measurement) {
+    const Launch *launch = measurement->launch;
+    int64_t deadline = launch->timeout ? measurement->start + launch->timeout : INT64_MAX;
+    int64_t now = measurement->start, tick = now + TICK;
+    while (!reap(measurement)) {
+        if (now >= deadline) return ENDED_BY_TIMEOUT;
+        if (now >= tick) {
+            if (has_flooded(launch)) return ENDED_BY_FLOOD;
+            if (!measurement->is_announced) {
+                measurement->is_announced = true;
+                add_started(measurement);
+                channel_send(&measurement->reply);
+                sampler_start();
+            }
+            tick = now + TICK;
+        }
+        bool has_input = channel_wait((tick < deadline ? tick : deadline) - now);
+        if (reap(measurement)) break;
+        if (has_input) return ENDED_BY_CANCEL;
+        channel_forget_children();
+        now = nanoseconds(CLOCK_MONOTONIC);
+    }
+    return ENDED_BY_ITSELF;
+}
+
+/* Stops this command alone: what earlier hooks started must live until their teardown. */
+static void stop_leader(Measurement *measurement) {
+    bool keeps_tree = measurement->launch->flags & RUN_KEEP_TREE;
+    pid_t root = keeps_tree ? measurement->leader : getpid();
+    int64_t start = nanoseconds(CLOCK_MONOTONIC), waited = 0;
+    int64_t grace = measurement->ending == ENDED_BY_FLOOD ? 0 : GRACE;
+    if (grace) tree_signal(root, SIGTERM);
+    if (grace && keeps_tree) kill(measurement->leader, SIGTERM);
+    /* A shell dies at once, while the program under it may still be saving its state. */
+    while (waited < grace && (!reap(measurement) || kill(-measurement->leader, 0) == 0) &&
+           !has_flooded(measurement->launch)) {
+        while (measurement->has_ended && tree_reap(&measurement->usage, NULL) > 0) continue;
+        sleep_for(MILLISECOND);
+        waited = nanoseconds(CLOCK_MONOTONIC) - start;
+    }
+    if (!measurement->has_ended) tree_signal(root, SIGKILL);
+    kill(-measurement->leader, SIGKILL);
+    while (!reap(measurement) && nanoseconds(CLOCK_MONOTONIC) - start < waited + GRACE / 4) sleep_for(MILLISECOND);
+    if (!measurement->has_ended) measurement->end = nanoseconds(CLOCK_MONOTONIC);
+}
+
+/* `echo > /dev/stderr` opens the log afresh and empties it. The kernel tells of that only through inotify. */
+static int log_watcher(void) {
+    static int watcher = -1;
+    if (watcher < 0) watcher = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    return watcher;
+}
+
+static bool log_was_reopened(int watch) {
+    _Alignas(struct inotify_event) char events[512];
+    bool reopened = false;
+    inotify_rm_watch(log_watcher(), watch);
+    for (ssize_t length; (length = read(log_watcher(), events, sizeof events)) > 0;)
+        for (struct inotify_event *event = (void *)events; (char *)event < events + length; event++)
+            reopened |= event->wd == watch && (event->mask & IN_CLOSE_WRITE);
+    return reopened;
+}
+
+/* Programs rarely check their own printing, so a log on a full disk is cut short in silence. */
+static void check_log(Measurement *measurement) {
+    Launch *launch = measurement->launch;
+    struct statvfs disk;
+    if (has_flooded(launch)) {
+        measurement->ending = ENDED_BY_FLOOD;
+        for (int log = STDOUT_FILENO; log <= STDERR_FILENO; log++)
+            if (log_bytes(log) > launch->max_output && ftruncate(log, (off_t)launch->max_output) != 0) break;
+    } else if (!(launch->flags & RUN_KEEP_TREE) && fstatvfs(STDERR_FILENO, &disk) == 0 && disk.f_blocks &&
+               !(geteuid() ? disk.f_bavail : disk.f_bfree)) {
+        measurement->ending = ENDED_BY_ERROR;
+        snprintf(launch->message, sizeof launch->message, "the disk that holds %s is full", launch->errors);
+    }
+}
+
+static int64_t time_suspended(void) { return nanoseconds(CLOCK_BOOTTIME) - nanoseconds(CLOCK_MONOTONIC); }
+
+static void run(Measurement *measurement) {
+    Launch *launch = measurement->launch;
+    int watch = launch->flags & RUN_WATCH_LOG ? inotify_add_watch(log_watcher(), launch->errors, IN_CLOSE_WRITE) : -1;
+    int64_t suspended = time_suspended();
+    channel_forget_children();
+
+    measurement->start = nanoseconds(CLOCK_MONOTONIC);
+    measurement->leader = launch_start(launch, &measurement->ending);
+    if (measurement->leader > 0) measurement->ending = await_leader(measurement);
+
+    if (measurement->leader > 0) {
+        uint64_t sampled = measurement->is_announced ? sampler_stop() : 0;
+        if (!measurement->is_announced) add_started(measurement);
+        if (!measurement->has_ended) stop_leader(measurement);
+        if (!(launch->flags & RUN_KEEP_TREE) && !tree_end(0, &measurement->usage)) measurement->flags |= DONE_SURVIVORS;
+        if (sampled > measurement->usage.peak) {
+            measurement->usage.peak = sampled;
+            measurement->flags |= DONE_TREE_MEMORY;
+        }
+        if (time_suspended() - suspended > SECOND) measurement->flags |= DONE_SUSPENDED;
+        check_log(measurement);
+    }
+    if (watch >= 0 && log_was_reopened(watch)) measurement->flags |= DONE_LOG_REOPENED;
+}
+
+void measure(Launch *launch) {
+    Measurement measurement = {.launch = launch};
+    if (launch_prepare(launch, &measurement.ending)) run(&measurement);
+
+    Frame *reply = &measurement.reply;
+    size_t start = frame_begin(reply, FRAME_DONE);
+    frame_add_number(reply, measurement.ending);
+    frame_add_number(reply, WIFEXITED(measurement.status) ? (uint64_t)WEXITSTATUS(measurement.status) : 0);
+    frame_add_number(reply, WIFSIGNALED(measurement.status) ? (uint64_t)WTERMSIG(measurement.status) : 0);
+    frame_add_number(reply, measurement.flags);
+    frame_add_number(reply, measurement.end ? (uint64_t)(measurement.end - measurement.start) : 0);
+    frame_add_number(reply, (uint64_t)measurement.usage.user);
+    frame_add_number(reply, (uint64_t)measurement.usage.system);
+    frame_add_number(reply, measurement.usage.peak);
+    frame_add_text(reply, launch->message);
+    frame_end(reply, start);
+    channel_send(reply);
+}

@@ -1,0 +1,40 @@
+/* The processes under this one. The probe is their subreaper, so a daemon cannot leave the tree. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct {
+    pid_t id, parent;
+    uint64_t bytes; /* for the caller's use */
+} Member;
+
+typedef struct {
+    Member *members; /* parents before their children; the caller frees it */
+    size_t count, capacity;
+} Tree;
+
+typedef struct {
+    int64_t user, system; /* nanoseconds, summed */
+    uint64_t peak;        /* bytes of the largest process */
+} Usage;
+
+Tree tree_list(pid_t root);
+Tree tree_list_slowly(pid_t root);               /* the same from all of /proc, for kernels that don't list children */
+void tree_signal(pid_t root, int signal_number); /* all under `root`, but not itself */
+
+/* Reaps one child that has ended and adds it to `usage`. Returns its id, 0 if all still run, or -1 if none is left. */
+pid_t tree_reap(Usage *usage, int *status);
+/* Ends the whole tree: by SIGTERM for `grace` nanoseconds, then by SIGKILL. False if something survives. */
+bool tree_end(int64_t grace, Usage *usage);
+
+/* Reads the start of /proc/ID/NAME as a string. False if it is gone or empty. */
+bool tree_read(pid_t id, const char *name, char *text, size_t size);
+
+#define MILLISECOND INT64_C(1000000)
+#define SECOND (1000 * MILLISECOND)
+/* An interrupt or a time-out must end a tree within five seconds: this, and as long again for SIGKILL. */
+#define GRACE (2 * SECOND)
+
+int64_t nanoseconds(clockid_t clock);
+void sleep_for(int64_t duration);

@@ -1,0 +1,175 @@
+#include "recipe/schema.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "scan/regex.h"
+#include "stats/summary.h"
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define FIELDS(...) ((const Field[]){__VA_ARGS__, {0}})
+#define SCALAR_RULE(name) static const Value *name(Arena *arena, const Shape *shape, const Value *value, Error *error)
+
+static const Value *as_number(Arena *arena, const Value *place, ValueKind kind, double number) {
+    Value *value = value_number(arena, number);
+    value->kind = kind;
+    value_copy_place(value, place);
+    return value;
+}
+
+#pragma GCC diagnostic ignored "-Wunused-parameter" /* the rules share one signature */
+
+SCALAR_RULE(any_scalar) { return value; }
+SCALAR_RULE(some_text) {
+    return value->kind != VALUE_NULL && value->text[strspn(value->text, " \t\r\n")] ? value : NULL;
+}
+SCALAR_RULE(one_word) { return text_index(value->text, shape->words) >= 0 ? value : NULL; }
+
+SCALAR_RULE(flag) {
+    for (size_t i = 0; shape->words[i]; i++)
+        if (!strcasecmp(value->text, shape->words[i])) return as_number(arena, value, VALUE_FLAG, (double)(i % 2));
+    return NULL;
+}
+
+SCALAR_RULE(count) {
+    double number;
+    bool fits =
+        number_parse(value->text, &number) && number == floor(number) && number >= shape->minimum && number <= 1e9;
+    return fits ? as_number(arena, value, VALUE_NUMBER, number) : NULL;
+}
+
+static const Value *quantity_in(Arena *arena, const Shape *shape, const Value *value, const char *unit) {
+    double number;
+    if (text_equal(value->text, "none")) return as_number(arena, value, VALUE_NULL, 0);
+    bool fits = units_parse(value->text, unit, &number) && number >= shape->minimum && isfinite(number);
+    return fits ? as_number(arena, value, VALUE_NUMBER, number) : NULL;
+}
+
+SCALAR_RULE(duration) { return quantity_in(arena, shape, value, "s"); }
+SCALAR_RULE(size) { return quantity_in(arena, shape, value, "B"); }
+
+SCALAR_RULE(bound) { /* its unit is converted once the metric's is known */
+    double number;
+    const char *unit;
+    return units_split(value->text, &number, &unit) && !strpbrk(unit, ",._") ? value : NULL;
+}
+
+SCALAR_RULE(reduction) { return reduction_parse(value->text, &(Reduction){0}) ? value : NULL; }
+
+SCALAR_RULE(regex) {
+    Arena *scratch = arena_new();
+    bool compiles = value->length && regex_compile(scratch, value->text, false, error);
+    arena_free(scratch);
+    return compiles ? value : NULL;
+}
+
+static const Shape ANYTHING = {.accepts_anything = true};
+static const Shape OPTIONS = {"a map of options", .member = &ANYTHING};
+static const Shape SCALAR = {"text or a number", .scalar = any_scalar};
+static const Shape TEXT = {"text", .scalar = some_text};
+static const Shape OPTIONAL_TEXT = {"text", .scalar = some_text, .accepts_null = true};
+static const Shape TEXTS = {"text, or a list of texts", .item = &TEXT, .wraps = true};
+static const Shape FLAG = {"true or false", .scalar = flag, .words = WORDS("false", "true", "no", "yes", "off", "on")};
+static const Shape COUNT = {"a whole number from 0 to 1e9", .scalar = count};
+static const Shape TRIALS = {"a whole number from 1 to 1e9", .scalar = count, .minimum = 1};
+static const Shape DURATION = {"a duration such as 90, 200ms or 5 min", .scalar = duration, .accepts_null = true};
+static const Shape TIMEOUT = {"a duration above zero, such as 90, 200ms or 5 min, or none", .scalar = duration,
+                              .minimum = 1e-9, .accepts_null = true};
+static const Shape SIZE = {"a size such as 512MB or 16GiB, or none", .scalar = size, .minimum = 1,
+                           .accepts_null = true};
+static const Shape ORDER = {"cases or rounds", .scalar = one_word, .words = WORDS("cases", "rounds")};
+static const Shape OUTPUT = {"keep or discard", .scalar = one_word, .words = WORDS("keep", "discard")};
+static const Shape EXPECT = {"pass or fail", .scalar = one_word, .words = WORDS("pass", "fail")};
+
+static const Shape WORD_OR_WORDS = {"text, a number, or a list of those", .scalar = any_scalar, .item = &SCALAR};
+static const Shape NAMED_VALUES = {"a map of names to values", .member = &WORD_OR_WORDS};
+static const Shape COMBINATIONS = {"a list of maps of parameters", .item = &NAMED_VALUES, .wraps = true};
+static const Shape AXIS = {"a list of values", "parameter", .item = &WORD_OR_WORDS, .wraps = true,
+                           .needs_content = true};
+static const Field COMBINATION_FIELDS[] = {{"exclude", &COMBINATIONS}, {"include", &COMBINATIONS}, {0}};
+static const Shape MATRIX = {"a map of parameters to their values", .fields = {COMBINATION_FIELDS}, .member = &AXIS};
+
+static const Shape COMMAND = {"a command: text, or a list of words", .scalar = some_text, .item = &SCALAR,
+                              .needs_content = true};
+static const Field STEP_FIELDS[] = {{"run", &COMMAND}, {"host", &FLAG}, {"timeout", &TIMEOUT}, {0}};
+static const Shape STEP = {"a command, or a map with `run`", .scalar = some_text, .item = &SCALAR,
+                           .needs_content = true, .fields = {STEP_FIELDS}};
+static const Shape STEPS = {"a list of commands", .item = &STEP, .needs_content = true};
+static const Shape HOOK = {
+    "a command, or a map with `run` or `steps`",        .scalar = some_text, .item = &SCALAR, .needs_content = true,
+    .fields = {STEP_FIELDS, FIELDS({"steps", &STEPS})}, .accepts_null = true};
+
+static const Shape REGEX = {"a regex", .scalar = regex};
+static const Shape REDUCTION = {"mean, median, min, max, sum, first, last, count or a percentile such as p99",
+                                .scalar = reduction, .words = REDUCTION_NAMES};
+static const Shape BETTER = {"lower or higher", .scalar = one_word, .words = WORDS("lower", "higher")};
+static const Shape TYPE = {"number or text", .scalar = one_word, .words = WORDS("number", "text")};
+static const Field METRIC_FIELDS[] = {
+    {"match", &REGEX},
+    {"json", &TEXT},
+    {"expr", &TEXT},
+    {"file", &TEXT},
+    {"unit", &TEXT},
+    {"better", &BETTER},
+    {"skip", &COUNT},
+    {"reduce", &REDUCTION},
+    {"optional", &FLAG},
+    {"type", &TYPE},
+    {0},
+};
+static const Shape METRIC = {"a map such as {match: 'loss=(\\S+)'}", "metric", .fields = {METRIC_FIELDS}};
+static const Shape METRICS = {"a map of names to metrics", .member = &METRIC};
+
+static const Shape BOUND = {"a number, which may have a unit", .scalar = bound};
+static const Shape CHOICES = {"a list of the allowed values", .item = &SCALAR, .wraps = true, .needs_content = true};
+static const Field CHECK_FIELDS[] = {{"min", &BOUND}, {"max", &BOUND}, {"in", &CHOICES}, {"of", &REDUCTION}, {0}};
+static const Shape CHECK = {"a map such as {max: 2.5}", "the check of", .fields = {CHECK_FIELDS}, .accepts_null = true};
+static const Shape CHECKS = {"a map of metrics to their bounds", .member = &CHECK};
+
+/* These pass from recipe to class to method. */
+static const Field SETTING_FIELDS[] = {
+    {"trials", &TRIALS},       {"warmup", &COUNT},      {"retries", &COUNT},
+    {"timeout", &TIMEOUT},     {"cooldown", &DURATION}, {"order", &ORDER},
+    {"vars", &NAMED_VALUES},   {"env", &NAMED_VALUES},  {"cwd", &OPTIONAL_TEXT},
+    {"stdin", &OPTIONAL_TEXT}, {"output", &OUTPUT},     {"max_output", &SIZE},
+    {"matrix", &MATRIX},       {"before", &HOOK},       {"after", &HOOK},
+    {"metrics", &METRICS},     {"checks", &CHECKS},     {"warn", &CHECKS},
+    {"expect", &EXPECT},       {"gate", &FLAG},         {0},
+};
+const Shape SETTINGS_SHAPE = {"a map of settings", .fields = {SETTING_FIELDS}};
+
+static const Field METHOD_FIELDS[] = {{"run", &COMMAND}, {"steps", &STEPS}, {0}};
+static const Shape METHOD = {"a command, or a map with `run`",
+                             "method",
+                             .scalar = some_text,
+                             .item = &SCALAR,
+                             .needs_content = true,
+                             .fields = {METHOD_FIELDS, SETTING_FIELDS, COMBINATION_FIELDS}};
+static const Shape METHODS = {"a map of names to commands", .member = &METHOD};
+
+static const Field CLASS_FIELDS[] = {
+    {"methods", &METHODS}, {"setup", &HOOK}, {"teardown", &HOOK}, {"files", &TEXTS},
+    {"lua", &TEXT},        {"suite", &TEXT}, {"with", &OPTIONS},  {0},
+};
+const Shape CLASS_SHAPE = {"a map with `methods`", "class",
+                           .fields = {CLASS_FIELDS, SETTING_FIELDS, COMBINATION_FIELDS}};
+static const Shape CLASSES = {"a map of names to classes", .member = &CLASS_SHAPE};
+
+static const Shape ENTRY = {"a map of options", "hardware", .fields = {FIELDS({"kind", &TEXT}, {"spread", &FLAG})},
+                            .member = &ANYTHING};
+static const Shape HARDWARE = {"a map of names to hardware", .member = &ENTRY};
+static const Shape REPORTER_OPTIONS = {"a map of options", "reporter",
+                                       .fields = {FIELDS({"output", &TEXT}, {"optional", &FLAG})}, .member = &ANYTHING};
+static const Shape REPORTER = {"a name, or a map of a name to its options", .scalar = some_text,
+                               .member = &REPORTER_OPTIONS};
+static const Shape REPORTERS = {"a list of reporters", .item = &REPORTER, .wraps = true};
+
+static const Field RECIPE_FIELDS[] = {
+    {"benchmarks", &CLASSES},  {"name", &TEXT},  {"include", &TEXTS}, {"hardware", &HARDWARE}, {"select", &TEXTS},
+    {"reporters", &REPORTERS}, {"setup", &HOOK}, {"teardown", &HOOK}, {"files", &TEXTS},       {0},
+};
+const Shape RECIPE_SHAPE = {"a map with `benchmarks`", .fields = {RECIPE_FIELDS, SETTING_FIELDS}};

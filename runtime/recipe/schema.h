@@ -1,0 +1,5 @@
+/* Every key that a recipe may hold, and what it takes. docs/recipes.md says what they mean. */
+#pragma once
+#include "recipe/shape.h"
+
+extern const Shape RECIPE_SHAPE, CLASS_SHAPE, SETTINGS_SHAPE;

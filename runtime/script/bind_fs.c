@@ -1,0 +1,112 @@
+#include <stdio.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "script/binding.h"
+
+enum { MAX_READ_BYTES = 1 << 30 };
+
+static int push_outcome(lua_State *L, bool ok, const Error *error) {
+    if (!ok) return push_failure(L, error);
+    lua_pushboolean(L, true);
+    return 1;
+}
+
+static int push_buffer(lua_State *L, Buffer *text, Arena *arena) {
+    size_t length = text->length;
+    lua_pushlstring(L, buffer_finish(text, arena), length);
+    return 1;
+}
+
+static int read_file(lua_State *L, bool decodes) {
+    const char *path = check_text(L, 1);
+    Arena *arena = push_arena(L);
+    Buffer text = {0};
+    Error error;
+    if (!file_read(path, MAX_READ_BYTES, &text, &error)) {
+        buffer_free(&text);
+        return push_failure(L, &error);
+    }
+    if (decodes) text_decode_marked(&text);
+    return push_buffer(L, &text, arena);
+}
+
+static int read_bytes(lua_State *L) { return read_file(L, false); }
+static int read_text(lua_State *L) { return read_file(L, true); }
+
+static int read_end(lua_State *L) {
+    const char *path = check_text(L, 1);
+    lua_Integer bytes = luaL_checkinteger(L, 2);
+    luaL_argcheck(L, bytes >= 0 && bytes <= MAX_READ_BYTES, 2, "out of range");
+    Arena *arena = push_arena(L);
+    Buffer text = {0};
+    file_read_end(path, 0, (size_t)bytes, &text);
+    return push_buffer(L, &text, arena);
+}
+
+static int write_file(lua_State *L, bool (*write)(const char *, const void *, size_t, Error *)) {
+    size_t length;
+    const char *path = check_text(L, 1), *bytes = luaL_checklstring(L, 2, &length);
+    Error error;
+    fflush(stdout); /* the path may be that very stream */
+    return push_outcome(L, write(path, bytes, length, &error), &error);
+}
+
+static int write_whole(lua_State *L) { return write_file(L, file_write); }
+static int append(lua_State *L) { return write_file(L, file_append); }
+
+static int make_directory(lua_State *L) {
+    Error error;
+    return push_outcome(L, directory_make(check_text(L, 1), &error), &error);
+}
+
+static int list(lua_State *L) {
+    const char *path = check_text(L, 1);
+    const Value *names = directory_list(push_arena(L), path);
+    Error error;
+    if (!names) return push_outcome(L, fail_input(&error, "cannot list %s: %m", path), &error);
+    push_value(L, names);
+    return 1;
+}
+
+static int kind(lua_State *L) {
+    const char *path = check_text(L, 1);
+    lua_pushstring(L, file_is_directory(path) ? "directory" : file_size(path) >= 0 ? "file" : NULL);
+    return 1;
+}
+
+static int join(lua_State *L) {
+    const char *directory = check_text(L, 1), *path = check_text(L, 2);
+    lua_pushstring(L, path_join(push_arena(L), directory, path));
+    return 1;
+}
+
+static int with_path(lua_State *L, char *(*change)(Arena *, const char *)) {
+    const char *path = check_text(L, 1);
+    lua_pushstring(L, change(push_arena(L), path));
+    return 1;
+}
+
+static int absolute(lua_State *L) { return with_path(L, path_absolute); }
+static int parent(lua_State *L) { return with_path(L, path_directory); }
+static int stem(lua_State *L) { return with_path(L, path_stem); }
+
+int open_fs(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"read", read_bytes},
+        {"read_text", read_text},
+        {"read_end", read_end},
+        {"write", write_whole},
+        {"append", append},
+        {"mkdir", make_directory},
+        {"list", list},
+        {"kind", kind},
+        {"join", join},
+        {"absolute", absolute},
+        {"parent", parent},
+        {"stem", stem},
+        {0},
+    };
+    luaL_newlib(L, functions);
+    return 1;
+}

@@ -1,0 +1,77 @@
+#include <math.h>
+
+#include "base/interrupt.h"
+#include "plan/words.h"
+#include "process/helper.h"
+#include "script/binding.h"
+
+static const char **check_words(lua_State *L, int index, Arena *arena) {
+    luaL_checktype(L, index, LUA_TTABLE);
+    const Value *words = check_value(L, index, arena, SIZE_MAX);
+    luaL_argcheck(L, words->kind == VALUE_LIST && words->length, index, "a list of words expected");
+    for (size_t i = 0; i < words->length; i++) {
+        const Value *word = value_at(words, i);
+        luaL_argcheck(L, value_is_scalar(word) && (!word->text || strlen(word->text) == word->length), index,
+                      "a word is a table or holds a NUL");
+    }
+    return value_to_words(arena, words);
+}
+
+static int run(lua_State *L) {
+    lua_settop(L, 2);
+    Arena *arena = push_arena(L);
+    const Value *options = check_value(L, 2, arena, SIZE_MAX), *env = value_get(options, "env"),
+                *input = value_get(options, "input");
+    Value *settings = value_list(arena);
+    for (size_t i = 0; value_is(env, VALUE_MAP) && i < env->length; i++)
+        value_push_text(
+            settings, arena_format(arena, "%s=%s", value_key_at(env, i)->text, value_to_text(arena, value_at(env, i))));
+    Command command = {
+        .arguments = check_words(L, 1, arena),
+        .environment = value_to_words(arena, settings),
+        .directory = value_get_text(options, "cwd"),
+        .timeout = fmax(value_get_number(options, "timeout", 0), 0),
+    };
+    Captured captured = helper_run(command, value_is(input, VALUE_TEXT) ? input : NULL, arena);
+    const Outcome *outcome = &captured.outcome;
+    bool ok = outcome_is_success(outcome);
+    Value *result = value_map(arena);
+    value_put(result, "ok", value_flag(arena, ok));
+    value_put_number(result, "exit_code",
+                     outcome->ending == ENDED_BY_ITSELF && !outcome->signal ? (double)outcome->exit_code : NAN);
+    value_put_text(result, "signal", signal_name(outcome->signal, arena));
+    value_put(result, "timed_out", value_flag(arena, outcome->ending == ENDED_BY_TIMEOUT));
+    value_put_text(result, "message", ok ? NULL : outcome_describe(outcome, &command, arena));
+    value_put_number(result, "wall_time", outcome->wall_time);
+    value_put(result, "stdout", captured.output);
+    value_put(result, "stderr", captured.errors);
+    push_value(L, result);
+    return 1;
+}
+
+static int quote(lua_State *L) {
+    lua_settop(L, 1);
+    Arena *arena = push_arena(L);
+    lua_pushstring(L, words_join(arena, check_words(L, 1, arena)));
+    return 1;
+}
+
+static int sleep_for(lua_State *L) {
+    lua_pushboolean(L, interrupt_sleep(luaL_checknumber(L, 1)));
+    return 1;
+}
+
+static int probe_path(lua_State *L) {
+    Error error;
+    const char *path = probe_program(&error);
+    if (!path) return push_failure(L, &error);
+    lua_pushstring(L, path);
+    return 1;
+}
+
+int open_process(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"run", run}, {"quote", quote}, {"sleep", sleep_for}, {"probe", probe_path}, {0}};
+    luaL_newlib(L, functions);
+    return 1;
+}

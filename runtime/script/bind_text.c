@@ -1,0 +1,51 @@
+#include "base/text.h"
+#include "script/binding.h"
+
+static int width(lua_State *L) {
+    size_t length, columns;
+    const char *text = luaL_checklstring(L, 1, &length);
+    text_fit(text, length, SIZE_MAX, &columns);
+    lua_pushinteger(L, (lua_Integer)columns);
+    return 1;
+}
+
+static int fit(lua_State *L) {
+    size_t length, columns;
+    const char *text = luaL_checklstring(L, 1, &length);
+    lua_Integer wanted = luaL_checkinteger(L, 2);
+    size_t bytes = text_fit(text, length, wanted > 0 ? (size_t)wanted : 0, &columns);
+    lua_pushlstring(L, text, bytes);
+    lua_pushlstring(L, text + bytes, length - bytes);
+    return 2;
+}
+
+static int printable(lua_State *L) {
+    size_t length;
+    const char *text = luaL_checklstring(L, 1, &length);
+    Buffer plain = {0}, out = {0};
+    buffer_add(&plain, text, length);
+    text_add_printable(&out, plain.data, text_strip_escapes(plain.data, length), false);
+    buffer_free(&plain);
+    lua_pushlstring(L, out.data, out.length);
+    buffer_free(&out);
+    return 1;
+}
+
+static int suggest(lua_State *L) {
+    Nearest nearest = {.wanted = check_text(L, 1)};
+    lua_settop(L, 2);
+    Arena *arena = push_arena(L);
+    for (const char **name = value_to_words(arena, check_value(L, 2, arena, SIZE_MAX)); *name; name++)
+        nearest_offer(&nearest, *name);
+    Error error = {0};
+    nearest_hint(&nearest, &error);
+    lua_pushstring(L, *error.hint ? error.hint : NULL);
+    return 1;
+}
+
+int open_text(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"width", width}, {"fit", fit}, {"printable", printable}, {"suggest", suggest}, {0}};
+    luaL_newlib(L, functions);
+    return 1;
+}

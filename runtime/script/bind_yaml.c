@@ -1,0 +1,20 @@
+#include "recipe/yaml.h"
+#include "script/binding.h"
+
+static int decode(lua_State *L) {
+    Source source;
+    source.text = luaL_checklstring(L, 1, &source.length);
+    source.path = luaL_optstring(L, 2, "YAML");
+    Error error;
+    const Value *value = yaml_read(push_arena(L), &source, &(Budget){0}, &error);
+    if (!value) return push_failure(L, &error);
+    if (value->kind == VALUE_NULL) lua_pushlightuserdata(L, NULL);
+    else push_value(L, value);
+    return 1;
+}
+
+int open_yaml(lua_State *L) {
+    static const luaL_Reg functions[] = {{"decode", decode}, {0}};
+    luaL_newlib(L, functions);
+    return 1;
+}

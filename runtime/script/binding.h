@@ -1,0 +1,45 @@
+/* What the bindings share. Their Lua side is declared, with its types, in lua/types. */
+#pragma once
+#include <lauxlib.h>
+#include <lua.h>
+
+#include "script/script.h"
+
+struct Script {
+    lua_State *state;
+    const char *workspace;
+    CommandRunner *run_command;
+};
+
+Script *script_of(lua_State *L);
+/* Calls the function under `argument_count` arguments for one result. On failure the stack holds neither. */
+bool protected_call(lua_State *L, int argument_count, const Value *subject, Error *error);
+int load_source(lua_State *L, const char *text, size_t length, const char *path); /* as luaL_loadbuffer; no bytecode */
+
+/* Pushes the owner of an arena that lasts until the running C function returns or raises. */
+Arena *push_arena(lua_State *L);
+/* The same for an arena that lasts as long as the pushed object, which has `methods`. */
+Arena *push_object(lua_State *L, const char *type, const luaL_Reg *methods, size_t bytes, void **object);
+void *check_object(lua_State *L, int index, const char *type); /* raises if it is closed */
+const char *check_text(lua_State *L, int index);               /* raises on a NUL inside */
+int push_failure(lua_State *L, const Error *error);            /* nil and the message */
+
+/* A map's null members are nil, and a list's are json.null. A map remembers its order, and its nulls. */
+void push_value(lua_State *L, const Value *value);
+void push_number(lua_State *L, double number); /* a whole one is an integer */
+/* Raises on a function, on a table that holds itself, and on more than `max_nodes` values. */
+const Value *check_value(lua_State *L, int index, Arena *arena, size_t max_nodes);
+void set_key_order(lua_State *L, int index, const Value *map);
+/* Pushes the result of a run, as docs/results.md has it. */
+bool push_result(lua_State *L, Store *store, const Run *run, Error *error);
+
+int open_fs(lua_State *L);
+int open_json(lua_State *L);
+int open_process(lua_State *L);
+int open_regex(lua_State *L);
+int open_stats(lua_State *L);
+int open_store(lua_State *L);
+int open_system(lua_State *L);
+int open_text(lua_State *L);
+int open_units(lua_State *L);
+int open_yaml(lua_State *L);

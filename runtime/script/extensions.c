@@ -1,0 +1,143 @@
+/* Fills the tables through which the core reaches Lua. The policy behind each is in lua/stdlib/internal. */
+#include "script/binding.h"
+
+#define ARGUMENTS(...) ((const Value *const[]){__VA_ARGS__, NULL})
+#define HARDWARE "tare.internal.hardware"
+#define EXPRESSIONS "tare.internal.expressions"
+#define REPORTING "tare.internal.reporting"
+
+/* A failure while a recipe is being checked is the input's: nothing has run. */
+static const Value *checking(const Value *result, Error *error) {
+    if (!result) error->exit_code = EXIT_INPUT;
+    return result;
+}
+
+static const Value *evaluate_recipe(void *script, const Source *source, Arena *arena, Error *error) {
+    const Value *path = value_text(arena, source->path);
+    return checking(script_call(script, "tare.internal.modules", "run_recipe",
+                                ARGUMENTS(path, value_bytes(arena, source->text, source->length)), NULL, arena, error),
+                    error);
+}
+
+RecipeEvaluator script_recipe_evaluator(Script *script) { return (RecipeEvaluator){script, evaluate_recipe}; }
+
+static const Value *expand(void *script, const char *suite, const Value *options, const char *directory, Arena *arena,
+                           Error *error) {
+    return checking(script_call(script, "tare.internal.suites", "expand",
+                                ARGUMENTS(value_text(arena, suite), options, value_text(arena, directory)), options,
+                                arena, error),
+                    error);
+}
+
+static const Value *names_of(const Scope *scope) {
+    Value *names = value_map(scope->arena);
+    value_put(names, "params", value_overlay(scope->arena, scope->params, NULL));
+    value_put(names, "vars", value_overlay(scope->arena, scope->vars, NULL));
+    return value_spelt(scope->arena, names);
+}
+
+static bool check_expression(void *script, const Value *expression, const Scope *scope, Error *error) {
+    return checking(script_call(script, EXPRESSIONS, "check",
+                                ARGUMENTS(value_text(scope->arena, expression->text), names_of(scope)), NULL,
+                                scope->arena, error),
+                    error);
+}
+
+static const Value *call_about_entry(Script *script, const char *function, const HardwareEntry *entry, Arena *arena,
+                                     Error *error) {
+    return script_call(script, HARDWARE, function,
+                       ARGUMENTS(value_text(arena, entry->name), value_text(arena, entry->kind), entry->options),
+                       entry->options, arena, error);
+}
+
+static bool check_hardware(void *script, const HardwareEntry *entry, Error *error) {
+    return checking(call_about_entry(script, "check", entry, entry->options->arena, error), error);
+}
+
+PlanExtensions script_plan_extensions(Script *script) {
+    return (PlanExtensions){script, expand, check_expression, check_hardware};
+}
+
+static const Value *find_devices(void *script, const HardwareEntry *entry, Arena *arena, Error *error) {
+    return call_about_entry(script, "find", entry, arena, error);
+}
+
+static Session *open_session(void *context, const Plan *plan) {
+    Script *script = script_open(((Script *)context)->workspace, NULL);
+    script_set_directory(script, plan->recipe.directory);
+    return (Session *)script;
+}
+
+static void close_session(Session *session) { script_close((Script *)session); }
+
+static const Value *act(Session *session, const char *action, const Value *const *arguments, Arena *arena,
+                        Error *error) {
+    return script_call((Script *)session, HARDWARE, "act",
+                       ARGUMENTS(value_text(arena, action), arguments[0], arguments[1]), NULL, arena, error);
+}
+
+static const Value *evaluate(Session *session, const char *expression, const Value *metrics, const Scope *scope,
+                             Error *error) {
+    return script_call((Script *)session, EXPRESSIONS, "evaluate",
+                       ARGUMENTS(value_text(scope->arena, expression), names_of(scope), metrics), NULL, scope->arena,
+                       error);
+}
+
+EngineExtensions script_engine_extensions(Script *script) {
+    return (EngineExtensions){script, find_devices, open_session, close_session, act, evaluate};
+}
+
+static void notify(Script *script, const char *event, const Value *first, const Value *second) {
+    Arena *arena = arena_new();
+    Error error;
+    if (!script_call(script, REPORTING, "notify", ARGUMENTS(value_text(arena, event), first, second), NULL, arena,
+                     &error))
+        error_print(&error);
+    arena_free(arena);
+}
+
+static void on_start(void *script, const Value *run) { notify(script, "on_start", run, NULL); }
+static void on_trial(void *script, const Value *trial, const Value *subject) {
+    notify(script, "on_trial", trial, subject);
+}
+static void on_case(void *script, const Value *subject) { notify(script, "on_case", subject, NULL); }
+
+bool script_add_reporter(Script *script, const Value *reporter, Audience *audience, Error *error) {
+    const Value *events = script_call(script, REPORTING, "add", ARGUMENTS(reporter), value_get(reporter, "options"),
+                                      reporter->arena, error);
+    audience->context = script;
+    if (value_get_flag(events, "on_start", false)) audience->on_start = on_start;
+    if (value_get_flag(events, "on_trial", false)) audience->on_trial = on_trial;
+    if (value_get_flag(events, "on_case", false)) audience->on_case = on_case;
+    return checking(events, error);
+}
+
+static int load_result(lua_State *L) {
+    Error error;
+    if (!push_result(L, lua_touserdata(L, lua_upvalueindex(1)), lua_touserdata(L, lua_upvalueindex(2)), &error))
+        return push_failure(L, &error);
+    return 1;
+}
+
+static int report(lua_State *L) {
+    lua_pushcclosure(L, load_result, 2);
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, REPORTING);
+    lua_call(L, 1, 1);
+    lua_getfield(L, -1, "report");
+    lua_pushvalue(L, 1);
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+bool script_report(Script *script, Store *store, const Run *run) {
+    lua_State *L = script->state;
+    lua_pushcfunction(L, report);
+    lua_pushlightuserdata(L, store);
+    lua_pushlightuserdata(L, (void *)run);
+    Error error;
+    if (!protected_call(L, 2, NULL, &error)) return !error_print(&error);
+    bool ok = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return ok;
+}

@@ -1,0 +1,47 @@
+/* What the store's own files share: the connection, and a thin layer over its statements. */
+#pragma once
+#include <sqlite3.h>
+#include <sys/stat.h>
+
+#include "store/store.h"
+
+typedef struct {
+    const char *sql;
+    sqlite3_stmt *statement;
+} Prepared;
+
+struct Store {
+    Arena *arena, *scratch; /* `scratch` holds what is bound to a statement, until its transaction ends */
+    const char *workspace, *path;
+    sqlite3 *database;
+    struct stat file;
+    int run_lock, depth;
+    Prepared *prepared;
+    size_t prepared_count;
+};
+
+/* A statement in use. Binding and reading both go from left to right. */
+typedef struct {
+    Store *store;
+    sqlite3_stmt *statement;
+    int code, next_parameter, next_column;
+} Query;
+
+Query query_start(Store *store, const char *sql); /* `sql` must be a literal: its address is the cache's key */
+void bind_integer(Query *query, int64_t number);
+void bind_optional(Query *query, int64_t number, int64_t absent);
+void bind_number(Query *query, double number);
+void bind_text(Query *query, const char *text);
+void bind_json(Query *query, const Value *container); /* an empty one is NULL */
+bool query_next(Query *query);
+int64_t column_integer(Query *query, int64_t absent);
+double column_number(Query *query);
+const char *column_text(Query *query, Arena *arena);
+Value *column_json(Query *query, Arena *arena, ValueKind kind); /* NULL gives an empty one */
+bool query_finish(Query *query, Error *error);
+bool query_run(Query *query, Error *error); /* one step, then finish */
+
+bool store_fail(const Store *store, Error *error);
+bool store_migrate(Store *store, Error *error);
+bool store_check_version(Store *store, bool *is_current, Error *error);
+bool store_run_is_live(const Store *store, const Run *run, Arena *arena);

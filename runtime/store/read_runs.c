@@ -1,0 +1,91 @@
+#include <string.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "store/internal.h"
+
+#define RUN_COLUMNS \
+    "row, id, name, source, status, started, seed, labels, environment, vars, devices, phases, variants, warnings"
+
+static Run read_run(Query *query, Arena *arena) {
+    Run run;
+    run.row = column_integer(query, 0);
+    run.id = column_text(query, arena);
+    run.name = column_text(query, arena);
+    run.source = column_text(query, arena);
+    run.status = status_from_name(column_text(query, arena));
+    run.started = column_integer(query, 0);
+    run.seed = (uint32_t)column_integer(query, 0);
+    run.labels = column_json(query, arena, VALUE_MAP);
+    run.environment = column_json(query, arena, VALUE_MAP);
+    run.vars = column_json(query, arena, VALUE_MAP);
+    run.devices = column_json(query, arena, VALUE_MAP);
+    run.phases = column_json(query, arena, VALUE_MAP);
+    run.variants = column_json(query, arena, VALUE_LIST);
+    run.warnings = column_json(query, arena, VALUE_LIST);
+    if (run.status == STATUS_RUNNING && !store_run_is_live(query->store, &run, arena)) run.status = STATUS_INTERRUPTED;
+    return run;
+}
+
+bool store_list_runs(Store *store, int64_t limit, Value *runs, Error *error) {
+    Query query = query_start(store, "SELECT " RUN_COLUMNS ", (SELECT count(*) FROM \"case\" WHERE run = run.row)"
+                                     " FROM run ORDER BY row DESC LIMIT ?");
+    bind_integer(&query, limit);
+    while (query_next(&query)) {
+        Run run = read_run(&query, runs->arena);
+        Value *listed = run_to_value(runs->arena, &run);
+        value_put_number(listed, "cases", column_number(&query));
+        value_push(runs, listed);
+    }
+    return query_finish(&query, error);
+}
+
+static bool find_by_id(Store *store, const char *start, int64_t *row, Error *error) {
+    Query query = query_start(store, "SELECT max(row), count(*), max(CASE WHEN id = ?1 THEN row END) FROM run"
+                                     " WHERE substr(id, 1, length(?1)) = ?1");
+    bind_text(&query, start);
+    query_next(&query);
+    *row = column_integer(&query, 0);
+    int64_t count = column_integer(&query, 0), exact = column_integer(&query, 0);
+    if (exact) *row = exact;
+    return query_finish(&query, error) &&
+           (count <= 1 || exact ||
+            fail_input(error, "%lld runs have an id that starts with \"%s\"", (long long)count, start));
+}
+
+bool store_find_run(Store *store, const char *reference, const char *source, Arena *arena, Run *run, Error *error) {
+    char *name = arena_text(arena, reference), *tilde = strrchr(name, '~');
+    double back = 0;
+    if (tilde && !tilde[1 + strspn(tilde + 1, "0123456789")]) {
+        if (!number_parse(tilde + 1, &back)) back = 1;
+        *tilde = '\0';
+    }
+    char *label_value = strchr(name, '=');
+    if (label_value) *label_value++ = '\0';
+    int64_t newest = INT64_MAX;
+    if (!label_value && *name && strcmp(name, "latest") != 0 && !find_by_id(store, name, &newest, error)) return false;
+
+    Query query =
+        query_start(store, "SELECT " RUN_COLUMNS " FROM run WHERE row <= ?1 AND (?2 IS NULL OR source = ?2) AND"
+                           " (?4 IS NULL OR EXISTS (SELECT 1 FROM json_each(labels) WHERE key = ?3 AND value = ?4))"
+                           " ORDER BY row DESC LIMIT 1 OFFSET ?5");
+    bind_integer(&query, newest);
+    bind_text(&query, source);
+    bind_text(&query, name);
+    bind_text(&query, label_value);
+    bind_integer(&query, number_is_integer(back) ? (int64_t)back : INT64_MAX);
+    bool is_found = query_next(&query);
+    if (is_found) *run = read_run(&query, arena);
+    if (!query_finish(&query, error)) return false;
+    if (is_found) return true;
+    fail_input(error, "there is no run \"%s\"%s%s in %s", reference, source ? " of " : "", source ? source : "",
+               store->workspace);
+    return error_hint(error, "`tare runs` lists the stored runs, and --workspace DIR looks elsewhere");
+}
+
+bool store_read_plan(Store *store, const Run *run, Arena *arena, const char **plan, Error *error) {
+    Query query = query_start(store, "SELECT json FROM plan WHERE run = ?");
+    bind_integer(&query, run->row);
+    *plan = query_next(&query) ? column_text(&query, arena) : NULL;
+    return query_finish(&query, error);
+}

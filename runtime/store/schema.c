@@ -1,0 +1,60 @@
+#include "store/internal.h"
+
+/* A store's version is the number of these that it has had. Once released, an entry never changes: add another. */
+static const char *const MIGRATIONS[] = {
+    "CREATE TABLE run ("
+    "  row INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL, source TEXT, status TEXT NOT NULL,"
+    "  started INTEGER NOT NULL, seed INTEGER NOT NULL,"
+    "  labels TEXT, environment TEXT, vars TEXT, devices TEXT, phases TEXT, variants TEXT, warnings TEXT);"
+    "CREATE TABLE plan (run INTEGER PRIMARY KEY REFERENCES run ON DELETE CASCADE, json TEXT NOT NULL);"
+    "CREATE TABLE \"case\" ("
+    "  row INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,"
+    "  parent INTEGER REFERENCES \"case\" ON DELETE CASCADE, key TEXT NOT NULL, id TEXT NOT NULL, class TEXT,"
+    "  method TEXT NOT NULL, device TEXT, variant TEXT, params TEXT, rules TEXT, planned INTEGER NOT NULL,"
+    "  status TEXT, message TEXT, log TEXT, warnings TEXT, extra TEXT);"
+    "CREATE INDEX case_by_run ON \"case\" (run);"
+    "CREATE UNIQUE INDEX case_by_parent ON \"case\" (parent, key) WHERE parent IS NOT NULL;"
+    /* Clustered by case and without further indexes, so that storing a trial writes two pages. */
+    "CREATE TABLE trial ("
+    "  \"case\" INTEGER NOT NULL REFERENCES \"case\" ON DELETE CASCADE, number INTEGER NOT NULL,"
+    "  attempt INTEGER NOT NULL, started INTEGER, status TEXT NOT NULL, exit_code INTEGER, signal TEXT, message TEXT,"
+    "  log TEXT, files TEXT, warnings TEXT,"
+    "  PRIMARY KEY (\"case\", number, attempt)) WITHOUT ROWID;"
+    "CREATE TABLE sample ("
+    "  \"case\" INTEGER NOT NULL, number INTEGER NOT NULL, attempt INTEGER NOT NULL, position INTEGER NOT NULL,"
+    "  metric TEXT NOT NULL, unit TEXT, better TEXT, value REAL, text TEXT, summary TEXT, basis TEXT,"
+    "  min REAL, max REAL, series INTEGER, steps INTEGER,"
+    "  PRIMARY KEY (\"case\", number, attempt, position),"
+    "  FOREIGN KEY (\"case\", number, attempt) REFERENCES trial ON DELETE CASCADE) WITHOUT ROWID;"
+    /* Little-endian doubles. Apart from the samples, so that reading those never wades through these. */
+    "CREATE TABLE series (row INTEGER PRIMARY KEY, numbers BLOB NOT NULL);"
+    "CREATE TRIGGER drop_series AFTER DELETE ON sample"
+    "  BEGIN DELETE FROM series WHERE row IN (old.series, old.steps); END;",
+};
+
+static bool read_version(Store *store, int64_t *version, Error *error) {
+    Query query = query_start(store, "PRAGMA user_version");
+    *version = query_next(&query) ? column_integer(&query, 0) : 0;
+    if (!query_finish(&query, error)) return false;
+    if (*version >= 0 && *version <= (int64_t)COUNT_OF(MIGRATIONS)) return true;
+    fail_system(error, "the store %s is from a newer tare: its version is %lld, and this tare knows up to %zu",
+                store->path, (long long)*version, COUNT_OF(MIGRATIONS));
+    return error_hint(error, "upgrade tare, or name another folder with --workspace");
+}
+
+bool store_check_version(Store *store, bool *is_current, Error *error) {
+    int64_t version;
+    bool ok = read_version(store, &version, error);
+    *is_current = version == COUNT_OF(MIGRATIONS);
+    return ok;
+}
+
+bool store_migrate(Store *store, Error *error) {
+    int64_t version = 0; /* read again under the lock: another process may have got here first */
+    bool ok = store_begin(store, error) && read_version(store, &version, error);
+    for (size_t next = (size_t)version; ok && next < COUNT_OF(MIGRATIONS); next++) {
+        const char *sql = arena_format(store->scratch, "%s PRAGMA user_version = %zu", MIGRATIONS[next], next + 1);
+        ok = sqlite3_exec(store->database, sql, NULL, NULL, NULL) == SQLITE_OK || store_fail(store, error);
+    }
+    return store_end(store, ok, error);
+}

@@ -1,0 +1,51 @@
+/* The workspace: one SQLite file of results, and a folder of logs for each run. Several processes may share it.
+   One Store serves one thread at a time. Whatever a write returns true for survives kill -9. */
+#pragma once
+#include "base/error.h"
+#include "model/model.h"
+
+typedef struct Store Store;
+
+/* With `writable`, makes the workspace if need be. Without, a missing one is an empty store. NULL on failure. */
+Store *store_open(const char *workspace, bool writable, Error *error);
+void store_close(Store *store); /* accepts NULL */
+char *store_run_directory(const Store *store, const Run *run, Arena *arena);
+/* False if the file has been removed or replaced, so that what was written to it is lost when it is closed. */
+bool store_is_present(const Store *store, Error *error);
+
+/* Writes between these two are kept together, if `ok`, or not at all. Pairs may nest. End even a failed begin. */
+bool store_begin(Store *store, Error *error);
+bool store_end(Store *store, bool ok, Error *error);
+
+/* Marks the run as live until the store is closed. Fails if it is live already. */
+bool store_hold_run(Store *store, const Run *run, Error *error);
+bool store_add_run(Store *store, Run *run, const char *plan, Error *error); /* sets the row; `plan` may be NULL */
+bool store_update_run(Store *store, const Run *run, Error *error);
+/* Sets the row. A child that its parent already has is found instead. */
+bool store_add_case(Store *store, const Run *run, Case *subject, Error *error);
+bool store_update_case(Store *store, const Case *subject, Error *error); /* status, message and log */
+bool store_warn_case(Store *store, const Case *subject, const char *warning, Error *error);
+/* Takes the place of an interrupted attempt with the same numbers. */
+bool store_add_trial(Store *store, const Case *subject, const Trial *trial, Error *error);
+
+/* `reference` is an id or a unique start of one, `latest` or `label=value`, and then perhaps `~N`. With a `source`,
+   only runs of that recipe are looked at. A run that was killed reads as interrupted. */
+bool store_find_run(Store *store, const char *reference, const char *source, Arena *arena, Run *run, Error *error);
+bool store_list_runs(Store *store, int64_t limit, Value *runs, Error *error); /* the newest first, with `cases` */
+bool store_read_plan(Store *store, const Run *run, Arena *arena, const char **plan, Error *error);
+/* The last attempt at a trial; *attempt is 0 if there was none. */
+bool store_last_attempt(Store *store, const Case *subject, int number, int *attempt, Status *status, Error *error);
+
+/* A case, followed by its children. It lives in `arena` until the visit returns. */
+typedef struct {
+    Arena *arena;
+    Case *cases;
+    size_t count;
+} Family;
+
+typedef enum { READ_CASES, READ_TRIALS, READ_SERIES } ReadDepth; /* each includes the one before */
+typedef bool FamilyVisitor(void *context, Family *family, Error *error);
+
+/* Visits the run's families in order, or only that of `only_row` if it is not 0. */
+bool store_each_family(Store *store, const Run *run, int64_t only_row, ReadDepth depth, FamilyVisitor *visit,
+                       void *context, Error *error);

@@ -1,0 +1,133 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "store/internal.h"
+
+/* Another tare may hold the write lock for the length of a large import. */
+enum { BUSY_MILLISECONDS = 10 * 60 * 1000, JOURNAL_TRIES = 500 };
+
+/* The write-ahead journal needs memory shared by all who open the store, which a network cannot give. */
+static bool is_on_network(const char *path) {
+    enum { LUSTRE = 0x0BD00BD0, GPFS = 0x47504653, BEEGFS = 0x19830326 };
+    static const uint32_t kinds[] = {
+        NFS_SUPER_MAGIC, SMB_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, CEPH_SUPER_MAGIC,
+        AFS_SUPER_MAGIC, V9FS_MAGIC,      FUSE_SUPER_MAGIC, LUSTRE,           GPFS,
+        BEEGFS};
+    struct statfs system;
+    if (statfs(path, &system) != 0) return false;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if ((uint32_t)system.f_type == kinds[i]) return true;
+    return false;
+}
+
+static bool choose_journal(Store *store, Error *error) {
+    const char *sql = is_on_network(store->workspace) ? "PRAGMA journal_mode = DELETE"
+                                                      : "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL";
+    int code = SQLITE_BUSY;
+    /* Changing the journal does not wait for other connections by itself. */
+    for (int tries = 0; code == SQLITE_BUSY && tries < JOURNAL_TRIES; tries++) {
+        if (tries) sqlite3_sleep(10);
+        code = sqlite3_exec(store->database, sql, NULL, NULL, NULL);
+    }
+    return code == SQLITE_OK || store_fail(store, error);
+}
+
+static bool make_workspace(Store *store, Error *error) {
+    if (!directory_make(store->workspace, error)) return false;
+    /* A folder with other things in it is the user's, and git must go on seeing them. */
+    if (value_count(directory_list(store->scratch, store->workspace))) return true;
+    return file_write(path_join(store->scratch, store->workspace, ".gitignore"), "*\n", 2, error);
+}
+
+/* Even a reader must make the journal's index. Where it cannot, and no journal is waiting, the file is all there is. */
+static const char *read_only_address(Store *store) {
+    bool has_journal = file_size(arena_format(store->scratch, "%s-wal", store->path)) >= 0;
+    Buffer address = {0};
+    buffer_add_text(&address, "file:");
+    for (const char *at = store->path; *at; at++) buffer_format(&address, "%%%02X", (unsigned char)*at);
+    buffer_add_text(&address, has_journal ? "?mode=ro" : "?immutable=1");
+    return buffer_finish(&address, store->scratch);
+}
+
+static bool connect(Store *store, bool writable, Error *error) {
+    bool exists = file_size(store->path) >= 0;
+    if (!writable && !exists && errno != ENOENT) return fail_system(error, "cannot read the store %s: %m", store->path);
+    bool is_locked = exists && (access(store->workspace, W_OK) != 0 || access(store->path, W_OK) != 0);
+    if (writable && is_locked) return fail_system(error, "cannot write to the workspace %s: %m", store->workspace);
+    const char *address = is_locked ? read_only_address(store) : exists || writable ? store->path : ":memory:";
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(address, &store->database, flags, NULL) != SQLITE_OK) return store_fail(store, error);
+    sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS);
+    sqlite3_db_config(store->database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+    sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
+    stat(store->path, &store->file);
+    bool is_current;
+    return store_check_version(store, &is_current, error) && (!writable || choose_journal(store, error)) &&
+           (is_current || store_migrate(store, error));
+}
+
+Store *store_open(const char *workspace, bool writable, Error *error) {
+    Store *store = allocate(sizeof *store);
+    store->arena = arena_new();
+    store->scratch = arena_new();
+    store->workspace = path_join(store->arena, path_absolute(store->arena, workspace), ".");
+    store->path = path_join(store->arena, store->workspace, "tare.db");
+    store->run_lock = -1;
+    if ((!writable || make_workspace(store, error)) && connect(store, writable, error)) return store;
+    if (!*error->hint) error_hint(error, "--workspace DIR or TARE_WORKSPACE names another folder");
+    store_close(store);
+    return NULL;
+}
+
+void store_close(Store *store) {
+    if (!store) return;
+    for (size_t i = 0; i < store->prepared_count; i++) sqlite3_finalize(store->prepared[i].statement);
+    sqlite3_close(store->database);
+    if (store->run_lock >= 0) close(store->run_lock);
+    arena_free(store->scratch);
+    arena_free(store->arena);
+    free(store);
+}
+
+bool store_is_present(const Store *store, Error *error) {
+    struct stat now;
+    if (stat(store->path, &now) == 0 && now.st_dev == store->file.st_dev && now.st_ino == store->file.st_ino)
+        return true;
+    return fail_system(error, "the store %s was removed during the run, so the run is not stored", store->path);
+}
+
+char *store_run_directory(const Store *store, const Run *run, Arena *arena) {
+    return path_join(arena, store->workspace, arena_format(arena, "runs/%s", run->id));
+}
+
+static const char *lock_path(const Store *store, const Run *run, Arena *arena) {
+    return path_join(arena, store_run_directory(store, run, arena), "lock");
+}
+
+/* The kernel drops the lock when tare ends, however it ends. */
+bool store_hold_run(Store *store, const Run *run, Error *error) {
+    if (!directory_make(store_run_directory(store, run, store->scratch), error)) return false;
+    const char *path = lock_path(store, run, store->scratch);
+    store->run_lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (store->run_lock < 0) return fail_system(error, "cannot write %s: %m", path);
+    /* Any other failure is a file system without locks, where a live run cannot be told from a killed one. */
+    if (fcntl(store->run_lock, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 ||
+        (errno != EAGAIN && errno != EACCES))
+        return true;
+    return fail_input(error, "run %s is still running", run->id);
+}
+
+bool store_run_is_live(const Store *store, const Run *run, Arena *arena) {
+    int descriptor = open(lock_path(store, run, arena), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return false;
+    struct flock lock = {.l_type = F_RDLCK};
+    bool is_live = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    close(descriptor);
+    return is_live;
+}

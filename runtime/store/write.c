@@ -1,0 +1,175 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "store/internal.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a series is stored as it lies in memory");
+
+/* Paths inside the workspace are stored relative to it, so that it can be moved. */
+static const char *stored_path(const Store *store, const char *path) {
+    if (!path || !text_starts(path, store->workspace)) return path;
+    const char *rest = path + strlen(store->workspace);
+    if (!text_ends(store->workspace, "/") && *rest != '/') return path;
+    return rest + (*rest == '/');
+}
+
+static void bind_run_state(Query *query, const Run *run) {
+    bind_text(query, status_name(run->status));
+    const Value *containers[] = {run->labels, run->environment, run->vars,    run->devices,
+                                 run->phases, run->variants,    run->warnings};
+    for (size_t i = 0; i < COUNT_OF(containers); i++) bind_json(query, containers[i]);
+    bind_text(query, run->id);
+}
+
+bool store_add_run(Store *store, Run *run, const char *plan, Error *error) {
+    bool ok = store_begin(store, error);
+    Query query =
+        query_start(store, "INSERT INTO run (status, labels, environment, vars, devices, phases, variants, warnings,"
+                           " id, name, source, started, seed) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    bind_run_state(&query, run);
+    bind_text(&query, run->name);
+    bind_text(&query, run->source);
+    bind_integer(&query, run->started);
+    bind_integer(&query, run->seed);
+    ok = ok && query_run(&query, error);
+    run->row = sqlite3_last_insert_rowid(store->database);
+    if (ok && plan) {
+        query = query_start(store, "INSERT INTO plan VALUES (?, ?)");
+        bind_integer(&query, run->row);
+        bind_text(&query, plan);
+        ok = query_run(&query, error);
+    }
+    return store_end(store, ok, error);
+}
+
+bool store_update_run(Store *store, const Run *run, Error *error) {
+    Query query = query_start(store, "UPDATE run SET status = ?, labels = ?, environment = ?, vars = ?, devices = ?,"
+                                     " phases = ?, variants = ?, warnings = ? WHERE id = ?");
+    bind_run_state(&query, run);
+    return query_run(&query, error);
+}
+
+static void bind_case_state(Query *query, const Case *subject) {
+    bind_text(query, status_name(subject->status));
+    bind_text(query, subject->message);
+    bind_text(query, stored_path(query->store, subject->log));
+}
+
+bool store_add_case(Store *store, const Run *run, Case *subject, Error *error) {
+    const char *key = case_key(store->scratch, subject);
+    if (subject->parent_row) {
+        Query found = query_start(store, "SELECT row FROM \"case\" WHERE parent = ? AND key = ?");
+        bind_integer(&found, subject->parent_row);
+        bind_text(&found, key);
+        subject->row = query_next(&found) ? column_integer(&found, 0) : 0;
+        if (!query_finish(&found, error)) return false;
+        if (subject->row) return true;
+    }
+    Query query =
+        query_start(store, "INSERT INTO \"case\" VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    bind_integer(&query, run->row);
+    bind_optional(&query, subject->parent_row, 0);
+    const char *names[] = {key, subject->id, subject->class_name, subject->method, subject->device, subject->variant};
+    for (size_t i = 0; i < COUNT_OF(names); i++) bind_text(&query, names[i]);
+    bind_json(&query, subject->params);
+    bind_json(&query, subject->rules);
+    bind_integer(&query, subject->planned);
+    bind_case_state(&query, subject);
+    bind_json(&query, subject->warnings);
+    bind_json(&query, subject->extra);
+    bool ok = query_run(&query, error);
+    subject->row = sqlite3_last_insert_rowid(store->database);
+    arena_reset(store->scratch);
+    return ok;
+}
+
+bool store_update_case(Store *store, const Case *subject, Error *error) {
+    Query query = query_start(store, "UPDATE \"case\" SET status = ?, message = ?, log = ? WHERE row = ?");
+    bind_case_state(&query, subject);
+    bind_integer(&query, subject->row);
+    return query_run(&query, error);
+}
+
+bool store_warn_case(Store *store, const Case *subject, const char *warning, Error *error) {
+    Query query = query_start(store, "SELECT warnings FROM \"case\" WHERE row = ?");
+    bind_integer(&query, subject->row);
+    Value *warnings = query_next(&query) ? column_json(&query, store->scratch, VALUE_LIST) : value_list(store->scratch);
+    if (!query_finish(&query, error)) return false;
+    warnings_add(warnings, warning);
+    query = query_start(store, "UPDATE \"case\" SET warnings = ? WHERE row = ?");
+    bind_json(&query, warnings);
+    bind_integer(&query, subject->row);
+    return query_run(&query, error);
+}
+
+/* Written into a blob of zeros, since binding it would make SQLite hold a second copy. */
+static bool add_series(Store *store, const double *numbers, size_t count, int64_t *row, Error *error) {
+    *row = 0;
+    if (!numbers) return true;
+    Query query = query_start(store, "INSERT INTO series VALUES (NULL, zeroblob(?))");
+    bind_integer(&query, (int64_t)(count * sizeof *numbers));
+    if (!query_run(&query, error)) return false;
+    *row = sqlite3_last_insert_rowid(store->database);
+    sqlite3_blob *blob = NULL;
+    bool ok = (sqlite3_blob_open(store->database, "main", "series", "numbers", *row, 1, &blob) == SQLITE_OK &&
+               sqlite3_blob_write(blob, numbers, (int)(count * sizeof *numbers), 0) == SQLITE_OK) ||
+              store_fail(store, error);
+    sqlite3_blob_close(blob);
+    return ok;
+}
+
+static Query trial_query(Store *store, const char *sql, const Case *subject, const Trial *trial) {
+    Query query = query_start(store, sql);
+    bind_integer(&query, subject->row);
+    bind_integer(&query, trial->number);
+    bind_integer(&query, trial->attempt);
+    return query;
+}
+
+static bool add_sample(Store *store, const Case *subject, const Trial *trial, size_t position, Error *error) {
+    const Sample *sample = &trial->samples[position];
+    int64_t series, steps;
+    if (!add_series(store, sample->series, sample->series_count, &series, error) ||
+        !add_series(store, sample->steps, sample->series_count, &steps, error))
+        return false;
+    Query query =
+        trial_query(store, "INSERT INTO sample VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", subject, trial);
+    bind_integer(&query, (int64_t)position);
+    bind_text(&query, sample->metric);
+    bind_text(&query, sample->unit);
+    bind_text(&query, sample->better);
+    bind_number(&query, sample->value);
+    bind_text(&query, sample->text);
+    bind_json(&query, sample->summary);
+    bind_text(&query, sample->basis);
+    bind_number(&query, sample->min);
+    bind_number(&query, sample->max);
+    bind_optional(&query, series, 0);
+    bind_optional(&query, steps, 0);
+    return query_run(&query, error);
+}
+
+bool store_add_trial(Store *store, const Case *subject, const Trial *trial, Error *error) {
+    bool ok = store_begin(store, error);
+    if (ok && subject->planned) {
+        Query old = trial_query(
+            store, "DELETE FROM trial WHERE \"case\" = ? AND number = ? AND attempt = ? AND status = 'interrupted'",
+            subject, trial);
+        ok = query_run(&old, error);
+    }
+    Value *files = value_list(store->scratch);
+    for (size_t i = 0; i < value_count(trial->files); i++)
+        value_push_text(files, stored_path(store, value_at(trial->files, i)->text));
+    Query query = trial_query(store, "INSERT INTO trial VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", subject, trial);
+    bind_optional(&query, trial->started, 0);
+    bind_text(&query, status_name(trial->status));
+    bind_optional(&query, trial->exit_code, NO_EXIT_CODE);
+    bind_text(&query, trial->signal);
+    bind_text(&query, trial->message);
+    bind_text(&query, stored_path(store, trial->log));
+    bind_json(&query, files);
+    bind_json(&query, trial->warnings);
+    ok = ok && query_run(&query, error);
+    for (size_t i = 0; ok && i < trial->sample_count; i++) ok = add_sample(store, subject, trial, i, error);
+    return store_end(store, ok, error);
+}

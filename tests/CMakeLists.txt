@@ -1,0 +1,19 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+foreach(source IN LISTS unit_tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(test_${name} ${source})
+  target_link_libraries(test_${name} PRIVATE runtime PkgConfig::CMOCKA)
+  add_test(NAME unit/${name} COMMAND test_${name})
+endforeach()
+target_sources(test_tree PRIVATE ${PROJECT_SOURCE_DIR}/runtime/probe/tree.c)
+
+# Lua tests, and those that drive the binary, are scripts that tare itself runs.
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} lua/*.lua cli/*.lua services/*.lua)
+foreach(script IN LISTS scripts)
+  string(REGEX REPLACE "\\.lua$" "" name ${script})
+  add_test(NAME ${name} COMMAND tare lua ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION " 0 failed, [1-9][0-9]* skipped" ENVIRONMENT
+    "TARE_PATH=${CMAKE_CURRENT_SOURCE_DIR}/support;TARE_SOURCE=${PROJECT_SOURCE_DIR};TARE_SANITIZE=${TARE_SANITIZE}")
+endforeach()

@@ -1,0 +1,26 @@
+--- The examples and recipes that come with tare.
+local fs = require "tare.fs"
+local t = require "sandbox"
+
+for _, name in ipairs(assert(fs.list(t.source .. "/examples"))) do
+  t.test(
+    "examples/" .. name,
+    function(box)
+      t.holds(
+        box:tare({ "run", ("%s/examples/%s/tare.yaml"):format(t.source, name), "--trials", "1" }).stdout,
+        "case  "
+      )
+    end
+  )
+end
+
+t.test("recipes/compression.yaml", function(box)
+  t.needs("gzip, xz and zstd", "command -v gzip && command -v xz && command -v zstd")
+  local file = box:write("text", ("all work and no play\n"):rep(500))
+  local result =
+    box:result { "run", t.source .. "/recipes/compression.yaml", "--trials", "1", "--set", "file=" .. file }
+  t.same(#result.cases, 16)
+  t.near(result:values("Gzip.compress[level=9]", "ratio")[1], 21 * 500 / #box:sh "gzip -9 < text")
+end)
+
+t.finish()

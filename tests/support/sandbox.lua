@@ -1,0 +1,102 @@
+--- Tests that drive the real binary, each in a folder of its own. The folder's name has a space and a quote in it.
+local fs = require "tare.fs"
+local json = require "tare.json"
+local process = require "tare.process"
+local system = require "tare.system"
+local testing = require "testing"
+
+local Box = {}
+Box.__index = Box
+
+function Box:__close() process.run { "sh", "-c", 'chmod -R u+rwx "$0"; rm -rf "$0"', self.dir } end
+
+function Box:path(name) return fs.join(self.dir, name) end
+
+--- Text loses the indentation of its first line.
+function Box:write(name, content)
+  local indent = content:match("^ +")
+  if indent then content = ("\n" .. content):gsub("\n" .. indent, "\n"):gsub("\n *$", "\n"):sub(2) end
+  assert(fs.write(self:path(name), content))
+  return self:path(name)
+end
+
+function Box:read(name) return fs.read(self:path(name)) or "" end
+function Box:has(name) return fs.kind(self:path(name)) ~= nil end
+
+function Box:execute(words, code)
+  local done = process.run(words, { cwd = self.dir, env = self.env, timeout = 120 })
+  if done.exit_code ~= (code or 0) then
+    error(
+      ("%s: %s, want code %d\n%s%s"):format(process.quote(words), done.message, code or 0, done.stdout, done.stderr),
+      3
+    )
+  end
+  self.last = done
+  return done
+end
+
+--- A shell script, in which `tare` is the binary under test. Gives what it printed.
+function Box:sh(script, code) return self:execute({ "sh", "-c", script }, code).stdout end
+
+--- `code` among the arguments is the exit code that is expected.
+function Box:tare(arguments) return self:execute({ system.program(), table.unpack(arguments) }, arguments.code) end
+
+local Result = {}
+
+function Result:case(id, variant)
+  for _, case in ipairs(self.cases) do
+    if case.id == id and (not variant or case.variant == variant) then return case end
+  end
+  error(("no case %s among %s"):format(id, json.encode(testing.pluck(self.cases, "id"))), 2)
+end
+
+function Result:values(id, metric) return (self:case(id).metrics[metric] or {}).values end
+function Result:all(field) return testing.pluck(self.cases, field) end
+
+function Box:result(arguments)
+  os.remove(self:path "result.json")
+  self:tare { code = arguments.code, arguments[1], "-r", "json=result.json", table.unpack(arguments, 2) }
+  return setmetatable(assert(json.decode(self:read "result.json")), { __index = Result })
+end
+
+function Box:run(recipe, arguments)
+  self:write("tare.yaml", recipe)
+  return self:result { code = (arguments or {}).code, "run", table.unpack(arguments or {}) }
+end
+
+--- The message with which a recipe is refused.
+function Box:refusal(recipe, ...)
+  self:write("tare.yaml", recipe)
+  return self:tare({ code = 2, "run", ... }).stderr
+end
+
+function Box:lines(arguments)
+  local lines = {}
+  for line in self:tare(arguments).stdout:gmatch("[^\n]+") do
+    lines[#lines + 1] = line
+  end
+  return lines
+end
+
+--- Whether the process whose id is in a file still runs.
+function Box:is_alive(name)
+  local status = fs.read("/proc/" .. assert(self:read(name):match("%d+"), "no process id") .. "/stat")
+  return status ~= nil and not status:find("%) Z ")
+end
+
+local M = setmetatable({ source = os.getenv("TARE_SOURCE") }, { __index = testing })
+
+function M.test(name, action)
+  testing.test(name, function()
+    local dir = process.run({ "mktemp", "-d", "-t", "tare's test XXXXXX" }).stdout:match("[^\n]+")
+    local env = { TARE_WORKSPACE = dir .. "/ws", TARE_CACHE = dir .. "/cache", TARE_PATH = "", LC_ALL = "C.UTF-8" }
+    env.PATH = fs.parent(system.program()) .. ":" .. os.getenv("PATH")
+    for _, role in ipairs { "AUTHOR", "COMMITTER" } do
+      env["GIT_" .. role .. "_NAME"], env["GIT_" .. role .. "_EMAIL"] = "tests", "tests@example.org"
+    end
+    local box <close> = setmetatable({ dir = dir, env = env }, Box)
+    action(box)
+  end)
+end
+
+return M
