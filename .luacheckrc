@@ -5,4 +5,4 @@ exclude_files = { "build", ".cache" }
 
 -- Declarations have no bodies, and tests hold recipes and logs as they are written.
 files["lua/types"] = { unused_args = false, ignore = { "241" } }
-files["tests"] = { max_string_line_length = false }
+files["tests"] = { max_line_length = false }

@@ -7,7 +7,6 @@ vars:
   file: /bin/bash # on every Linux machine, and about a megabyte
 
 trials: 5
-warmup: 1
 timeout: 10min
 
 x-methods: &methods

@@ -15,7 +15,8 @@ function M.report(result, ctx)
     local time = case.metrics.wall_time -- nil if no trial succeeded
     if time then
       local share = ("%.0f%%"):format(100 * time.median / limit)
-      shares:add { case.id, units.format(time.median, "s"), { share, style = time.median > limit and "red" or "green" } }
+      local style = time.median > limit and "red" or "green"
+      shares:add { case.id, units.format(time.median, "s"), { share, style = style } }
     end
   end
   ctx:write(shares:text(ctx))

@@ -155,6 +155,12 @@ local function main_metric(group)
   return group.metrics[1]
 end
 
+---@param case tare.Case
+---@return tare.Cell?
+local function bad_status(case)
+  return case.status ~= "ok" and { case.status, style = M.STATUS_STYLES[case.status] } or nil
+end
+
 ---@class tare.OverviewColumn: tare.Column
 ---@field cell fun(case: tare.Case): tare.Cell?
 
@@ -176,10 +182,7 @@ local function columns_of(group, run, is_chosen)
   local main = is_chosen and group.metrics[1] or main_metric(group) or ""
   local columns = {
     { "case", cell = function(case) return M.name(case, run) end },
-    {
-      "status",
-      cell = function(case) return case.status ~= "ok" and { case.status, style = M.STATUS_STYLES[case.status] } or nil end,
-    },
+    { "status", cell = bad_status },
     metric_column(main, { "n", align = "right", joined = true }, function(metric) return metric.n end),
     metric_column(main, { main, align = "unit", joined = true }, M.figure),
     metric_column(main, { "", align = "right", joined = true }, spread),

@@ -49,7 +49,7 @@ end
 ---@class tare.ActiveReporter
 ---@field name string
 ---@field module tare.Reporter
----@field is_built_in boolean
+---@field is_built_in? boolean
 ---@field is_optional boolean
 ---@field has_failed? boolean
 ---@field ctx tare.ReportContext
@@ -70,7 +70,7 @@ end
 ---@param given { name: string, path: string?, directory: string, options: table<string, any> }
 ---@return table<string, boolean> events which of a run's events it follows
 function M.add(given)
-  local module, is_built_in = nil, false
+  local module, is_built_in
   if given.path then
     module = modules.run_file(given.path)
   else
