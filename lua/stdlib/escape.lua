@@ -13,7 +13,7 @@ function M.markdown(raw)
   local escaped = plain:gsub("()([\\`*_%[%]|~$#&<>@])", function(at, mark)
     -- An underscore within a word is no markup, and names are full of them.
     if mark == "_" and at > 1 and plain:find("^%w_%w", at - 1) then return mark end
-    return ENTITIES[mark] or "\\" .. mark
+    return ENTITIES[mark] or ("\\" .. mark)
   end)
   return escaped
 end

@@ -1,5 +1,7 @@
 --- The parts of a report for people, as plain data and tables. The `table` and `markdown` reporters only dress them.
 local fs = require "tare.fs"
+local options = require "tare.options"
+local system = require "tare.system"
 local tables = require "tare.table"
 local text = require "tare.text"
 local units = require "tare.units"
@@ -116,30 +118,54 @@ end
 ---@field metrics string[]
 ---@field cases tare.Case[]
 
---- Cases that have the same metrics share a table. One that has none joins the case before it.
+--- Cases that have the same metrics share a table. One that has none joins the case before it that is no child.
 ---@param cases tare.Case[]
 ---@param wanted? string[]
 ---@return tare.CaseGroup[]
 local function group_cases(cases, wanted)
-  local groups, by_metrics, current = {}, {}, nil
+  local groups, by_metrics, last = {}, {}, nil
   for _, case in ipairs(cases) do
     local names = {}
     for name in pairs(case.metrics) do
       names[#names + 1] = name
     end
     local key = wanted and "" or table.concat(names, "\0")
-    if current and #current.metrics == 0 then
-      current.metrics, by_metrics[key] = names, current
-    elseif not current or #names > 0 then
-      current = by_metrics[key]
+    local group = #names == 0 and last or by_metrics[key]
+    if not group and last and #last.metrics == 0 then
+      group, last.metrics = last, names
+    elseif not group then
+      group = { metrics = wanted or names, cases = {} }
+      groups[#groups + 1] = group
     end
-    if not current then
-      current = { metrics = wanted or names, cases = {} }
-      groups[#groups + 1], by_metrics[key] = current, current
-    end
-    table.insert(current.cases, case)
+    by_metrics[key] = #names > 0 and group or by_metrics[key]
+    table.insert(group.cases, case)
+    last = case.parent and last or group
   end
   return groups
+end
+
+---@param result tare.Result
+---@param given? string|string[] a list, or names joined by commas
+---@return string[]?
+local function chosen_metrics(result, given)
+  if not given then return nil end
+  local names, known = {}, {}
+  for name in (type(given) == "table" and table.concat(given, ",") or tostring(given)):gmatch("[^,]+") do
+    names[#names + 1] = name:match("^ *(.-) *$")
+  end
+  for _, case in ipairs(result.cases) do
+    for name in pairs(case.metrics) do
+      known[name] = true
+    end
+  end
+  for _, name in ipairs(next(known) and names or {}) do
+    if not known[name] then
+      system.message(
+        ('tare: warning: no case has the metric "%s"; %s'):format(name, text.suggest(name, options.keys(known)))
+      )
+    end
+  end
+  return names
 end
 
 --- The metric whose trials are drawn: the benchmark's own first one that has a direction and varies, or the time.
@@ -158,7 +184,8 @@ end
 ---@param case tare.Case
 ---@return tare.Cell?
 local function bad_status(case)
-  return case.status ~= "ok" and { case.status, style = M.STATUS_STYLES[case.status] } or nil
+  if case.status == "ok" then return case.message and { "failed as expected", style = "dim" } end
+  return { case.status, style = M.STATUS_STYLES[case.status] }
 end
 
 ---@class tare.OverviewColumn: tare.Column
@@ -214,9 +241,7 @@ end
 ---@return tare.Table[]
 function M.tables(result, metrics)
   local made = {}
-  for i, group in
-    ipairs(group_cases(result.cases, type(metrics) == "string" and { metrics } or metrics --[[@as string[]?]]))
-  do
+  for i, group in ipairs(group_cases(result.cases, chosen_metrics(result, metrics))) do
     local kept, rows = {}, {}
     for _, column in ipairs(columns_of(group, result.run, metrics ~= nil)) do
       local is_used = false

@@ -35,7 +35,7 @@
 ---@field memory? integer
 ---@field governor? string
 ---@field load? number
----@field git? { commit: string?, branch: string?, dirty: boolean? }
+---@field git? { commit: string?, branch: string?, dirty: boolean?, changes: string? }
 
 ---@class tare.Case
 ---@field id string

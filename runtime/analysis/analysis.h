@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     Column *items;
     size_t count;
+    size_t trial_count;
     Value *positions;
 } Columns;
 

@@ -5,9 +5,11 @@
 #include "base/buffer.h"
 #include "base/number.h"
 #include "base/units.h"
+#include "recipe/source.h"
 
 /* Four digits can make a value look equal to the bound that it breaks. */
 static const char *breach(Arena *arena, const char *what, double value, const char *unit, double bound, bool is_max) {
+    if (isnan(value)) return arena_format(arena, "%s is not a number", what);
     const char *shown = units_format(arena, value, unit), *limit = units_format(arena, bound, unit);
     if (!strcmp(shown, limit)) {
         shown = arena_text(arena, number_format(value).text);
@@ -71,10 +73,17 @@ static void apply_rules(Family *family, const Columns *columns, size_t member, c
         bool is_missing = !column && !member && columns->count;
         for (size_t other = 1; is_missing && other < family->count; other++)
             is_missing = !columns_find(&columns[other], name);
-        if (is_missing) problem = arena_format(arena, "there is no metric \"%s\" to check", name);
+        if (is_missing) {
+            Error suggestion = {0};
+            error_suggest_key(&suggestion, name, columns->positions);
+            problem = arena_format(arena, "there is no metric \"%s\" to check (%s)", name, suggestion.hint);
+        }
         if (column) problem = check_bound(arena, column, check, false);
         if (column && !problem) problem = check_bound(arena, column, check, true);
         if (column && !problem) problem = check_choices(arena, column, value_get(check, "in"));
+        if (column && !problem && !column->given_summary &&
+            column->count + column->texts->length < columns[member].trial_count)
+            problem = arena_format(arena, "some trials have no %s to check", name);
         if (problem) warnings_add(problems, problem);
     }
 }

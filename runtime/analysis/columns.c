@@ -44,6 +44,7 @@ Columns columns_gather(Arena *arena, Case *subject) {
     for (size_t i = 0; i < subject->trial_count; i++) {
         const Trial *trial = &subject->trials[i];
         if (trial->status != STATUS_OK || !case_trial_counts(subject, i)) continue;
+        columns.trial_count++;
         for (size_t j = 0; j < trial->sample_count; j++)
             add_sample(arena, subject, column_for(arena, &columns, &trial->samples[j]), &trial->samples[j],
                        trial->number);

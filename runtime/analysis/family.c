@@ -60,6 +60,41 @@ static void decide_by_trials(Arena *arena, const Run *run, Case *subject) {
     }
 }
 
+/* A child's trial counts only if it came from the last attempt of its parent's. */
+static void follow_parent(Arena *arena, const Case *parent, Case *child) {
+    int passed = 0, reported = 0, from_failed = 0;
+    for (size_t i = 0, next = 0; i < parent->trial_count; i++) {
+        const Trial *own = &parent->trials[i];
+        bool counts = case_trial_counts(parent, i);
+        passed += counts && own->status == STATUS_OK;
+        if (next == child->trial_count || child->trials[next].number != own->number ||
+            child->trials[next].attempt != own->attempt)
+            continue;
+        child->trials[next++].is_outdated = !counts;
+        reported += counts && own->status == STATUS_OK;
+        from_failed += counts && own->status != STATUS_OK;
+    }
+    if (from_failed)
+        warnings_add(child->warnings, "some of its values come from a trial that did not pass, and may be cut short");
+    if (!reported && !from_failed && !child->status)
+        decide(child, STATUS_SKIPPED, "only an attempt that was repeated reported it");
+    else if (reported < passed)
+        warnings_add(child->warnings,
+                     arena_format(arena, "only %d of its parent's %d passing trials reported it", reported, passed));
+}
+
+/* A trial that passed, or whose command never ran, is not the failure that is expected. */
+static const char *unexpected(const Case *subject) {
+    bool has_failure = false, has_pass = false;
+    for (size_t i = 0; i < subject->trial_count; i++) {
+        const Trial *trial = &subject->trials[i];
+        if (is_failure(trial->status) && !subject->parent && !trial_sample(trial, "wall_time")) return subject->message;
+        has_failure |= is_failure(trial->status);
+        has_pass |= trial->status == STATUS_OK;
+    }
+    return has_failure && has_pass ? "some trials passed, but the recipe says `expect: fail`" : NULL;
+}
+
 /* The expectation is met by any member's failure; a family that passes whole counts against its parent. */
 static void expect_failure(Family *family) {
     bool has_failed = false;
@@ -67,8 +102,10 @@ static void expect_failure(Family *family) {
         Case *subject = &family->cases[i];
         if (!is_failure(subject->status)) continue;
         has_failed = true;
-        decide(subject, STATUS_OK,
-               arena_format(family->arena, "failed as expected: %s", subject->message ? subject->message : ""));
+        if (unexpected(subject)) decide(subject, STATUS_FAILED, unexpected(subject));
+        else
+            decide(subject, STATUS_OK,
+                   arena_format(family->arena, "failed as expected: %s", subject->message ? subject->message : ""));
     }
     if (!has_failed && family->cases->status == STATUS_OK)
         decide(family->cases, STATUS_FAILED, "passed, but the recipe says `expect: fail`");
@@ -77,6 +114,7 @@ static void expect_failure(Family *family) {
 void family_analyse(const Run *run, Family *family) {
     Arena *arena = family->arena;
     Columns *columns = arena_allocate(arena, family->count * sizeof *columns);
+    for (size_t i = 1; i < family->count; i++) follow_parent(arena, family->cases, &family->cases[i]);
     for (size_t i = 0; i < family->count; i++) columns[i] = columns_gather(arena, &family->cases[i]);
     for (size_t i = 0; i < family->count; i++) {
         Case *subject = &family->cases[i];

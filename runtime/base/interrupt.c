@@ -15,8 +15,7 @@
 #define SAME_EVENT_SECONDS 0.3
 
 static int descriptors[2] = {-1, -1}; /* for work, and for clean-ups */
-static atomic_int first_signal, events;
-static atomic_bool is_deferred;
+static atomic_int first_signal, events, deferred_events;
 static _Atomic double last_event;
 static _Thread_local bool is_cleaning;
 
@@ -27,7 +26,7 @@ static void on_interrupt(int number) {
     if (is_first || (number != SIGHUP && now - last_event > SAME_EVENT_SECONDS)) {
         last_event = now;
         int level = events++;
-        if (!is_deferred || level >= 2) _exit(EXIT_SIGNAL_BASE + number);
+        if (level >= deferred_events) _exit(EXIT_SIGNAL_BASE + number);
         eventfd_write(descriptors[level], 1);
     }
     errno = saved_errno;
@@ -44,9 +43,9 @@ void interrupt_prepare(void) {
     for (int level = 0; level < 2; level++) descriptors[level] = eventfd(0, EFD_CLOEXEC);
 }
 
-void interrupt_defer(bool deferred) {
+void interrupt_defer(int count) {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-    is_deferred = deferred;
+    deferred_events = count;
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART}, old;
         sigfillset(&action.sa_mask);
@@ -67,8 +66,10 @@ int interrupt_descriptor(void) { return descriptors[is_cleaning]; }
 
 bool interrupt_sleep(double seconds) {
     double end = clock_seconds() + seconds;
-    for (double left = seconds; left > 0; left = end - clock_seconds())
-        if (poll(&(struct pollfd){interrupt_descriptor(), POLLIN, 0}, 1, (int)ceil(fmin(left, 3600) * 1000)) > 0)
-            return false;
+    while (seconds > 0) {
+        struct pollfd wait = {interrupt_descriptor(), POLLIN, 0};
+        if (poll(&wait, 1, (int)ceil(fmin(seconds, 3600) * 1000)) > 0) return false;
+        seconds = end - clock_seconds();
+    }
     return true;
 }

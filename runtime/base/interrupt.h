@@ -1,12 +1,12 @@
-/* Ctrl-C, a hang-up and SIGTERM during a run. The first cancels work, the second cancels clean-ups too, and the
-   third ends tare at once. Outside a run the first ends it. */
+/* Ctrl-C, a hang-up and SIGTERM. The first cancels work, and the second cancels clean-ups too. */
 #pragma once
 #include <stdbool.h>
 
 /* Once, at start-up: a closed pipe or a file size limit becomes an error from write(), not death. */
 void interrupt_prepare(void);
-void interrupt_defer(bool deferred); /* true for the length of a run */
-int interrupt_signal(void);          /* the first that arrived, or 0 */
+/* From now on, an interrupt ends tare at once unless it is among the first `count`, which is at most 2. */
+void interrupt_defer(int count);
+int interrupt_signal(void); /* the first that arrived, or 0 */
 
 /* Says whether this thread is cleaning up, and returns what was said before. */
 bool interrupt_set_cleaning(bool cleaning);

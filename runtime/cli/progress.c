@@ -33,8 +33,11 @@ static void draw(const Progress *progress, const char *subject, size_t columns) 
     buffer_format(&line, "%s%3.0f%%  ", bar ? " " : "", floor(100 * share));
     text_fit(line.data, line.length, SIZE_MAX, &used);
     size_t room = columns > used + tail.length + 2 ? columns - used - tail.length - 2 : 0;
-    size_t fitting = text_fit(subject, strlen(subject), room, &width);
-    buffer_format(&line, "%.*s%s%s", (int)fitting, subject, subject[fitting] ? "…" : "", tail.data);
+    size_t length = strlen(subject), whole;
+    text_fit(subject, length, SIZE_MAX, &whole); /* the middle of an id tells the least */
+    size_t start = whole > room ? text_fit(subject, length, room / 2, &width) : length;
+    size_t rest = whole > room ? text_fit(subject, length, whole - room / 2, &width) : length;
+    buffer_format(&line, "%.*s%s%s%s", (int)start, subject, whole > room ? "…" : "", subject + rest, tail.data);
     buffer_cut(&line, text_fit(line.data, line.length, columns - 1, &width)); /* a line that wraps cannot be redrawn */
     message_progress(line.data);
     buffer_free(&line);

@@ -72,8 +72,16 @@ bool load_reporters(Invocation *invocation, const Recipe *recipe, Audience *audi
     for (size_t i = 0; i < options->length; i++)
         if (!set_option(invocation, reporters, value_key_at(options, i)->text, value_at(options, i)->text))
             return false;
-    for (size_t i = 0; i < reporters->length; i++)
-        if (!script_add_reporter(invocation_script(invocation), value_at(reporters, i), audience, &invocation->error))
-            return error_place(&invocation->error, value_at(reporters, i));
+    for (size_t i = 0; i < reporters->length; i++) {
+        const Value *reporter = value_at(reporters, i);
+        const char *output = value_get_text(value_get(reporter, "options"), "output"),
+                   *name = value_get_text(reporter, "name");
+        if (output && recipe && text_equal(path_absolute(invocation->arena, output), recipe->path))
+            return fail_at(&invocation->error, reporter, "the reporter \"%s\" would write over the recipe", name);
+        if (script_add_reporter(invocation_script(invocation), reporter, audience, &invocation->error)) continue;
+        if (strchr(name, '.') && !output)
+            error_hint(&invocation->error, "an output file follows the reporter's name, as in -r json=%s", name);
+        return error_place(&invocation->error, reporter);
+    }
     return true;
 }

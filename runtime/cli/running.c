@@ -38,7 +38,10 @@ static int execute(Invocation *invocation, Job *job) {
     const Run *run = job->run;
     if (!run->row) return invocation_fail(invocation);
     invocation->run_id = run->id;
-    bool is_reported = script_report(invocation->script, job->store, run);
+    interrupt_defer(1);
+    bool was_cleaning = interrupt_set_cleaning(true), is_reported = script_report(invocation->script, job->store, run);
+    interrupt_set_cleaning(was_cleaning);
+    interrupt_defer(0);
     if (!ok) invocation_fail(invocation);
     if (run->status == STATUS_INTERRUPTED)
         message("tare: interrupted; `tare run --resume %.8s` runs the rest", run->id);
@@ -80,11 +83,16 @@ static bool prepare_resumption(Invocation *invocation, const char *reference, co
         return false;
     if (!frozen) return fail_input(error, "run %s was imported, so it cannot be resumed", job->run->id);
     if (job->run->status == STATUS_RUNNING) return fail_input(error, "run %s is still running", job->run->id);
-    if (!recipe.tree && job->run->source && !load_recipe(invocation, job->run->source, &recipe)) return false;
+    if (!recipe.tree && job->run->source && !load_recipe(invocation, job->run->source, &recipe))
+        return *error->hint
+                   ? false
+                   : error_hint(error, "if the recipe has moved, name it: tare run RECIPE --resume %.8s", job->run->id);
+    if (job->run->status == STATUS_OK) message("tare: run %.8s (%s) lacks no trial", job->run->id, job->run->name);
     PlanExtensions lua = script_plan_extensions(script);
     if (!plan_thaw(arena, frozen, &lua, plan, error)) return false;
-    script_set_directory(script, plan->recipe.directory);
     if (!recipe.tree) recipe = plan->recipe;
+    if (!file_is_directory(plan->recipe.directory)) plan->recipe.directory = recipe.directory;
+    script_set_directory(script, plan->recipe.directory);
     double seed = job->run->seed;
     const Value *request = read_request(invocation, &recipe, invocation->words);
     return request && flag_count(invocation, "seed", UINT32_MAX, &seed) &&

@@ -17,6 +17,9 @@ typedef struct {
     Collector *collector;
     Trial *trial;
     const char *log;
+    /* Where metrics read the output, standard error has a file of its own until they have. In one file, a buffered
+       line that is flushed in halves would be spliced with the other stream's: "loss 2" and "2026-01-31 ...". */
+    const char *errors;
     bool reads_output;
 } Attempt;
 
@@ -72,7 +75,7 @@ static void run_steps(const Attempt *attempt) {
         bool has_own_limit = step->timeout && (!left || step->timeout < left);
         Command command = {
             .output = settings->discards_output && !attempt->reads_output ? NULL : attempt->log,
-            .errors = attempt->log,
+            .errors = attempt->errors,
             .timeout = has_own_limit ? step->timeout : left,
             .max_output = settings->max_output,
             .flags = attempt->reads_output ? RUN_WATCH_LOG : 0,
@@ -114,6 +117,17 @@ static void consult_kind(const Attempt *attempt, const char *action, const Plann
                (Fate){interrupt_signal() ? STATUS_INTERRUPTED : STATUS_ERROR, arena_text(arena, error.message)});
 }
 
+static void join_logs(const Attempt *attempt) {
+    Buffer last = {0};
+    file_read_end(attempt->log, 0, 1, &last);
+    bool needs_line_end = last.length && *last.data != '\n' && file_size(attempt->errors) > 0;
+    buffer_free(&last);
+    Error error;
+    if ((!needs_line_end || file_append(attempt->log, "\n", 1, &error)) &&
+        file_append_file(attempt->log, attempt->errors, 0, &error))
+        unlink(attempt->errors);
+}
+
 /* Making and removing files costs more than a short trial, so a log and a folder that stayed empty serve again. */
 static void keep_files(const Attempt *attempt) {
     Trial *trial = attempt->trial;
@@ -142,6 +156,7 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
                        collector_new(arena, settings),
                        NULL,
                        arena_format(arena, "%s.log", stem),
+                       NULL,
                        false};
     Trial *trial = attempt.trial = &attempt.collector->groups[0]->trial;
     trial->number = number;
@@ -154,9 +169,10 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
                        .scene = &attempt.scene,
                        .collector = attempt.collector,
                        .log = attempt.log,
-                       .ready_time = stage->ready_time};
+                       .stage = stage};
     harvest_begin(&harvest);
     attempt.reads_output = harvest_reads_output(&harvest);
+    harvest.errors = attempt.errors = attempt.reads_output ? arena_format(arena, "%s.errors", stem) : attempt.log;
 
     befall(trial, hook_run(station, stage, &attempt.scene, settings->before, "before", attempt.log));
     bool has_begun = trial->status == STATUS_OK;
@@ -166,10 +182,13 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
     bool was_cleaning = interrupt_set_cleaning(true),
          is_read = number && has_begun && trial->status != STATUS_INTERRUPTED;
     if (has_begun) consult_kind(&attempt, "after_trial", planned);
-    if (is_read && settings->after.count) harvest_early(&harvest);
+    if (is_read) harvest_early(&harvest);
+    if (attempt.reads_output) join_logs(&attempt);
     befall(trial, hook_run(station, stage, &attempt.scene, settings->after, "after", attempt.log));
     const char *problem = is_read ? harvest_finish(&harvest) : NULL;
-    if (problem) befall(trial, (Fate){STATUS_FAILED, problem});
+    const char *complaint = attempt.collector->complaint;
+    if (complaint && trial->status == STATUS_FAILED && trial->exit_code > 0) trial->message = complaint;
+    if (complaint || problem) befall(trial, (Fate){STATUS_FAILED, complaint ? complaint : problem});
     if (!is_read) unlink(attempt.scene.host.metrics_path);
     keep_files(&attempt);
     interrupt_set_cleaning(was_cleaning);

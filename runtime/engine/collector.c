@@ -99,13 +99,31 @@ static bool check_record(const Collector *collector, const Value *record, Error 
            fail_input(error, "\"better\" must be \"lower\" or \"higher\"");
 }
 
+/* A misspelt `max` would be a check that never fails. */
+static void warn_of_unknown_keys(Collector *collector, const Value *record) {
+    static const char *const known[] = {"name", "value", "text", "unit",   "better", "step",
+                                        "min",  "max",   "case", "params", NULL};
+    for (size_t i = 0; i < record->length; i++) {
+        const char *key = value_key_at(record, i)->text;
+        if (text_index(key, known) < 0)
+            warnings_add(
+                collector->groups[0]->trial.warnings,
+                arena_format(collector->arena, "a metric's record has the unknown key \"%s\", which is ignored", key));
+    }
+}
+
 bool collector_add_record(Collector *collector, const Value *record, Error *error) {
+    if (value_get_text(record, "error")) {
+        collector->complaint = arena_text(collector->arena, value_get_text(record, "error"));
+        return true;
+    }
     double value, step, bounds[2];
     if (!check_record(collector, record, error) || !read_number(record, "value", &value, error) ||
         !read_number(record, "step", &step, error) || !read_number(record, "min", &bounds[0], error) ||
         !read_number(record, "max", &bounds[1], error))
         return false;
     Arena *arena = collector->arena;
+    warn_of_unknown_keys(collector, record);
     const Value *child = value_get(record, "case"), *text = value_get(record, "text");
     Group *group = collector_group(collector, child && child->kind != VALUE_NULL ? value_to_text(arena, child) : NULL,
                                    value_get(record, "params"));

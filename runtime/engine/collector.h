@@ -29,6 +29,7 @@ typedef struct {
     Group **groups;           /* its own comes first */
     size_t group_count;
     Value *positions;
+    const char *complaint; /* why the program itself says that it failed */
 } Collector;
 
 Collector *collector_new(Arena *arena, const Settings *settings);

@@ -113,12 +113,16 @@ static bool record_run(Engine *engine, Error *error) {
 
 static bool record_resumption(Engine *engine, Error *error) {
     const Job *job = engine->shared.job;
-    const char *before = value_get_text(value_get(job->run->environment, "git"), "commit");
-    const char *now = value_get_text(facts_git(job->arena, job->plan->recipe.directory), "commit");
+    const Value *before = value_get(job->run->environment, "git"),
+                *now = facts_git(job->arena, job->plan->recipe.directory);
     job->run->status = STATUS_RUNNING;
-    if (before && now && !text_equal(before, now))
-        shared_warn(&engine->shared,
-                    arena_format(job->arena, "the run began at commit %.12s and was resumed at %.12s", before, now));
+    if (!text_equal(value_get_text(before, "commit"), value_get_text(now, "commit")) ||
+        !text_equal(value_get_text(before, "changes"), value_get_text(now, "changes")))
+        shared_warn(&engine->shared, "the git commit or tracked files changed before the run was resumed, so its "
+                                     "trials may be of different code");
+    if (job->plan->changed_variable)
+        shared_warn(&engine->shared, arena_format(job->arena, "{{%s}} had another value when the run began",
+                                                  job->plan->changed_variable));
     return store_update_run(job->store, job->run, error);
 }
 
@@ -173,8 +177,8 @@ static void run_workers(Engine *engine) {
 
 static bool close_run(Engine *engine, Error *error) {
     const Job *job = engine->shared.job;
-    Tally tally = {.has_error = engine->shared.has_failed};
-    if (tally.has_error) warnings_add(job->run->warnings, engine->shared.error.message);
+    Tally tally = {.has_error = engine->shared.has_failed || engine->shared.has_lost_device};
+    if (engine->shared.has_failed) warnings_add(job->run->warnings, engine->shared.error.message);
     bool ok = run_tally(job->store, job->run, &tally, error);
     job->run->status = interrupt_signal() ? STATUS_INTERRUPTED : ok ? tally_status(&tally) : STATUS_ERROR;
     ok = store_update_run(job->store, job->run, error) && store_is_present(job->store, error) && ok;
@@ -197,10 +201,8 @@ bool engine_run(const Job *job, Error *error) {
         job->run->row = 0;
         return false;
     }
-    interrupt_defer(true);
+    interrupt_defer(2);
     if (job->audience.on_start) job->audience.on_start(job->audience.context, run_to_value(job->arena, job->run));
     run_workers(&engine);
-    bool ok = close_run(&engine, error);
-    interrupt_defer(false);
-    return ok;
+    return close_run(&engine, error);
 }

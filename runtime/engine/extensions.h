@@ -13,7 +13,7 @@ typedef struct {
     /* Calls a function of the device's kind, `prepare` first, with arguments that end in NULL. NULL on failure. */
     const Value *(*act)(Session *session, const char *action, const Value *const *arguments, Arena *arena,
                         Error *error);
-    /* The value of a metric's `expr`. NULL on failure. */
+    /* The value of a metric's `expr`, or {missing: NAME} if it needs a metric that is not there. NULL on failure. */
     const Value *(*evaluate)(Session *session, const char *expression, const Value *metrics, const Scope *scope,
                              Error *error);
 } EngineExtensions;

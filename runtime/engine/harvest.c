@@ -1,5 +1,6 @@
 #include "engine/harvest.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <string.h>
 #include <time.h>
@@ -18,12 +19,22 @@ static void note(Harvest *harvest, bool ok, const Error *error) {
 static int64_t microseconds(struct timespec time) { return (int64_t)time.tv_sec * 1000000 + time.tv_nsec / 1000; }
 
 /* Files are stamped by a clock that ticks every few milliseconds; a write within the same tick would not show. */
-static void await_next_tick(const struct stat *file) {
+static void await_tick_after(int64_t time) {
     struct timespec now;
     for (int tries = 0; tries < 20; tries++) {
         clock_gettime(CLOCK_REALTIME_COARSE, &now);
-        if (microseconds(now) > microseconds(file->st_ctim) || !interrupt_sleep(0.001)) break;
+        if (microseconds(now) > time || !interrupt_sleep(0.001)) break;
     }
+}
+
+static uint64_t hash_before(const char *path, int64_t offset) {
+    char bytes[4096];
+    size_t wanted = offset < (int64_t)sizeof bytes ? (size_t)offset : sizeof bytes;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) return 0;
+    ssize_t got = pread(descriptor, bytes, wanted, offset - (int64_t)wanted);
+    close(descriptor);
+    return text_hash(bytes, got > 0 ? (size_t)got : 0);
 }
 
 static void add_metric(Harvest *harvest, const Metric *metric) {
@@ -36,7 +47,11 @@ static void add_metric(Harvest *harvest, const Metric *metric) {
                                                       : ARENA_APPEND(arena, harvest->files, harvest->file_count);
     file->path = path;
     *ARENA_APPEND(arena, file->metrics, file->metric_count) = metric;
-    if (path && !site->is_remote && stat(path, &file->before) == 0) await_next_tick(&file->before);
+    if (!path || site->is_remote) return;
+    await_tick_after(harvest->stage->ready_time);
+    if (stat(path, &file->before) != 0) return;
+    await_tick_after(microseconds(file->before.st_ctim));
+    file->ending = hash_before(path, file->before.st_size);
 }
 
 void harvest_begin(Harvest *harvest) {
@@ -72,35 +87,62 @@ static bool is_needed(const MetricFile *file) {
     return false;
 }
 
+/* A file from before the run, or from the class's set-up, may be meant to be read as it is. */
+static bool is_from_a_trial(const Harvest *harvest, int64_t changed) {
+    enum { TICK_MICROSECONDS = 10000 };
+    const Stage *stage = harvest->stage;
+    bool is_from_setup = stage->owner->settings.setup.count && changed > stage->start_time - TICK_MICROSECONDS &&
+                         changed <= stage->ready_time;
+    return changed > harvest->station->shared->job->run->started && !is_from_setup;
+}
+
+static void read_parts(Harvest *harvest, const MetricFile *file, const Part *parts, size_t count) {
+    Error error;
+    note(harvest, sources_read(harvest->collector, parts, count, file->metrics, file->metric_count, &error), &error);
+}
+
 static void read_file(Harvest *harvest, MetricFile *file, bool is_last_chance) {
     Arena *arena = harvest->scene->arena;
-    const char *path = file->path ? fetch(harvest, file->path) : harvest->log,
-               *name = file->path ? path_name(file->path) : "the output";
+    Value *warnings = harvest->collector->groups[0]->trial.warnings;
+    Part part = {fetch(harvest, file->path), path_name(file->path), 0};
     struct stat now;
     Error error;
-    bool exists = stat(path, &now) == 0;
-    bool is_stale = exists && file->path && now.st_ino == file->before.st_ino && now.st_size == file->before.st_size &&
+    bool exists = stat(part.path, &now) == 0, is_same = exists && now.st_ino == file->before.st_ino;
+    bool is_stale = is_same && now.st_size == file->before.st_size &&
                     microseconds(now.st_ctim) == microseconds(file->before.st_ctim);
     if ((!exists || is_stale) && !is_last_chance) return;
     file->is_read = true;
-    if (!exists || (is_stale && microseconds(now.st_ctim) > harvest->ready_time)) {
-        fail_input(&error,
-                   exists ? "%s: the trial did not write %s, which is left from an earlier one"
-                          : "%s: the trial did not write %s",
-                   file->metrics[0]->name, file->path);
-        note(harvest, !file->path || !is_needed(file), &error);
-    } else if (!S_ISREG(now.st_mode)) {
-        note(harvest, fail_input(&error, "%s is not a plain file", path), &error);
-    } else {
-        if (is_stale)
-            warnings_add(harvest->collector->groups[0]->trial.warnings,
-                         arena_format(arena, "%s was read, but no trial wrote it", name));
-        note(harvest, sources_read(harvest->collector, path, name, file->metrics, file->metric_count, &error), &error);
+    if (!exists || (is_stale && is_from_a_trial(harvest, microseconds(now.st_ctim)))) {
+        fail_input(&error, "%s: the trial did not write %s%s", file->metrics[0]->name, file->path,
+                   exists ? ", which is left from an earlier one" : "");
+        note(harvest, !is_needed(file), &error);
+        return;
     }
+    if (is_stale) warnings_add(warnings, arena_format(arena, "%s was read, but no trial wrote it", part.name));
+    if (is_same && file->before.st_size && now.st_size > file->before.st_size &&
+        hash_before(part.path, file->before.st_size) == file->ending) {
+        part.offset = file->before.st_size;
+        warnings_add(warnings, arena_format(arena,
+                                            "%s seems to be appended to, so only each trial's own part was read; a "
+                                            "file in {{output_dir}} leaves no doubt",
+                                            part.name));
+    }
+    if (S_ISREG(now.st_mode)) read_parts(harvest, file, &part, 1);
+    else note(harvest, fail_input(&error, "%s is not a plain file", part.path), &error);
+}
+
+static void read_output(Harvest *harvest, MetricFile *file) {
+    Part streams[] = {{harvest->log, "standard output", 0}, {harvest->errors, "standard error", 0}};
+    size_t first = file_size(streams[0].path) <= 0, end = file_size(streams[1].path) > 0 ? 2 : 1;
+    file->is_read = true;
+    if (first < end) read_parts(harvest, file, streams + first, end - first);
 }
 
 void harvest_early(Harvest *harvest) {
-    for (size_t i = 0; i < harvest->file_count; i++) read_file(harvest, &harvest->files[i], false);
+    for (MetricFile *file = harvest->files; file < harvest->files + harvest->file_count; file++) {
+        if (!file->path) read_output(harvest, file);
+        else if (harvest->scene->settings->after.count) read_file(harvest, file, false);
+    }
 }
 
 static void read_records(Harvest *harvest, const char *path) {
@@ -119,41 +161,63 @@ static void add_values(Value *metrics, const Trial *trial) {
     }
 }
 
-static bool compute(Harvest *harvest, const Metric *metric, Group *group, Error *error) {
+typedef enum { COMPUTED, LACKS_INPUT, WENT_WRONG } Computation;
+
+static Computation compute(Harvest *harvest, const Metric *metric, Group *group, Error *error) {
     Arena *arena = harvest->scene->arena;
-    Value *metrics = value_map(arena);
+    const Settings *settings = harvest->collector->settings;
+    Value *metrics = value_map(arena); /* one that is still to come is false, so that no var of its name stands in */
+    for (size_t i = 0; i < settings->metric_count; i++)
+        value_put(metrics, settings->metrics[i].name, value_flag(arena, false));
     add_values(metrics, &harvest->collector->groups[0]->trial);
     add_values(metrics, &group->trial);
     Scope scope = harvest->scene->host.scope;
     scope.params = value_overlay(arena, scope.params, group->params);
     const Value *value = harvest->station->shared->job->lua.evaluate(harvest->station->session,
                                                                      metric->expression->text, metrics, &scope, error);
-    if (!value) return false;
+    const char *missing = value_get_text(value, "missing");
     Sample sample = sample_new(metric->name, metric->unit, metric->better, NAN);
-    if (metric->is_text) sample.text = value_to_text(arena, value);
-    else if (value->kind != VALUE_TEXT && isfinite(value->number)) sample.value = value->number;
-    else return fail_input(error, "it gave %s, which is not a finite number", value_to_text(arena, value));
-    *ARENA_APPEND(arena, group->trial.samples, group->trial.sample_count) = sample;
-    return true;
+    if (missing) fail_input(error, "there is no metric \"%s\"", missing);
+    else if (value && metric->is_text) sample.text = value_to_text(arena, value);
+    else if (value && value->kind != VALUE_TEXT && isfinite(value->number)) sample.value = value->number;
+    else if (value) fail_input(error, "it gave %s, which is not a finite number", value_to_text(arena, value));
+    if (sample.text || !isnan(sample.value)) {
+        *ARENA_APPEND(arena, group->trial.samples, group->trial.sample_count) = sample;
+        return COMPUTED;
+    }
+    error_prefix(error, "%s: %s: ", metric->name, metric->expression->text);
+    return missing ? LACKS_INPUT : WENT_WRONG;
 }
 
-/* An expression is of the trial's own case, or else of each child that has what it needs. One may use another,
-   so they are tried until none gains. */
-static void compute_all(Harvest *harvest) {
+/* An expression is of the trial's own case, or else of each child that has what it needs. */
+static Computation compute_everywhere(Harvest *harvest, const Metric *metric, Error *error) {
     Collector *collector = harvest->collector;
-    const Settings *settings = collector->settings;
+    Computation own = compute(harvest, metric, collector->groups[0], error), best = own;
+    for (size_t i = 1; own == LACKS_INPUT && i < collector->group_count; i++) {
+        Group *child = collector->groups[i];
+        Error problem;
+        Computation outcome = compute(harvest, metric, child, &problem);
+        if (outcome == COMPUTED) best = COMPUTED;
+        if (outcome != WENT_WRONG || child->trial.status != STATUS_OK) continue;
+        child->trial.status = STATUS_FAILED;
+        child->trial.message = arena_text(collector->arena, problem.message);
+    }
+    return best;
+}
+
+/* One expression may use another, so they are tried until none gains. */
+static void compute_all(Harvest *harvest) {
+    const Settings *settings = harvest->collector->settings;
     Error first = {0}, error;
     for (bool has_gained = true; has_gained;) {
         has_gained = false;
         first.message[0] = '\0';
         for (const Metric *metric = settings->metrics; metric < settings->metrics + settings->metric_count; metric++) {
-            if (!metric->expression || collector_has(collector, metric->name)) continue;
-            bool is_own = compute(harvest, metric, collector->groups[0], &error), is_found = is_own;
-            for (size_t i = 1; !is_own && i < collector->group_count; i++)
-                is_found |= compute(harvest, metric, collector->groups[i], &error);
-            has_gained |= is_found;
-            if (!is_found && !metric->is_optional && !*first.message)
-                fail_input(&first, "%s: %s: %s", metric->name, metric->expression->text, error.message);
+            if (!metric->expression || collector_has(harvest->collector, metric->name)) continue;
+            Computation outcome = compute_everywhere(harvest, metric, &error);
+            has_gained |= outcome == COMPUTED;
+            if (outcome == WENT_WRONG) note(harvest, false, &error);
+            if (outcome == LACKS_INPUT && !metric->is_optional && !*first.message) first = error;
         }
     }
     note(harvest, !*first.message, &first);

@@ -3,11 +3,12 @@
 #include <sys/stat.h>
 
 #include "engine/collector.h"
-#include "engine/station.h"
+#include "engine/hooks.h"
 
 typedef struct {
     const char *path; /* NULL for the trial's output */
     struct stat before;
+    uint64_t ending; /* a hash of its last bytes then */
     const Metric **metrics;
     size_t metric_count;
     bool is_read;
@@ -17,14 +18,14 @@ typedef struct {
     Station *station;
     const Scene *scene;
     Collector *collector;
-    const char *log;
-    int64_t ready_time; /* a file changed since then was written by some trial */
+    const Stage *stage;
+    const char *log, *errors; /* standard output and error */
     MetricFile *files;
     size_t file_count;
     const char *problem; /* the first */
 } Harvest;
 
-/* Before the attempt, with the first five members set: notes how the files stand, to know a stale one later. */
+/* Before the attempt, with the members up to `log` set: notes how the files stand, to know a stale one later. */
 void harvest_begin(Harvest *harvest);
 bool harvest_reads_output(const Harvest *harvest);
 /* Before the `after` hook, which may clear files away: reads the output and the files that are ready. */

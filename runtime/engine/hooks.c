@@ -42,6 +42,9 @@ Fate hook_run(Station *station, Stage *stage, const Scene *scene, Steps steps, c
         };
         Outcome outcome = station_run(station, &stage->probes, scene, &steps.items[i], &command);
         command.max_output = settings->max_output;
+        /* In rounds every class is open at once, and a probe for each would use up the descriptors. */
+        stage->has_residents |= (outcome.flags & DONE_LEFT_RUNNING) != 0;
+        if (settings->in_rounds && !stage->has_residents) probes_close(&stage->probes);
         Fate fate = outcome_fate(&outcome, &command, scene->arena);
         if (fate.status == STATUS_OK) continue;
         if (failure_log) file_append_file(failure_log, stage->log, offset, &(Error){0});
@@ -91,6 +94,7 @@ static void run_class_hook(Station *station, Stage *stage, bool is_setup) {
 void stage_set_up(Station *station, Stage *stage) {
     stage->is_open = stage->probes.is_for_hooks = true;
     stage->log = arena_format(station->arena, "%s/hooks-%zu.log", station->log_directory, stage->owner->position + 1);
+    stage->start_time = clock_now();
     run_class_hook(station, stage, true);
     stage->ready_time = clock_now();
 }

@@ -8,9 +8,9 @@ typedef struct {
     Probes probes;
     const char *log;     /* all its hooks print here */
     const char *failure; /* of set-up or teardown */
-    bool is_open;
+    bool is_open, has_residents;
     size_t open_cases;
-    int64_t ready_time; /* when set-up ended, in microseconds since 1970 */
+    int64_t start_time, ready_time; /* of its set-up, in microseconds since 1970 */
 } Stage;
 
 /* How a list of steps went. */

@@ -16,7 +16,8 @@ static const Job *lock(Shared *shared) {
 static void unlock(Shared *shared, bool ok, const Error *error) {
     if (!ok) {
         if (!shared->has_failed) shared->error = *error;
-        shared->has_failed = shared->is_stopping = true;
+        shared->has_failed = true;
+        shared->is_stopping = true;
     }
     pthread_mutex_unlock(&shared->lock);
 }

@@ -10,7 +10,8 @@ typedef struct {
     const Job *job;
     bool is_resumed;
     atomic_bool is_stopping; /* no further trial starts */
-    pthread_mutex_t lock;    /* guards the job's arena, store, run and audience, and all below */
+    atomic_bool has_lost_device;
+    pthread_mutex_t lock; /* guards the job's arena, store, run and audience, and all below */
     bool has_failed;
     Error error; /* the first */
     Progress progress;

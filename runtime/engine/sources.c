@@ -11,7 +11,7 @@
 
 typedef struct {
     Collector *collector;
-    const char *path, *name;
+    Part part;
     const Metric *const *metrics;
     size_t count;
     bool has_failed; /* and reading went on */
@@ -21,19 +21,19 @@ typedef struct {
 typedef bool HitHandler(Reader *reader, const Hit *hit);
 
 static bool scan(Reader *reader, const Regex *const *patterns, size_t count, HitHandler *handle) {
-    Input *input = input_open(reader->path, reader->error);
+    Input *input = input_open(reader->part.path, reader->part.offset, reader->error);
     if (!input) return false;
     Scanner *scanner = scanner_open(input, patterns, count);
     Hit hit;
     MatchResult result;
     while ((result = scanner_next(scanner, &hit, reader->error)) == MATCH_FOUND && handle(reader, &hit)) continue;
     if (result == MATCH_FOUND) error_prefix(reader->error, "line %llu: ", (unsigned long long)hit.line_number);
-    if (result != MATCH_NONE) error_prefix(reader->error, "%s, ", reader->name);
+    if (result != MATCH_NONE) error_prefix(reader->error, "%s, ", reader->part.name);
     Arena *arena = reader->collector->arena;
     const char *warning = scanner_warning(scanner, arena);
     if (warning)
         warnings_add(reader->collector->groups[0]->trial.warnings,
-                     arena_format(arena, "%s: %s", reader->name, warning));
+                     arena_format(arena, "%s: %s", reader->part.name, warning));
     scanner_close(scanner);
     input_close(input);
     return result == MATCH_NONE;
@@ -68,7 +68,7 @@ static bool add_text(Reader *reader, const Metric *metric, Span text, uint64_t l
     const char *place =
         line_number ? arena_format(collector->arena, ", line %llu", (unsigned long long)line_number) : "";
     reading->first_flaw = arena_format(collector->arena, "\"%.*s\" (%s%s)", (int)(text.length < 80 ? text.length : 80),
-                                       text.length ? text.start : "", reader->name, place);
+                                       text.length ? text.start : "", reader->part.name, place);
     return true;
 }
 
@@ -82,7 +82,8 @@ static bool add_match(Reader *reader, const Hit *hit) {
 /* A path is keys and indexes from 0, joined by dots or in brackets; `*` is every member. A key may hold dots. */
 static bool add_json(Reader *reader, const Metric *metric, const Value *value, const char *path, Arena *scratch) {
     path += strspn(path, ".[]");
-    if (!value || (!*path && value->kind == VALUE_NULL)) return true;
+    if (!value || (!*path && value->kind == VALUE_NULL && metric->is_optional)) return true;
+    if (!*path && value->kind == VALUE_NULL) value = value_text(scratch, "null"); /* as JavaScript writes NaN */
     if (!*path && value_is_scalar(value)) {
         const char *text = value_to_text(
             scratch, value->kind == VALUE_FLAG && !metric->is_text ? value_number(scratch, value->number) : value);
@@ -126,16 +127,16 @@ static bool add_json_line(Reader *reader, const Hit *hit) {
     return true;
 }
 
-static bool has_values(Collector *collector, const Metric *metric) {
+static size_t count_values(Collector *collector, const Metric *metric) {
     const Reading *reading = collector_reading(collector, collector->groups[0], metric->name);
-    return reading->values.count || reading->texts->length;
+    return reading->values.count + reading->texts->length;
 }
 
 /* The file is one document, or else each of its lines may be one. */
 static bool read_json(Reader *reader) {
     Buffer text = {0};
     Error problem;
-    Input *input = input_open(reader->path, reader->error);
+    Input *input = input_open(reader->part.path, reader->part.offset, reader->error);
     bool ok = input && input_read_all(input, JSON_MAX_BYTES, &text, reader->error);
     bool is_one = ok && add_document(reader, (Span){text.data, text.length}, &problem);
     input_close(input);
@@ -144,26 +145,53 @@ static bool read_json(Reader *reader) {
     if (!scan_lines(reader, "^\\s*[{[]", add_json_line) || reader->has_failed) return false;
     for (size_t i = 0; i < reader->count; i++) {
         const Metric *metric = reader->metrics[i];
-        if (metric->json && !metric->is_optional && !has_values(reader->collector, metric))
+        if (metric->json && !metric->is_optional && !count_values(reader->collector, metric))
             return fail_input(reader->error, "%s: %s is not one JSON document (%s), and no line of it has \"%s\"",
-                              metric->name, reader->name, problem.message, metric->json);
+                              metric->name, reader->part.name, problem.message, metric->json);
     }
     return true;
 }
 
-bool sources_read(Collector *collector, const char *path, const char *name, const Metric *const *metrics, size_t count,
-                  Error *error) {
-    const Metric **matching = arena_allocate(collector->arena, count * sizeof(Metric *));
-    const Regex **patterns = arena_allocate(collector->arena, count * sizeof(Regex *));
-    size_t match_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!metrics[i]->match) continue;
-        matching[match_count] = metrics[i];
-        patterns[match_count++] = metrics[i]->match;
+static bool read_matches(Reader *reader, const Part *parts, size_t part_count) {
+    Collector *collector = reader->collector;
+    const Regex **patterns = arena_allocate(collector->arena, reader->count * sizeof(Regex *));
+    size_t *counts = arena_allocate(collector->arena, reader->count * sizeof *counts);
+    for (size_t i = 0; i < reader->count; i++) patterns[i] = reader->metrics[i]->match;
+    for (size_t part = 0; reader->count && part < part_count; part++) {
+        reader->part = parts[part];
+        if (!scan(reader, patterns, reader->count, add_match)) return false;
+        for (size_t i = 0; i < reader->count; i++) {
+            const Metric *metric = reader->metrics[i];
+            size_t before = counts[i];
+            counts[i] = count_values(collector, metric);
+            bool minds_order = metric->skip || metric->is_text || metric->reduction.kind == REDUCE_FIRST ||
+                               metric->reduction.kind == REDUCE_LAST;
+            if (before && counts[i] > before && minds_order)
+                warnings_add(collector->groups[0]->trial.warnings,
+                             arena_format(collector->arena,
+                                          "%s matches on both standard output and error, which are read in that order",
+                                          metric->name));
+        }
     }
-    return (!match_count || scan(&(Reader){collector, path, name, matching, match_count, false, error}, patterns,
-                                 match_count, add_match)) &&
-           (match_count == count || read_json(&(Reader){collector, path, name, metrics, count, false, error}));
+    return true;
+}
+
+bool sources_read(Collector *collector, const Part *parts, size_t part_count, const Metric *const *metrics,
+                  size_t count, Error *error) {
+    const Metric **chosen = arena_allocate(collector->arena, count * sizeof(Metric *));
+    Reader reader = {.collector = collector, .metrics = chosen, .error = error};
+    for (size_t i = 0; i < count; i++)
+        if (metrics[i]->match) chosen[reader.count++] = metrics[i];
+    if (!read_matches(&reader, parts, part_count)) return false;
+    bool ok = true;
+    Error later;
+    for (size_t part = 0; part < part_count; part++) {
+        reader = (Reader){.collector = collector, .part = parts[part], .metrics = chosen, .error = ok ? error : &later};
+        for (size_t i = 0; i < count; i++)
+            if (metrics[i]->json && !count_values(collector, metrics[i])) chosen[reader.count++] = metrics[i];
+        ok = !reader.count || read_json(&reader);
+    }
+    return ok;
 }
 
 static bool add_record(Reader *reader, const Hit *hit) {
@@ -175,7 +203,7 @@ static bool add_record(Reader *reader, const Hit *hit) {
                    hit->line.start);
     if ((!record || !collector_add_record(reader->collector, record, &problem)) && !reader->has_failed) {
         reader->has_failed = true;
-        fail_input(reader->error, "%s, line %llu: %s", reader->name, (unsigned long long)hit->line_number,
+        fail_input(reader->error, "%s, line %llu: %s", reader->part.name, (unsigned long long)hit->line_number,
                    problem.message);
     }
     arena_free(scratch);
@@ -183,6 +211,6 @@ static bool add_record(Reader *reader, const Hit *hit) {
 }
 
 bool sources_read_records(Collector *collector, const char *path, const char *name, Error *error) {
-    Reader reader = {.collector = collector, .path = path, .name = name, .error = error};
+    Reader reader = {.collector = collector, .part = {path, name, 0}, .error = error};
     return scan_lines(&reader, "\\S", add_record) && !reader.has_failed;
 }

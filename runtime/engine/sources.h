@@ -1,9 +1,16 @@
-/* Reads metrics out of files, into a collector. Messages call the file `name`. */
+/* Reads metrics out of files, into a collector. */
 #pragma once
 #include "engine/collector.h"
 
-/* Reads the `match` metrics of the list in one pass, and then its `json` metrics. */
-bool sources_read(Collector *collector, const char *path, const char *name, const Metric *const *metrics, size_t count,
-                  Error *error);
+/* A file, from an offset on. */
+typedef struct {
+    const char *path, *name; /* `name` is for messages */
+    int64_t offset;
+} Part;
+
+/* Reads the `match` metrics of the list in one pass over each part, and its `json` metrics from the first that has
+ * them. */
+bool sources_read(Collector *collector, const Part *parts, size_t part_count, const Metric *const *metrics,
+                  size_t count, Error *error);
 /* Reads a file of records, one a line. Goes on after a bad line, and gives the first. */
 bool sources_read_records(Collector *collector, const char *path, const char *name, Error *error);

@@ -178,7 +178,7 @@ static Outcome run_by_kind(Station *station, const Command *command, Arena *aren
         value_put(request, i ? "env" : "arguments", words);
     }
     value_put_text(request, "directory", command->directory);
-    value_put_text(request, "log", command->errors);
+    value_put_text(request, "log", command->output ? command->output : command->errors);
     value_put_number(request, "timeout", command->timeout ? command->timeout : NAN);
     Error error;
     double start = clock_seconds();
@@ -198,15 +198,21 @@ static Outcome run_by_kind(Station *station, const Command *command, Arena *aren
     };
 }
 
-/* Brings home what a remote step printed and wrote, even after an interrupt. */
-static bool pull_step(Station *station, const Scene *scene, const char *remote_log, const char *log, Error *error) {
-    Arena *arena = scene->arena;
-    bool was_cleaning = interrupt_set_cleaning(true);
+static bool pull_log(Station *station, const char *remote, const char *log, Arena *arena, Error *error) {
     const char *part = arena_format(arena, "%s.part", log);
-    bool ok = station_copy(station, "pull", remote_log, part, arena, error) && file_append_file(log, part, 0, error) &&
+    bool ok = station_copy(station, "pull", remote, part, arena, error) && file_append_file(log, part, 0, error);
+    unlink(part);
+    return ok;
+}
+
+/* Brings home what a remote step printed and wrote, even after an interrupt. */
+static bool pull_step(Station *station, const Scene *scene, const Command *remote, const Command *own, Error *error) {
+    Arena *arena = scene->arena;
+    bool was_cleaning = interrupt_set_cleaning(true), has_two_logs = remote->output && remote->output != remote->errors;
+    bool ok = pull_log(station, remote->errors, own->errors, arena, error) &&
+              (!has_two_logs || pull_log(station, remote->output, own->output, arena, error)) &&
               (!scene->device.output_directory || station_copy(station, "pull", scene->device.output_directory,
                                                                scene->host.output_directory, arena, error));
-    unlink(part);
     interrupt_set_cleaning(was_cleaning);
     return ok;
 }
@@ -227,9 +233,10 @@ Outcome station_run(Station *station, Probes *probes, const Scene *scene, const 
     Command remote = *command;
     remote.folders = (const char *[]){site->output_directory, NULL};
     remote.errors = remote_path(station, arena);
-    remote.output = command->output ? remote.errors : NULL;
+    if (command->output)
+        remote.output = command->output == command->errors ? remote.errors : remote_path(station, arena);
     Outcome outcome = probe_run(probe, &remote, arena);
-    return pull_step(station, scene, remote.errors, command->errors, &error) || outcome.ending == ENDED_BY_ERROR
+    return pull_step(station, scene, &remote, command, &error) || outcome.ending == ENDED_BY_ERROR
                ? outcome
                : lost(&error, arena);
 }

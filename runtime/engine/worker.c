@@ -122,6 +122,7 @@ static void tear_down(Shift *shift, Stage *stage) {
     if (!stage->is_open) return;
     bool had_failed = stage->failure;
     stage_tear_down(&shift->station, stage);
+    if (stage->failure && !had_failed && shift->shared->job->fails_fast) shift->shared->is_stopping = true;
     for (size_t i = 0; stage->failure && !had_failed && i < shift->worker->task_count; i++) {
         Task *task = &shift->worker->tasks[i];
         if (stage_of(shift, task) == stage && task->has_begun)
@@ -163,6 +164,7 @@ static void run_tasks(Shift *shift) {
 /* Of a resumed run, the cases that are whole keep their results. */
 static void fail_tasks(Worker *worker, const Error *error) {
     message("tare: error: device \"%s\": %s", worker->device.name, error->message);
+    worker->shared->has_lost_device = true;
     for (Task *task = worker->tasks; task < worker->tasks + worker->task_count; task++) {
         int attempt;
         Status status;

@@ -18,4 +18,4 @@ typedef struct {
     pthread_t thread;
 } Worker;
 
-void *worker_run(void *worker);
+void *worker_run(void *thing); /* a Worker */

@@ -65,7 +65,15 @@ Value *facts_git(Arena *arena, const char *directory) {
     Value *facts = value_map(arena);
     value_put_text(facts, "commit", commit);
     value_put_text(facts, "branch", text_equal(branch, "(detached)") ? NULL : branch);
-    value_put(facts, "dirty", value_flag(arena, strstr(text, "\n1 ") || strstr(text, "\n2 ") || strstr(text, "\nu ")));
+    bool is_dirty = strstr(text, "\n1 ") || strstr(text, "\n2 ") || strstr(text, "\nu ");
+    value_put(facts, "dirty", value_flag(arena, is_dirty));
+    if (!is_dirty) return facts;
+    static const char *const diff[] = {
+        "git", "--no-optional-locks", "diff", "--no-ext-diff", "--no-textconv", "HEAD", "--", NULL};
+    const Value *changes =
+        helper_run((Command){.arguments = diff, .directory = directory, .timeout = 60}, NULL, arena).output;
+    value_put_text(facts, "changes",
+                   arena_format(arena, "%016llx", (unsigned long long)text_hash(changes->text, changes->length)));
     return facts;
 }
 

@@ -4,7 +4,8 @@
 
 /* Adds host, os, kernel, architecture, cpu, cpus, memory, governor and load. An unknown fact is null. */
 void facts_add_machine(Value *facts);
-/* {commit, branch, dirty} of the repository around `directory`, or NULL. Untracked files are not dirt. */
+/* {commit, branch, dirty} of the repository around `directory`, or NULL. Untracked files are not dirt.
+   A dirty one also has `changes`, a hash of them. */
 Value *facts_git(Arena *arena, const char *directory);
 
 /* Marks a device as in use, for every tare on this machine, until the returned descriptor is closed. */

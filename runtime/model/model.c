@@ -50,11 +50,14 @@ bool metric_is_built_in(const char *metric) {
 }
 
 bool case_trial_counts(const Case *subject, size_t position) {
+    if (subject->trials[position].is_outdated) return false;
     return position + 1 == subject->trial_count ||
            subject->trials[position + 1].number != subject->trials[position].number;
 }
 
 void warnings_add(Value *warnings, const char *warning) {
+    enum { MOST_WARNINGS = 100 };
+    if (warnings->length >= MOST_WARNINGS) warning = "further warnings are left out";
     for (size_t i = 0; i < warnings->length; i++)
         if (!strcmp(value_at(warnings, i)->text, warning)) return;
     value_push_text(warnings, warning);

@@ -36,6 +36,7 @@ typedef struct {
     Value *files, *warnings; /* lists of texts */
     Sample *samples;
     size_t sample_count;
+    bool is_outdated; /* a child's, from an attempt that its parent has repeated */
 } Trial;
 
 typedef struct {

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "model/model.h"
@@ -41,10 +43,16 @@ static bool check_bounds(const Settings *settings, const Value *checks, Error *e
                            : text_ends(name, "_time")  ? "s"
                                                        : "B";
         const Value *bounds[] = {value_get(value_at(checks, i), "min"), value_get(value_at(checks, i), "max")};
-        for (size_t j = 0; unit && j < COUNT_OF(bounds); j++)
-            if (bounds[j] && !units_parse(bounds[j]->text, unit, &(double){0}))
-                return fail_at(error, bounds[j], "\"%s\" is in %s, which cannot be compared with %s", name, unit,
-                               bounds[j]->text);
+        double numbers[] = {-INFINITY, INFINITY};
+        bool are_known = true;
+        for (size_t j = 0; j < COUNT_OF(bounds); j++) {
+            are_known &= !bounds[j] || units_parse(bounds[j]->text, unit, &numbers[j]);
+            if (are_known || !unit || !bounds[j]) continue;
+            fail_at(error, bounds[j], "\"%s\" is in %s, which cannot be compared with %s", name, unit, bounds[j]->text);
+            return error_hint(error, "write units in full, as in 200ms, 2GB or 2GiB");
+        }
+        if (are_known && numbers[0] > numbers[1])
+            return fail_at(error, bounds[0], "the min of \"%s\" is above its max", name);
     }
     return true;
 }

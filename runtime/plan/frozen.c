@@ -1,10 +1,23 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "plan/internal.h"
 #include "recipe/schema.h"
 
 enum { FROZEN_FORMAT = 1 };
+
+/* Enough of a hash to notice a change, and too little to give a secret away. */
+static Value *mark_variables(Arena *arena, const Plan *plan) {
+    Value *marks = value_map(arena);
+    for (size_t i = 0; i < plan->placeholders->length; i++) {
+        const char *name = value_key_at(plan->placeholders, i)->text;
+        const char *text = text_starts(name, "env.") ? getenv(name + strlen("env.")) : NULL;
+        if (text) value_put_number(marks, name, (double)(text_hash(text, strlen(text)) % 4093));
+    }
+    return marks;
+}
 
 char *plan_freeze(Arena *arena, const Plan *plan) {
     Value *frozen = value_map(arena);
@@ -14,6 +27,7 @@ char *plan_freeze(Arena *arena, const Plan *plan) {
     value_put(frozen, "recipe", plan->recipe.tree);
     value_put(frozen, "request", plan->request);
     value_put(frozen, "discovered", plan->discovered);
+    value_put(frozen, "variables", mark_variables(arena, plan));
     return json_text(arena, value_spelt(arena, frozen));
 }
 
@@ -27,7 +41,13 @@ bool plan_thaw(Arena *arena, const char *frozen, const PlanExtensions *lua, Plan
         .request = value_get(parts, "request"),
         .discovered = value_overlay(arena, value_get(parts, "discovered"), NULL),
     };
-    return tree && plan_complete(arena, lua, plan, error);
+    if (!tree || !plan_complete(arena, lua, plan, error)) return false;
+    const Value *marks = mark_variables(arena, plan);
+    for (size_t i = 0; i < marks->length; i++)
+        if (value_get_number(value_get(parts, "variables"), value_key_at(marks, i)->text, -1) !=
+            value_at(marks, i)->number)
+            plan->changed_variable = value_key_at(marks, i)->text;
+    return true;
 }
 
 static bool is_same(Arena *arena, const Value *left, const Value *right) {

@@ -143,7 +143,7 @@ bool plan_complete(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *e
     if (overrides && !(overrides = shape_check(arena, &SETTINGS_SHAPE, overrides, "the command line", error)))
         return false;
     Planner planner = {.arena = arena, .plan = plan, .lua = lua, .error = error};
-    planner.used_names = value_map(arena);
+    plan->placeholders = planner.used_names = value_map(arena);
     planner.declared_vars = value_map(arena);
     planner.wanted = patterns_compile(arena, value_count(patterns) ? patterns : value_get(tree, "select"), error);
     planner.unwanted = planner.wanted ? patterns_compile(arena, value_get(plan->request, "exclude"), error) : NULL;

@@ -37,8 +37,10 @@ typedef struct {
     /* What the command line adds: the lists `patterns`, `exclude`, `where` (of PARAM=VALUE) and `hardware`, and
        `settings`, a level of the recipe that wins over all others. */
     const Value *request;
-    Value *discovered; /* for each class of a suite, what the suite added to it */
-    const Value *vars; /* the recipe's own, after --set */
+    Value *discovered;            /* for each class of a suite, what the suite added to it */
+    const Value *vars;            /* the recipe's own, after --set */
+    const Value *placeholders;    /* a map whose keys are all those that the recipe uses */
+    const char *changed_variable; /* of a thawed plan: an `env.X` whose value is not what it was */
     size_t class_count;
     Method **methods;
     size_t method_count;

@@ -37,7 +37,8 @@ static bool check_metric(const Metric *metric, const Value *key, Error *error) {
     ReduceKind kind = metric->reduction.kind;
     const char *problem = NULL;
     if (sources > 1) problem = "may have only one of match, json and expr";
-    else if (sources && metric_is_built_in(metric->name)) problem = "is built in; give this one another name";
+    else if ((sources || metric->unit) && metric_is_built_in(metric->name))
+        problem = "is built in, and has its own source and unit";
     else if (metric->file && !metric->match && !metric->json)
         problem = "has a file, but no match or json to read it with";
     else if (metric->match && !regex_group_count(metric->match) && kind != REDUCE_COUNT)

@@ -49,8 +49,9 @@ static int serve(const char *cpus) {
     if (!channel_open()) return 1;
     Usage unmeasured = {0};
     Frame frame = {0};
-    for (;;) {
-        while (!channel_wait(-1)) {
+    for (uint64_t kept_log_limit = 0;;) { /* what a hook left running goes on printing to the hook's log */
+        while (!channel_wait(kept_log_limit ? 100 * MILLISECOND : -1)) {
+            if (kept_log_limit) measure_cut_logs(kept_log_limit);
             channel_forget_children();
             while (tree_reap(&unmeasured, NULL) > 0) continue;
         }
@@ -60,6 +61,7 @@ static int serve(const char *cpus) {
         bool is_sound = launch_decode(&launch, &frame);
         if (is_sound && *launch.directory != '/' && home >= 0) is_sound = fchdir(home) == 0;
         if (is_sound) measure(&launch);
+        kept_log_limit = launch.flags & RUN_KEEP_TREE ? launch.max_output : 0;
         launch_free(&launch);
         if (!is_sound) break;
     }

@@ -45,7 +45,13 @@ static uint64_t log_bytes(int descriptor) {
 }
 
 static bool has_flooded(const Launch *launch) {
-    return log_bytes(STDOUT_FILENO) > launch->max_output || log_bytes(STDERR_FILENO) > launch->max_output;
+    bool is_one = !strcmp(launch->output, launch->errors);
+    return log_bytes(STDERR_FILENO) + (is_one ? 0 : log_bytes(STDOUT_FILENO)) > launch->max_output;
+}
+
+void measure_cut_logs(uint64_t max_output) {
+    for (int log = STDOUT_FILENO; log <= STDERR_FILENO; log++)
+        if (log_bytes(log) > max_output && ftruncate(log, (off_t)max_output) != 0) break;
 }
 
 static void add_started(Measurement *measurement) {
@@ -108,13 +114,13 @@ static int log_watcher(void) {
     return watcher;
 }
 
-static bool log_was_reopened(int watch) {
+static bool logs_were_reopened(const int watches[2]) {
     _Alignas(struct inotify_event) char events[512];
     bool reopened = false;
-    inotify_rm_watch(log_watcher(), watch);
+    for (int i = 0; i < 2; i++) inotify_rm_watch(log_watcher(), watches[i]);
     for (ssize_t length; (length = read(log_watcher(), events, sizeof events)) > 0;)
         for (struct inotify_event *event = (void *)events; (char *)event < events + length; event++)
-            reopened |= event->wd == watch && (event->mask & IN_CLOSE_WRITE);
+            reopened |= event->mask & IN_CLOSE_WRITE;
     return reopened;
 }
 
@@ -124,8 +130,7 @@ static void check_log(Measurement *measurement) {
     struct statvfs disk;
     if (has_flooded(launch)) {
         measurement->ending = ENDED_BY_FLOOD;
-        for (int log = STDOUT_FILENO; log <= STDERR_FILENO; log++)
-            if (log_bytes(log) > launch->max_output && ftruncate(log, (off_t)launch->max_output) != 0) break;
+        measure_cut_logs(launch->max_output);
     } else if (!(launch->flags & RUN_KEEP_TREE) && fstatvfs(STDERR_FILENO, &disk) == 0 && disk.f_blocks &&
                !(geteuid() ? disk.f_bavail : disk.f_bfree)) {
         measurement->ending = ENDED_BY_ERROR;
@@ -137,7 +142,10 @@ static int64_t time_suspended(void) { return nanoseconds(CLOCK_BOOTTIME) - nanos
 
 static void run(Measurement *measurement) {
     Launch *launch = measurement->launch;
-    int watch = launch->flags & RUN_WATCH_LOG ? inotify_add_watch(log_watcher(), launch->errors, IN_CLOSE_WRITE) : -1;
+    bool is_watched = launch->flags & RUN_WATCH_LOG;
+    int watches[2];
+    for (int i = 0; is_watched && i < 2; i++)
+        watches[i] = inotify_add_watch(log_watcher(), i ? launch->errors : launch->output, IN_CLOSE_WRITE);
     int64_t suspended = time_suspended();
     channel_forget_children();
 
@@ -149,7 +157,8 @@ static void run(Measurement *measurement) {
         uint64_t sampled = measurement->is_announced ? sampler_stop() : 0;
         if (!measurement->is_announced) add_started(measurement);
         if (!measurement->has_ended) stop_leader(measurement);
-        if (!(launch->flags & RUN_KEEP_TREE) && !tree_end(0, &measurement->usage)) measurement->flags |= DONE_SURVIVORS;
+        if (launch->flags & RUN_KEEP_TREE) measurement->flags |= tree_is_empty(&(Usage){0}) ? 0 : DONE_LEFT_RUNNING;
+        else if (!tree_end(0, &measurement->usage)) measurement->flags |= DONE_SURVIVORS;
         if (sampled > measurement->usage.peak) {
             measurement->usage.peak = sampled;
             measurement->flags |= DONE_TREE_MEMORY;
@@ -157,7 +166,7 @@ static void run(Measurement *measurement) {
         if (time_suspended() - suspended > SECOND) measurement->flags |= DONE_SUSPENDED;
         check_log(measurement);
     }
-    if (watch >= 0 && log_was_reopened(watch)) measurement->flags |= DONE_LOG_REOPENED;
+    if (is_watched && logs_were_reopened(watches)) measurement->flags |= DONE_LOG_REOPENED;
 }
 
 void measure(Launch *launch) {

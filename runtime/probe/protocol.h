@@ -41,7 +41,8 @@ enum {
     DONE_TREE_MEMORY = 1, /* the peak is the tree's sampled sum, not one process's exact peak */
     DONE_SUSPENDED = 2,
     DONE_LOG_REOPENED = 4,
-    DONE_SURVIVORS = 8, /* something under the probe could not be killed */
+    DONE_SURVIVORS = 8,     /* something under the probe could not be killed */
+    DONE_LEFT_RUNNING = 16, /* with RUN_KEEP_TREE: the tree is not empty */
 };
 
 /* A frame being written or read. Start it zeroed and free `bytes`. */

@@ -40,25 +40,36 @@ static uint64_t proportional_bytes(Tree tree) {
     return sum;
 }
 
+/* Minor faults so far: the tenth field, after a name that may hold spaces. */
+static uint64_t fault_count(pid_t id) {
+    char text[512];
+    const char *field = tree_read(id, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    for (int i = 0; field && i < 8; i++) field = strchr(field + 1, ' ');
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
 /* Resident sizes are cheap and bound the sum from above. The exact sum costs about 6 ms a GiB, so it is taken when
-   the budget allows, or after a second in which the bound has grown. */
+   the budget allows, or after a second in which pages were gained or copied on write. */
 static void sample_one_command(uint64_t own_generation) {
-    uint64_t best = 0, last_bound = 0;
+    uint64_t best = 0, last_activity = 0;
     int64_t last_exact = 0, exact_cost = 0;
     for (bool is_current = true; is_current;) {
         int64_t now = nanoseconds(CLOCK_MONOTONIC), work = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
         Tree tree = tree_list(getpid());
-        uint64_t bound = 0;
-        for (size_t i = 0; tree.count > 1 && i < tree.count; i++) bound += resident_bytes(tree.members[i].id);
+        uint64_t bound = 0, faults = 0;
+        for (size_t i = 0; tree.count > 1 && i < tree.count; i++) {
+            bound += resident_bytes(tree.members[i].id);
+            faults += fault_count(tree.members[i].id);
+        }
+        uint64_t activity = bound + faults * (uint64_t)getpagesize();
+        bool has_changed = activity < last_activity || activity > last_activity + best / 100;
         int64_t listed = nanoseconds(CLOCK_THREAD_CPUTIME_ID), since = now - last_exact;
-        bool is_due = since >= 2 * exact_cost * REST_PER_WORK ||
-                      (since >= SECOND * 9 / 10 && bound > last_bound + last_bound / 100);
-        if (bound > best && is_due) {
+        if (bound > best && (since >= 2 * exact_cost * REST_PER_WORK || (since >= SECOND * 9 / 10 && has_changed))) {
             uint64_t sum = proportional_bytes(tree);
             if (sum > best) best = sum;
             exact_cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - listed;
             last_exact = now;
-            last_bound = bound;
+            last_activity = activity;
         }
         free(tree.members);
 

@@ -111,7 +111,7 @@ pid_t tree_reap(Usage *usage, int *status) {
     return id;
 }
 
-static bool tree_is_empty(Usage *usage) {
+bool tree_is_empty(Usage *usage) {
     pid_t id;
     while ((id = tree_reap(usage, NULL)) > 0) continue;
     return id < 0;

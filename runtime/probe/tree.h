@@ -25,6 +25,7 @@ void tree_signal(pid_t root, int signal_number); /* all under `root`, but not it
 
 /* Reaps one child that has ended and adds it to `usage`. Returns its id, 0 if all still run, or -1 if none is left. */
 pid_t tree_reap(Usage *usage, int *status);
+bool tree_is_empty(Usage *usage); /* after reaping all that have ended */
 /* Ends the whole tree: by SIGTERM for `grace` nanoseconds, then by SIGKILL. False if something survives. */
 bool tree_end(int64_t grace, Usage *usage);
 

@@ -22,10 +22,10 @@ struct Input {
     Buffer held; /* read, but not yet decoded */
 };
 
-Input *input_open(const char *path, Error *error) {
+Input *input_open(const char *path, int64_t offset, Error *error) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
-    if (descriptor < 0 || fstat(descriptor, &status) != 0) {
+    if (descriptor < 0 || fstat(descriptor, &status) != 0 || (offset && lseek(descriptor, offset, SEEK_SET) < 0)) {
         fail_input(error, "cannot read %s: %m", path);
         if (descriptor >= 0) close(descriptor);
         return NULL;

@@ -5,6 +5,7 @@ local modules = require "tare.internal.modules"
 local options = require "tare.options"
 local stats = require "tare.stats"
 local system = require "tare.system"
+local units = require "tare.units"
 
 local M = {}
 
@@ -31,6 +32,9 @@ Bench.__index = Bench
 ---@field case? string
 ---@field params? table<string, any>
 
+---@param record table
+local function send(record) assert(fs.append(assert(os.getenv("TARE_METRICS")), json.encode(record) .. "\n")) end
+
 --- Reports a number or a word. Several under one name are a series.
 ---@param name string
 ---@param value number|string
@@ -39,12 +43,12 @@ function Bench.metric(_, name, value, given)
   if type(name) ~= "string" or (type(value) ~= "number" and type(value) ~= "string") then
     error("b:metric takes a name and a number or a string", 2)
   end
-  local record =
-    { name = name, [type(value) == "number" and "value" or "text"] = type(value) == "number" and value + 0.0 or value }
+  local number = units.parse(value)
+  local record = { name = name, value = number and number + 0.0, text = not number and value or nil }
   for key, option in pairs(given or {}) do
     record[key] = option
   end
-  assert(fs.append(assert(os.getenv("TARE_METRICS")), json.encode(record) .. "\n"))
+  send(record)
 end
 
 ---@param action function
@@ -68,17 +72,16 @@ function Bench:time(name, action, given)
   if type(name) ~= "string" or type(action) ~= "function" then error("b:time takes a name and a function", 2) end
   local budget = given and given.seconds or DEFAULT_SECONDS
   collectgarbage() -- what was made before is not the action's to pay for
-  local calls, seconds = 1, time_calls(action, 1)
-  while seconds < BATCH_SECONDS do
-    calls = math.ceil(calls * math.min(1.2 * BATCH_SECONDS / math.max(seconds, 1e-9), 10))
-    seconds = time_calls(action, calls)
-  end
-  -- The calibration is the warm-up, unless one call has used the whole budget.
-  local times, spent = { seconds >= budget and seconds / calls or nil }, seconds >= budget and seconds or 0
-  while spent < budget do
-    seconds = time_calls(action, calls)
-    times[#times + 1], spent = seconds / calls, spent + seconds
-  end
+  action() -- the first call may fill a cache
+  local calls, times, spent = 1, {}, 0
+  repeat
+    local seconds = time_calls(action, calls)
+    if seconds < BATCH_SECONDS / 2 then -- too short to trust, and so were those before it
+      calls, times, spent = math.ceil(calls * math.min(BATCH_SECONDS / math.max(seconds, 1e-9), 10)), {}, 0
+    else
+      times[#times + 1], spent = seconds / calls, spent + seconds
+    end
+  until spent > budget
   local median = stats.reduce(times, "median") --[[@as number]]
   self:metric(name, median, { unit = "s", better = "lower" })
   return median
@@ -108,17 +111,34 @@ function M.list(file)
   print("\n" .. json.encode(options.keys(names)))
 end
 
+---@param class table
+---@param method string
+---@param bench tare.Bench
+local function call(class, method, bench)
+  local _ <close> = setmetatable({}, { __close = function() return class.teardown and class:teardown(bench) end })
+  if class.setup then class:setup(bench) end
+  local action, start = class[method], system.clock()
+  action(class, bench)
+  bench:metric("method_time", system.clock() - start, { unit = "s", better = "lower" })
+end
+
 ---@param file string
 ---@param method string
 ---@param context string JSON
 function M.run(file, method, context)
   local class, bench = load_class(file), setmetatable(json.decode(context) --[[@as table]], Bench)
   bench.data = bench.data or {}
-  local _ <close> = setmetatable({}, { __close = function() return class.teardown and class:teardown(bench) end })
-  if class.setup then class:setup(bench) end
-  local action, start = class[method], system.clock()
-  action(class, bench)
-  bench:metric("method_time", system.clock() - start, { unit = "s", better = "lower" })
+  local ok, trace = xpcall(
+    call,
+    function(problem) return debug.traceback(tostring(problem), 2) end,
+    class,
+    method,
+    bench
+  )
+  if ok then return end
+  io.stderr:write(trace:match("^(.-)\n%s*tare%.suites%.lua%.child:%d+: in function <") or trace, "\n")
+  send { error = trace:match("[^\n]*") }
+  os.exit(1, true)
 end
 
 return M

@@ -61,6 +61,21 @@ t.test("kill -9 costs the trial in flight and leaves no process", function(box)
   t.same({ box:read "order", #box:lines { "runs" } }, { "S012S034T", 2 })
 end)
 
+t.test("resuming warns of changed code and variables", function(box)
+  box:write("tare.yaml", "trials: 1\nbenchmarks: {A: {methods: {m: 'echo {{env.N}}'}}}")
+  box:sh "git init -q . && echo a > f && git add f && git commit -qm a && echo b > f && N=1 tare run && echo c > f"
+  t.holds(box:sh "N=2 tare run --resume 2>&1", "different code", "{{env.N}} had another value")
+end)
+
+t.test("an interrupt during one report leaves the others to be written", function(box)
+  box:write("slow.lua", 'return { report = function() os.execute("kill -TERM $PPID") end }')
+  t.same(
+    box:result({ "time", "--trials", "1", "true", "-r", "slow.lua", "-r", "table=later", code = 143 }).run.status,
+    "ok"
+  )
+  t.holds(box:read "later", "time.true")
+end)
+
 t.test("a second interrupt gives up a teardown that hangs", function(box)
   box:write(
     "tare.yaml",

@@ -100,6 +100,38 @@ t.test("expect and gate", function(box)
   t.same(box:run(recipe, { "--exclude", "A.mended", "--fail-fast" }).run.status, "ok")
 end)
 
+t.test("only a command that fails every time meets `expect: fail`", function(box)
+  local result = box:run(
+    [[
+    trials: 2
+    expect: fail
+    benchmarks: {A: {methods: {flaky: "test {{trial}} = 1", absent: ./nowhere, hook: {run: "false", before: "false"}}}}
+  ]],
+    { code = 1 }
+  )
+  t.same(result:all "status", { "failed", "failed", "failed" })
+end)
+
+t.test("b:time is not misled by a slow first call", function(box)
+  box:write(
+    "c.lua",
+    [[return { m = function(_, b)
+    local cache
+    b:time("t", function() cache = cache or require("tare.process").sleep(0.15) end)
+  end }]]
+  )
+  assert(box:run("trials: 1\nbenchmarks: {C: {lua: c.lua}}"):values("C.m", "t")[1] < 0.001)
+end)
+
+t.test("many classes in rounds need few descriptors", function(box)
+  local lines = { "trials: 2", "order: rounds", "setup: 'true'", "benchmarks:" }
+  for i = 1, 40 do
+    lines[#lines + 1] = ("  C%d: {methods: {m: 'true'}}"):format(i)
+  end
+  box:write("tare.yaml", table.concat(lines, "\n"))
+  t.holds(box:sh "ulimit -n 50; tare run", "40 cases, 80 trials")
+end)
+
 t.test("--fail-fast stops at a failed trial or check", function(box)
   for _, bad in ipairs { '"false"', '{run: "true", checks: {wall_time: {min: 9}}}' } do
     local recipe = "trials: 2\nbenchmarks: {A: {teardown: echo >> torn, methods: {bad: "
@@ -144,7 +176,7 @@ t.test("Lua methods are discovered, isolated and timed", function(box)
     local C = setmetatable({ _helper = function() end, size = 3 }, { __index = Base })
     function C:setup() self.ready = 1 end
     function C:teardown() io.open("torn", "a"):write("."):close() end
-    function C:count(b) CALLS = (CALLS or 0) + self.ready; b:metric("calls", CALLS * b.params.n); b:metric("v", b.vars.v) end
+    function C:count(b) CALLS = (CALLS or 0) + self.ready; b:metric("calls", CALLS * b.params.n); b:metric("v", "v" .. b.vars.v) end
     function C:broken() error("no luck") end
     function C:nap(b) b:time("nap", function() require("tare.process").sleep(0.002) end, { seconds = 0.02 }) end
     return C
@@ -161,10 +193,11 @@ t.test("Lua methods are discovered, isolated and timed", function(box)
   local count, nap = result.cases[2].metrics, result.cases[4].metrics
   t.same(
     { count.calls.values, count.v.texts[1], nap.nap.n, nap.nap.unit, #box:read "torn" },
-    { { 5, 5 }, "3.10", 1, "s", 7 }
+    { { 5, 5 }, "v3.10", 1, "s", 7 }
   )
   assert(count.method_time.max < count.wall_time.min and nap.nap.mean >= 0.002 and nap.nap.mean < nap.method_time.mean)
   t.holds(box:tare({ "logs", "C.broken" }).stdout, "class.lua:7: no luck")
+  t.holds(result.cases[1].message, "class.lua:7: no luck")
   t.holds(box:refusal "benchmarks: {C: {lua: class.lua, methods: {npa: {trials: 1}}}}", '"nap"?')
   box:write("class.lua", "return {")
   t.holds(box:refusal "benchmarks: {C: {lua: class.lua}}", "class.lua:1")

@@ -9,11 +9,13 @@ local function build_hog(box)
     [[
     #include <stdlib.h>
     #include <unistd.h>
-    int main(int count, char **words) { /* hog MIB SECONDS FORKS */
+    int main(int count, char **words) { /* hog MIB SECONDS FORKS [COPIES] */
         size_t size = (size_t)atoi(words[1]) << 20;
         volatile char *memory = malloc(size + 1);
         for (size_t at = 0; at < size; at += 4096) memory[at] = 1;
         for (int i = 0; i < atoi(words[3]); i++) if (!fork()) break;
+        if (count > 4 && !sleep(1))
+            for (size_t at = 0; at < size; at += 4096) memory[at] = 2;
         return sleep(atoi(words[2]));
     }
   ]]
@@ -88,9 +90,9 @@ t.test("memory is the trial's own, adds up over the tree, and counts shared page
   build_hog(box)
   local result = box:run [[
     trials: 1
-    benchmarks: {A: {methods: {big: ./hog 80 0 0, small: ./hog 0 0 0, two: ./hog 40 2 0 & ./hog 40 2 0, forks: ./hog 40 1 3}}}
+    benchmarks: {A: {methods: {big: ./hog 80 0 0, small: ./hog 0 0 0, two: ./hog 40 2 0 & ./hog 40 2 0, forks: ./hog 40 1 3, copies: ./hog 200 2 1 yes}}}
   ]]
-  for i, want in ipairs { { 80, 84, "process" }, { 0, 3, "process" }, { 79, 86, "tree" }, { 40, 46 } } do
+  for i, want in ipairs { { 80, 84, "process" }, { 0, 3, "process" }, { 79, 86, "tree" }, { 40, 46 }, { 398, 410 } } do
     local sample = result.cases[i].trials[1].samples.peak_memory
     assert(sample.value > want[1] * MIB and sample.value < want[2] * MIB, i .. ": " .. sample.value / MIB)
     t.same(sample.basis, want[3] or sample.basis)

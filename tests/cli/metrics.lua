@@ -82,6 +82,52 @@ t.test("a file left by an earlier trial is not read again", function(box)
   t.holds(result:case("Fixed.m").warnings, "no trial wrote it")
 end)
 
+t.test("only a trial's own part of a file that grows is read", function(box)
+  local case =
+    method(box, [[trials: 2, warmup: 1, run: "echo {{trial}}0 >> log", metrics: {v: {file: log, match: '(\d+)'}}]])
+  t.same(case.metrics.v.values, { 10, 20 })
+  t.holds(case.warnings, "appended")
+end)
+
+t.test("standard error cannot break into a line of standard output", function(box)
+  box:write("mixed", [[printf '{"a":\n1, "loss 2'; echo 026-01-31 done >&2; printf '": 0}']])
+  local case = method(box, [[run: sh mixed, metrics: {v: {match: 'loss (\d+)'}, a: {json: a}}]])
+  t.same({ case.metrics.v.values, case.metrics.a.values }, { { 2 }, { 1 } })
+  t.holds(box:read(case.trials[1].log), '"loss 2": 0}\n026-01-31 done\n')
+end)
+
+t.test("a child counts only from its parent's last attempt, and fails by its own expression", function(box)
+  box:write(
+    "bench",
+    [[
+    say() { echo '{"name": "v", "value": '$2', "case": "'$1'", "maximum": 1}' >> "$TARE_METRICS"; }
+    [ -e tried ] || { touch tried; say gone 999; exit 1; }
+    say zero 0; say four 4
+  ]]
+  )
+  local result = box:run(
+    "trials: 1\nretries: 1\nbenchmarks: {A: {methods: {m: sh bench}, metrics: {r: {expr: 8 / v}}}}",
+    { code = 1 }
+  )
+  t.same(
+    { result:all "status", result.cases[2].metrics, result:values("A.m/four", "r") },
+    { { "ok", "skipped", "failed", "ok" }, {}, { 2 } }
+  )
+  t.holds(result.cases[1].warnings, '"maximum"')
+end)
+
+t.test("a gap is never passed over in silence", function(box)
+  box:write("doc", '{"loss": [3, 1, null]}')
+  t.holds(method(box, "run: cat doc, metrics: {v: {json: loss, reduce: last}}", 1).message, "null")
+  local once =
+    [[trials: 2, run: "test {{trial}} = 2 || echo 1", metrics: {v: {match: '(1)', optional: true}}, checks: {v: {max: 2}}]]
+  t.holds(method(box, once, 1).message, "some trials have no v")
+  t.same(
+    method(box, "run: 'true', vars: {n: 5, x: 1.0}, metrics: {b: {expr: n * 2}, n: {expr: x == 1 and 100}}").metrics.b.mean,
+    200
+  )
+end)
+
 t.test("expressions use metrics, parameters, vars and one another", function(box)
   local case = method(
     box,

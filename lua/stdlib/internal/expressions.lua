@@ -1,6 +1,7 @@
 --- A metric's `expr`: one Lua expression over the trial's metrics, `params` and `vars`.
 local options = require "tare.options"
 local text = require "tare.text"
+local units = require "tare.units"
 
 local M = {}
 
@@ -33,33 +34,41 @@ function M.check(expression, names)
   end
 end
 
---- Integers would wrap round in a product of sizes.
+--- Numbers become floats, since integers would wrap round in a product of sizes.
 ---@param values table<string, any>
+---@param reads_text boolean a spelling such as 1e-3 is a number too
 ---@return table<string, any>
-local function with_floats(values)
+local function with_floats(values, reads_text)
   for name, value in pairs(values) do
-    if math.type(value) == "integer" then values[name] = value + 0.0 end
+    local number = type(value) == "number" and value or reads_text and type(value) == "string" and units.parse(value)
+    if number then values[name] = number + 0.0 end
   end
   return values
 end
 
 ---@param expression string
 ---@param names tare.ExpressionNames
----@param metrics table<string, number|string>
----@return number|string|boolean
+---@param metrics table<string, number|string|false> false for one that is declared but has no value
+---@return number|string|boolean|{ missing: string }
 function M.evaluate(expression, names, metrics)
-  local tables = { params = with_floats(names.params), vars = with_floats(names.vars), metrics = with_floats(metrics) }
+  with_floats(metrics, false)
+  local tables = { params = with_floats(names.params, true), vars = with_floats(names.vars, true) }
+  tables.metrics = setmetatable(
+    {},
+    { __index = function(_, name) return metrics[name] or error { missing = name } end }
+  )
   local environment = setmetatable({}, {
     __index = function(_, name)
-      for _, place in ipairs { metrics, tables, names.params, names.vars, FUNCTIONS, math } do
+      for _, place in ipairs(metrics[name] == nil and { tables, names.params, names.vars, FUNCTIONS, math } or {}) do
         if place[name] ~= nil then return place[name] end
       end
-      error(('there is no metric "%s"'):format(name), 0)
+      return tables.metrics[name]
     end,
   })
   local thread = coroutine.create(compile(expression, environment))
   debug.sethook(thread, function() error("it does not end", 0) end, "", MOST_INSTRUCTIONS)
   local ok, value = coroutine.resume(thread)
+  if not ok and type(value) == "table" then return value end
   if not ok then options.refuse((tostring(value):gsub("^expr:%d+: ", ""))) end
   if value == nil or type(value) == "table" or type(value) == "function" then
     options.refuse("it gave " .. type(value) .. ", not a number")

@@ -49,7 +49,7 @@ local function prepare(found, ctx)
   if device.directory and not (kind.push and kind.pull) then
     options.refuse("a device with a `directory` needs `push` and `pull`")
   end
-  local prepared = { directory = device.directory, env = device.env, facts = device.facts }
+  local prepared = { directory = device.directory, env = device.env, facts = device.facts } ---@type table<string, any>
   for _, name in ipairs(OPTIONAL) do
     prepared[name] = kind[name] ~= nil
   end

@@ -40,8 +40,11 @@ end
 ---@param runs tare.Run[]
 ---@param as_json boolean
 function M.runs(runs, as_json)
-  if #runs == 0 and not as_json then return system.message("tare: no run is stored in " .. system.workspace) end
-  assert(system.write(as_json and json.encode(runs, 2) .. "\n" or as_table(runs)))
+  if #runs > 0 or as_json then
+    assert(system.write(as_json and json.encode(runs, 2) .. "\n" or as_table(runs)))
+  else
+    system.message("tare: no run is stored in " .. system.workspace)
+  end
 end
 
 return M

@@ -21,6 +21,7 @@ Context.__index = Context
 --- Adds to the report. Numbers keep all their digits, and nil adds nothing.
 ---@param ... string|number|boolean|nil
 function Context:write(...)
+  if getmetatable(self) ~= Context then error("call ctx:write, with a colon", 2) end
   local pieces, given = self.pieces, table.pack(...)
   for i = 1, given.n do
     local piece = given[i]
@@ -83,7 +84,7 @@ function M.add(given)
 
   local output = given.options.output ~= "-" and given.options.output and tostring(given.options.output) or nil
   for _, other in ipairs(output and not output:find("^/dev/") and active or {}) do
-    if other.ctx.output and fs.absolute(other.ctx.output) == fs.absolute(output) then
+    if output and other.ctx.output and fs.absolute(other.ctx.output) == fs.absolute(output) then
       options.refuse(('the reporters "%s" and "%s" would both write %s'):format(other.name, given.name, output))
     end
   end
@@ -174,7 +175,10 @@ function M.report(load_result)
   for _, reporter in ipairs(active) do
     attempt(reporter, function()
       result = result or assert(load_result())
-      reporter.module.report(result, reporter.ctx)
+      local returned = reporter.module.report(result, reporter.ctx)
+      if type(returned) == "string" and #reporter.ctx.pieces == 0 then
+        error("`report` returned text; give it to ctx:write", 0)
+      end
       deliver(reporter.ctx)
     end)
     if not reporter.is_built_in then result = nil end -- it may have sorted or changed what it was given
