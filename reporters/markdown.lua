@@ -2,7 +2,7 @@
 local escape = require "tare.escape"
 local overview = require "tare.overview"
 
-local M = { options = { title = "any", metrics = "string|table", log_lines = "integer" } }
+local M = { ignores_series = true, options = { title = "any", metrics = "string|table", log_lines = "integer" } }
 
 ---@param result tare.Result
 ---@param title? any

@@ -4,7 +4,7 @@ local tables = require "tare.table"
 local text = require "tare.text"
 
 ---@type tare.Reporter
-local M = { options = { metrics = "string|table", width = "integer", log_lines = "integer" } }
+local M = { ignores_series = true, options = { metrics = "string|table", width = "integer", log_lines = "integer" } }
 
 local MOST_LOGS = 10
 

@@ -18,6 +18,13 @@ function M.markdown(raw)
   return escaped
 end
 
+local XML = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;", ["'"] = "&#39;" }
+
+--- One line of text for XML, SVG or HTML, in an element or an attribute.
+---@param raw string
+---@return string
+function M.xml(raw) return (text.printable(raw):gsub("\xEF\xBF[\xBE\xBF]", "\u{FFFD}"):gsub("[&<>\"']", XML)) end
+
 --- Lines as a fenced block of Markdown, which nothing in them can close.
 ---@param lines string[]
 ---@return string

@@ -62,6 +62,11 @@ function M.run(recipe, options)
   return command("run", { recipe }, options)
 end
 
+---@param paths string|string[]
+---@param options? tare.CommandOptions
+---@return tare.Result?, integer
+function M.import(paths, options) return command("import", type(paths) == "table" and paths or { paths }, options) end
+
 ---@param run? string as for `tare report`
 ---@param options? tare.CommandOptions
 ---@return tare.Result?, integer

@@ -19,7 +19,12 @@ local NOUNS = {
 ---@param hint? string
 ---@param key? string
 function M.refuse(message, hint, key)
-  error(setmetatable({ message = message, hint = hint, key = key }, { __tostring = function() return message end }))
+  error(
+    setmetatable(
+      { message = message, hint = hint, key = key, is_usage = true },
+      { __tostring = function() return message end }
+    )
+  )
 end
 
 ---@generic K

@@ -16,6 +16,7 @@ M.LEGEND = "Figures are medians; ± is the standard deviation as a share of the 
 local BUILT_IN = { wall_time = true, user_time = true, system_time = true, peak_memory = true }
 local BARS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 local BINS = 8
+local MOST_METRICS_ABREAST = 8
 local LOG_END_BYTES = 8192
 
 ---@param count integer
@@ -201,25 +202,36 @@ local function metric_column(name, column, show)
   return column
 end
 
+--- All that is shown of one metric.
+---@param name string
+---@return tare.OverviewColumn[]
+local function figure_columns(name)
+  return {
+    metric_column(
+      name,
+      { "n", align = "right", joined = true },
+      function(metric) return metric.n > 0 and metric.n or "" end
+    ),
+    metric_column(name, { name, align = "unit", joined = true }, M.figure),
+    metric_column(name, { "", align = "right", joined = true }, spread),
+    metric_column(
+      name,
+      { "trials", joined = true },
+      function(metric) return { M.histogram(metric), style = "cyan" } end
+    ),
+    metric_column(name, { "min … max", optional = 2, joined = true }, range),
+  }
+end
+
 ---@param group tare.CaseGroup
 ---@param run tare.Run
 ---@param is_chosen boolean the user named the metrics, so each keeps its place
 ---@return tare.OverviewColumn[]
 local function columns_of(group, run, is_chosen)
   local main = is_chosen and group.metrics[1] or main_metric(group) or ""
-  local columns = {
-    { "case", cell = function(case) return M.name(case, run) end },
-    { "status", cell = bad_status },
-    metric_column(main, { "n", align = "right", joined = true }, function(metric) return metric.n end),
-    metric_column(main, { main, align = "unit", joined = true }, M.figure),
-    metric_column(main, { "", align = "right", joined = true }, spread),
-    metric_column(
-      main,
-      { "trials", joined = true },
-      function(metric) return { M.histogram(metric), style = "cyan" } end
-    ),
-    metric_column(main, { "min … max", optional = 2, joined = true }, range),
-  }
+  local columns = figure_columns(main)
+  table.insert(columns, 1, { "case", cell = function(case) return M.name(case, run) end })
+  table.insert(columns, 2, { "status", cell = bad_status })
   for _, is_built_in in ipairs { false, true } do
     for _, name in ipairs(group.metrics) do
       if name ~= main and (BUILT_IN[name] and not is_chosen or false) == is_built_in then
@@ -235,26 +247,58 @@ local function columns_of(group, run, is_chosen)
   return columns
 end
 
---- The cases and their figures. A column that would be empty is left out.
+--- A table of `items`, less the columns that would be empty.
+---@param columns tare.OverviewColumn[]
+---@param items any[]
+---@return tare.Table
+local function filled(columns, items)
+  local kept, rows = {}, {}
+  for _, column in ipairs(columns) do
+    local is_used = false
+    for row, item in ipairs(items) do
+      local cell = column.cell(item) or ""
+      rows[row] = rows[row] or {}
+      rows[row][#kept + 1] = cell
+      is_used = is_used or (type(cell) == "table" and cell[1] or cell) ~= ""
+    end
+    kept[#kept + 1] = is_used and column or nil
+  end
+  local made = tables.new(kept)
+  made.rows = rows
+  return made
+end
+
+--- A case with many metrics reads better with a row for each.
+---@param case tare.Case
+---@param run tare.Run
+---@return tare.Table
+local function upright(case, run)
+  local rows = {}
+  for name, metric in pairs(case.metrics) do
+    rows[#rows + 1] = { id = name, metrics = { [""] = metric } }
+  end
+  local columns = figure_columns ""
+  table.insert(
+    columns,
+    1,
+    {
+      M.name(case, run) .. (case.status == "ok" and "" or " (" .. case.status .. ")"),
+      cell = function(row) return row.id end,
+    }
+  )
+  return filled(columns, rows)
+end
+
+--- The cases and their figures.
 ---@param result tare.Result
 ---@param metrics? string|string[] only these, in this order
 ---@return tare.Table[]
 function M.tables(result, metrics)
   local made = {}
   for i, group in ipairs(group_cases(result.cases, chosen_metrics(result, metrics))) do
-    local kept, rows = {}, {}
-    for _, column in ipairs(columns_of(group, result.run, metrics ~= nil)) do
-      local is_used = false
-      for row, case in ipairs(group.cases) do
-        local cell = column.cell(case) or ""
-        rows[row] = rows[row] or {}
-        rows[row][#kept + 1] = cell
-        is_used = is_used or (type(cell) == "table" and cell[1] or cell) ~= ""
-      end
-      kept[#kept + 1] = is_used and column or nil
-    end
-    made[i] = tables.new(kept)
-    made[i].rows = rows
+    local is_upright = #group.cases == 1 and #group.metrics > MOST_METRICS_ABREAST and not metrics
+    made[i] = is_upright and upright(group.cases[1], result.run)
+      or filled(columns_of(group, result.run, metrics ~= nil), group.cases)
   end
   return made
 end

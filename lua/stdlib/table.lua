@@ -196,6 +196,41 @@ function Table:text(options)
   return table.concat(lines)
 end
 
+--- With rules all round and centred cells, as Python's PrettyTable draws it.
+---@param title string
+---@return string
+function Table:boxed(title)
+  local laid = lay_out(self, text.printable)
+  title = text.printable(title)
+  local inner = total_width(laid) + #laid - 1
+  laid[#laid].width = laid[#laid].width + math.max(text.width(title) - inner, 0)
+  inner = math.max(inner, text.width(title))
+
+  ---@param plain string
+  ---@param width integer
+  ---@return string
+  local function centred(plain, width)
+    local spare = width - text.width(plain)
+    local before = (spare + 1 - text.width(plain) % 2) // 2
+    return (" "):rep(before) .. plain .. (" "):rep(spare - before)
+  end
+  local rules = {}
+  for i, column in ipairs(laid) do
+    rules[i] = ("-"):rep(column.width + 2)
+  end
+  local rule = "+" .. table.concat(rules, "+") .. "+"
+  local lines = { "+" .. ("-"):rep(inner + 2) .. "+", "| " .. centred(title, inner) .. " |", rule }
+  for row = 0, #self.rows do
+    local cells = {}
+    for i, column in ipairs(laid) do
+      cells[i] = centred(column.texts[row], column.width)
+    end
+    lines[#lines + 1] = "| " .. table.concat(cells, " | ") .. " |"
+    lines[#lines + 1] = (row == 0 or row == #self.rows) and rule or nil
+  end
+  return table.concat(lines, "\n") .. "\n"
+end
+
 ---@return string
 function Table:markdown()
   local laid, lines, rules = lay_out(self, escape.markdown), {}, {}

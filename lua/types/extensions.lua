@@ -3,6 +3,7 @@
 
 ---@class tare.Reporter
 ---@field options? tare.OptionTypes
+---@field ignores_series? boolean
 ---@field report? fun(result: tare.Result, ctx: tare.ReportContext)
 ---@field on_start? fun(run: tare.Run, ctx: tare.ReportContext)
 ---@field on_trial? fun(trial: tare.Trial, case: tare.Case, ctx: tare.ReportContext)
@@ -11,6 +12,39 @@
 ---@class tare.Suite
 ---@field options? tare.OptionTypes
 ---@field expand? fun(with: table<string, any>, ctx: { directory: string }): table
+---@field parser? tare.Parser
+---@field reporter? tare.Reporter
+---@field command? fun(arguments: string[]): integer?
+
+---@class tare.Parser
+---@field detect? fun(head: string): boolean|number|nil
+---@field signature? string
+---@field parse? fun(source: tare.Source, emit: fun(finding: tare.Finding))
+
+---@class tare.Record
+---@field name string
+---@field value? number|string
+---@field text? string
+---@field summary? table<string, number?>
+---@field series? number[]|tare.Series
+---@field steps? number[]|tare.Series
+---@field reduce? string
+---@field unit? string
+---@field better? "lower"|"higher"
+---@field min? number
+---@field max? number
+
+---@class tare.Finding
+---@field case? string
+---@field title? string
+---@field params? table<string, any>
+---@field metrics? tare.Record[]
+---@field status? tare.Status
+---@field message? string
+---@field warnings? string[]
+---@field extra? table<string, any>
+---@field run? table<string, any>
+---@field [string] any
 
 ---@class tare.Device
 ---@field name? string

@@ -42,6 +42,11 @@ function M.list(path) end
 ---@return "file"|"directory"|nil
 function M.kind(path) end
 
+--- When a file was last written, in seconds since 1970.
+---@param path string
+---@return number?
+function M.modified(path) end
+
 ---@param directory string
 ---@param path string an absolute one stands as it is
 ---@return string

@@ -30,7 +30,8 @@ static const char *check_bound(Arena *arena, const Column *column, const Value *
     if (column->has_gaps) return arena_format(arena, "%s has a value that cannot be checked", what);
     Reduction reduction;
     if (!column->count) {
-        value = value_get_number(column->given_summary, statistic ? statistic : "mean", NAN);
+        value =
+            statistic ? value_get_number(column->given_summary, statistic, NAN) : summary_centre(column->given_summary);
         if (isnan(value)) return arena_format(arena, "%s has no number to check", what);
     } else if (statistic && reduction_parse(statistic, &reduction)) {
         value = stats_reduce(column->values, column->count, reduction);

@@ -18,8 +18,8 @@ static Column *column_for(Arena *arena, Columns *columns, const Sample *sample) 
     return column;
 }
 
-static void add_sample(Arena *arena, Case *subject, Column *column, const Sample *sample, int number) {
-    double value = sample->value;
+static void add_sample(Arena *arena, Case *subject, Column *column, const Sample *sample, int number, bool has_rivals) {
+    double value = isnan(sample->value) && has_rivals ? summary_centre(sample->summary) : sample->value;
     if (sample->text) value_push_text(column->texts, sample->text);
     if (sample->summary) column->given_summary = sample->summary;
     if (!isfinite(value)) {
@@ -39,15 +39,27 @@ static void add_sample(Arena *arena, Case *subject, Column *column, const Sample
     }
 }
 
+/* Where several trials each give only a summary, no one of those can stand for the case, so their centres are values.
+ */
+static Value *count_summaries(Arena *arena, const Case *subject) {
+    Value *counts = value_map(arena);
+    for (const Trial *trial = subject->trials; trial < subject->trials + subject->trial_count; trial++)
+        for (const Sample *sample = trial->samples; sample < trial->samples + trial->sample_count; sample++)
+            if (sample->summary)
+                value_put_number(counts, sample->metric, value_get_number(counts, sample->metric, 0) + 1);
+    return counts;
+}
+
 Columns columns_gather(Arena *arena, Case *subject) {
     Columns columns = {.positions = value_map(arena)};
+    const Value *summary_counts = count_summaries(arena, subject);
     for (size_t i = 0; i < subject->trial_count; i++) {
         const Trial *trial = &subject->trials[i];
         if (trial->status != STATUS_OK || !case_trial_counts(subject, i)) continue;
         columns.trial_count++;
         for (size_t j = 0; j < trial->sample_count; j++)
             add_sample(arena, subject, column_for(arena, &columns, &trial->samples[j]), &trial->samples[j],
-                       trial->number);
+                       trial->number, value_get_number(summary_counts, trial->samples[j].metric, 0) > 1);
     }
     for (size_t i = 0; i < columns.count; i++)
         columns.items[i].summary = stats_summary(columns.items[i].values, columns.items[i].count);

@@ -123,9 +123,10 @@ void family_analyse(const Run *run, Family *family) {
             value_put(metrics, columns[i].items[j].name, column_to_value(arena, &columns[i].items[j]));
         subject->metrics = metrics;
         if (i) subject->rules = family->cases->rules;
+        bool is_settled = subject->status;
         decide_by_trials(arena, run, subject);
         const char *failure = checks_apply(family, columns, i);
-        if (failure && !is_failure(subject->status) && subject->status != STATUS_ERROR)
+        if (failure && !is_settled && !is_failure(subject->status) && subject->status != STATUS_ERROR)
             decide(subject, STATUS_FAILED, failure);
         doubts_add(arena, run, subject, &columns[i]);
     }

@@ -1,5 +1,7 @@
 #include "base/clock.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 double clock_seconds(void) {
@@ -19,4 +21,15 @@ char *clock_format(Arena *arena, int64_t timestamp) {
     struct tm parts;
     strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&(time_t){timestamp / 1000000}, &parts));
     return arena_text(arena, text);
+}
+
+int64_t clock_parse(const char *text) {
+    struct tm parts = {0};
+    const char *rest = text ? strptime(text, "%Y-%m-%d", &parts) : NULL;
+    if (rest && (*rest == 'T' || *rest == ' ')) rest = strptime(rest + 1, "%H:%M:%S", &parts);
+    if (!rest) return 0;
+    double fraction = *rest == '.' ? strtod(rest, (char **)&rest) : 0;
+    struct tm zone = {0};
+    strptime(rest + strspn(rest, " "), "%z", &zone);
+    return ((int64_t)timegm(&parts) - zone.tm_gmtoff) * 1000000 + (int64_t)(fraction * 1e6);
 }

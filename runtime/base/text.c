@@ -20,10 +20,14 @@ int text_index(const char *text, const char *const *words) {
     return -1;
 }
 
-uint64_t text_hash(const char *bytes, size_t length) { /* FNV-1a, with its high half folded in */
-    uint64_t hash = 0xcbf29ce484222325U;
+uint64_t text_hash_more(uint64_t hash, const char *bytes, size_t length) { /* FNV-1a */
     for (size_t i = 0; i < length; i++) hash = (hash ^ (unsigned char)bytes[i]) * 0x100000001b3U;
-    return hash ^ hash >> 32;
+    return hash;
+}
+
+uint64_t text_hash(const char *bytes, size_t length) {
+    uint64_t hash = text_hash_more(0xcbf29ce484222325U, bytes, length);
+    return hash ^ hash >> 32; /* its low bits are the weak ones */
 }
 
 static bool is_surrogate(uint32_t character) { return character >= 0xD800 && character < 0xE000; }

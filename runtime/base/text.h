@@ -13,6 +13,7 @@ bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
 int text_index(const char *text, const char *const *words); /* `words` ends in NULL; -1 if absent */
 uint64_t text_hash(const char *bytes, size_t length);
+uint64_t text_hash_more(uint64_t hash, const char *bytes, size_t length); /* the same however the rest is cut up */
 
 /* Reads the character at *cursor, which is before `end`, and moves on. A bad byte is U+FFFD. */
 uint32_t utf8_next(const char **cursor, const char *end);

@@ -76,6 +76,7 @@ bool units_convert(double *value, const char *from, const char *to) {
     return true;
 }
 
+bool units_is_known(const char *unit) { return find_unit(unit, strcspn(unit, "/"))->dimension != OTHER; }
 bool units_is_time(const char *unit) { return unit && find_unit(unit, strcspn(unit, "/"))->dimension == TIME; }
 
 bool units_split(const char *text, double *number, const char **unit) {

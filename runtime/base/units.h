@@ -7,6 +7,7 @@
 /* Leaves *value alone and returns false if the units measure different things. NULL is no unit. */
 bool units_convert(double *value, const char *from, const char *to);
 bool units_is_time(const char *unit);
+bool units_is_known(const char *unit); /* or the part before its slash is */
 
 /* Splits `1.5 ms` into a finite number and the rest, which points into `text` and may be empty. */
 bool units_split(const char *text, double *number, const char **unit);

@@ -38,7 +38,7 @@ typedef struct {
 } CommandLine;
 
 extern const CommandLine RUN_COMMAND, TIME_COMMAND, LIST_COMMAND, INIT_COMMAND, RUNS_COMMAND, REPORT_COMMAND,
-    LOGS_COMMAND, LUA_COMMAND;
+    LOGS_COMMAND, LUA_COMMAND, IMPORT_COMMAND, COMPAT_COMMAND;
 extern const CommandLine *const COMMANDS[]; /* ends in NULL */
 extern const Flag COMMON_FLAGS[];
 

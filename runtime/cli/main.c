@@ -13,6 +13,7 @@ int main(int count, char **arguments) {
         if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream) return EXIT_SYSTEM;
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters; numbers stay in the "C" locale */
     interrupt_prepare();
+    interrupt_defer(0);
 
     Arena *arena = arena_new();
     const char *run_id;

@@ -21,6 +21,7 @@ typedef struct {
        line that is flushed in halves would be spliced with the other stream's: "loss 2" and "2026-01-31 ...". */
     const char *errors;
     bool reads_output;
+    Harvest *harvest; /* NULL in a warm-up */
 } Attempt;
 
 /* The first thing to go wrong is the one that is told. */
@@ -74,12 +75,14 @@ static void run_steps(const Attempt *attempt) {
         double left = settings->timeout ? fmax(settings->timeout - total.wall_time, 1e-6) : 0;
         bool has_own_limit = step->timeout && (!left || step->timeout < left);
         Command command = {
-            .output = settings->discards_output && !attempt->reads_output ? NULL : attempt->log,
+            .output = settings->discards_output && !attempt->reads_output && !step->parsers ? NULL : attempt->log,
             .errors = attempt->errors,
             .timeout = has_own_limit ? step->timeout : left,
             .max_output = settings->max_output,
             .flags = attempt->reads_output ? RUN_WATCH_LOG : 0,
         };
+        Part printed = {attempt->log, "the step's output", step->parsers ? file_size(attempt->log) : 0, true};
+        if (printed.offset < 0) printed.offset = 0;
         Outcome outcome = station_run(attempt->station, &attempt->station->measuring, &attempt->scene, step, &command);
         if (!has_own_limit) command.timeout = settings->timeout;
         Fate fate = outcome_fate(&outcome, &command, arena);
@@ -90,10 +93,22 @@ static void run_steps(const Attempt *attempt) {
         trial->exit_code = outcome.ending == ENDED_BY_ITSELF && !outcome.signal ? outcome.exit_code : NO_EXIT_CODE;
         trial->signal = signal_name(outcome.signal, arena);
         warn_of_flags(attempt, outcome.flags);
+        if (attempt->harvest) attempt->harvest->has_failed = trial->status != STATUS_OK;
         if (!has_run) return;
+        if (attempt->harvest) harvest_step(attempt->harvest, step, printed);
         add_outcome(&total, &outcome);
     }
     add_built_in(attempt, &total);
+}
+
+static void run_hook(const Attempt *attempt, Stage *stage, Steps steps, const char *name) {
+    for (Step *step = steps.items; step < steps.items + steps.count; step++) {
+        Part printed = {stage->log, name, file_size(stage->log) > 0 ? file_size(stage->log) : 0, true};
+        Fate fate = hook_run(attempt->station, stage, &attempt->scene, (Steps){step, 1}, name, attempt->log);
+        befall(attempt->trial, fate);
+        if (fate.status != STATUS_OK) break;
+        if (attempt->harvest) harvest_step(attempt->harvest, step, printed);
+    }
 }
 
 /* What a kind's function returns may hold `warnings`, and `metrics` in the form of $TARE_METRICS. */
@@ -157,7 +172,8 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
                        NULL,
                        arena_format(arena, "%s.log", stem),
                        NULL,
-                       false};
+                       false,
+                       NULL};
     Trial *trial = attempt.trial = &attempt.collector->groups[0]->trial;
     trial->number = number;
     trial->started = clock_now();
@@ -171,10 +187,11 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
                        .log = attempt.log,
                        .stage = stage};
     harvest_begin(&harvest);
+    if (number) attempt.harvest = &harvest;
     attempt.reads_output = harvest_reads_output(&harvest);
     harvest.errors = attempt.errors = attempt.reads_output ? arena_format(arena, "%s.errors", stem) : attempt.log;
 
-    befall(trial, hook_run(station, stage, &attempt.scene, settings->before, "before", attempt.log));
+    run_hook(&attempt, stage, settings->before, "before");
     bool has_begun = trial->status == STATUS_OK;
     if (has_begun) consult_kind(&attempt, "before_trial", planned);
     if (trial->status == STATUS_OK) run_steps(&attempt);
@@ -184,7 +201,7 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
     if (has_begun) consult_kind(&attempt, "after_trial", planned);
     if (is_read) harvest_early(&harvest);
     if (attempt.reads_output) join_logs(&attempt);
-    befall(trial, hook_run(station, stage, &attempt.scene, settings->after, "after", attempt.log));
+    run_hook(&attempt, stage, settings->after, "after");
     const char *problem = is_read ? harvest_finish(&harvest) : NULL;
     const char *complaint = attempt.collector->complaint;
     if (complaint && trial->status == STATUS_FAILED && trial->exit_code > 0) trial->message = complaint;

@@ -9,14 +9,17 @@
 
 Collector *collector_new(Arena *arena, const Settings *settings) {
     Collector *collector = arena_allocate(arena, sizeof *collector);
-    *collector = (Collector){.arena = arena, .settings = settings, .positions = value_map(arena)};
+    *collector = (Collector){.arena = arena,
+                             .settings = settings ? settings : &DEFAULT_SETTINGS,
+                             .is_of_a_trial = settings,
+                             .positions = value_map(arena)};
     collector_group(collector, NULL, NULL);
     return collector;
 }
 
 Group *collector_group(Collector *collector, const char *name, const Value *params) {
     if (!name && collector->group_count) return collector->groups[0];
-    Arena *arena = collector->arena, *scratch = arena_new();
+    Arena *arena = collector->arena, *scratch = name ? arena_new() : NULL;
     const char *key = name ? case_key(scratch, &(Case){.method = name, .params = params}) : "";
     const Value *position = value_get(collector->positions, key);
     if (!position) value_put_number(collector->positions, key, (double)collector->group_count);
@@ -112,33 +115,109 @@ static void warn_of_unknown_keys(Collector *collector, const Value *record) {
     }
 }
 
+static bool add_value(Collector *collector, Reading *reading, double value, const char *unit, double step,
+                      Error *error) {
+    if (!reading_add(collector, reading, value, unit, step, error)) return false;
+    if (!isfinite(value) && reading_is_flawed(collector, reading))
+        reading->first_flaw = arena_format(collector->arena, "%s is not a finite number", number_format(value).text);
+    return true;
+}
+
+static double number_at(const Value *numbers, size_t position) {
+    if (value_is(numbers, VALUE_SERIES)) return position < numbers->length ? numbers->series[position] : NAN;
+    return value_is(value_at(numbers, position), VALUE_NUMBER) ? value_at(numbers, position)->number : NAN;
+}
+
+/* A value beside a series is what another tare made of that series. */
+static bool add_series(Collector *collector, Reading *reading, const Value *figures, const char *unit, Error *error) {
+    const Value *series = value_get(figures, "series"), *steps = value_get(figures, "steps");
+    const char *reduction = value_get_text(figures, "reduce");
+    if (value_is_scalar(series) || series->kind == VALUE_MAP)
+        return fail_input(error, "a series must be a list of numbers");
+    if (reduction && !reduction_parse(reduction, &reading->reduction))
+        return fail_input(error, "\"%s\" is no way to reduce", reduction);
+    reading->keeps_series = true;
+    for (size_t i = 0; i < series->length; i++)
+        if (!add_value(collector, reading, number_at(series, i), unit, number_at(steps, i), error)) return false;
+    reading->sample.value = value_get_number(figures, "value", NAN);
+    return true;
+}
+
+/* Adds what a record or a parser says of one metric. */
+static bool add_figures(Collector *collector, Reading *reading, const Value *figures, Error *error) {
+    double value, step, bounds[2];
+    if (!read_number(figures, "value", &value, error) || !read_number(figures, "step", &step, error) ||
+        !read_number(figures, "min", &bounds[0], error) || !read_number(figures, "max", &bounds[1], error))
+        return false;
+    Arena *arena = collector->arena;
+    Sample *sample = &reading->sample;
+    const Value *text = value_get(figures, "text"), *summary = value_get(figures, "summary");
+    const char *unit = value_get_text(figures, "unit");
+    if (unit && !*unit) unit = NULL;
+    if (!sample->better) sample->better = arena_text(arena, value_get_text(figures, "better"));
+    if (!sample->basis) sample->basis = arena_text(arena, value_get_text(figures, "basis"));
+    if (text && text->kind != VALUE_NULL) value_push_text(reading->texts, value_to_text(arena, text));
+    if (value_is(summary, VALUE_MAP)) {
+        if (!sample->unit) sample->unit = arena_text(arena, unit);
+        sample->summary = summary_convert(arena, summary, unit, sample->unit);
+        /* A trial needs one number, to be compared with the next. */
+        if (isnan(value) && collector->is_of_a_trial) value = summary_centre(summary);
+    }
+    bool has_value = !isnan(value) || (!reading->texts->length && !sample->summary);
+    if (value_get(figures, "series") ? !add_series(collector, reading, figures, unit, error)
+                                     : has_value && !add_value(collector, reading, value, unit, step, error))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+        if (unit) units_convert(&bounds[i], unit, sample->unit);
+        if (!isnan(bounds[i])) *(i ? &sample->max : &sample->min) = bounds[i];
+    }
+    return true;
+}
+
 bool collector_add_record(Collector *collector, const Value *record, Error *error) {
     if (value_get_text(record, "error")) {
         collector->complaint = arena_text(collector->arena, value_get_text(record, "error"));
         return true;
     }
-    double value, step, bounds[2];
-    if (!check_record(collector, record, error) || !read_number(record, "value", &value, error) ||
-        !read_number(record, "step", &step, error) || !read_number(record, "min", &bounds[0], error) ||
-        !read_number(record, "max", &bounds[1], error))
-        return false;
-    Arena *arena = collector->arena;
+    if (!check_record(collector, record, error)) return false;
     warn_of_unknown_keys(collector, record);
-    const Value *child = value_get(record, "case"), *text = value_get(record, "text");
-    Group *group = collector_group(collector, child && child->kind != VALUE_NULL ? value_to_text(arena, child) : NULL,
-                                   value_get(record, "params"));
-    Reading *reading = collector_reading(collector, group, value_get_text(record, "name"));
-    Sample *sample = &reading->sample;
-    const char *unit = value_get_text(record, "unit");
-    if (unit && !*unit) unit = NULL;
-    if (!sample->better) sample->better = arena_text(arena, value_get_text(record, "better"));
-    if (text && text->kind != VALUE_NULL) value_push_text(reading->texts, value_to_text(arena, text));
-    if (reading->texts->length && isnan(value)) return true;
-    if (!reading_add(collector, reading, value, unit, step, error)) return false;
-    if (reading_is_flawed(collector, reading)) reading->first_flaw = arena_text(arena, number_format(value).text);
-    for (size_t i = 0; i < COUNT_OF(bounds); i++) {
-        if (unit) units_convert(&bounds[i], unit, sample->unit);
-        if (!isnan(bounds[i])) *(i ? &sample->max : &sample->min) = bounds[i];
+    const Value *child = value_get(record, "case");
+    Group *group =
+        collector_group(collector, child && child->kind != VALUE_NULL ? value_to_text(collector->arena, child) : NULL,
+                        value_get(record, "params"));
+    return add_figures(collector, collector_reading(collector, group, value_get_text(record, "name")), record, error);
+}
+
+/* The trial's own clock, and the recipe's own patterns, win over a parser's figure of the same name. */
+static bool is_taken(const Collector *collector, const char *name) {
+    const Metric *declared = settings_metric(collector->settings, name);
+    return metric_is_built_in(name) || (declared && (declared->match || declared->json || declared->expression));
+}
+
+bool collector_add_finding(Collector *collector, Group *group, const Value *finding, Error *error) {
+    Arena *arena = collector->arena;
+    const Value *metrics = value_get(finding, "metrics"), *warnings = value_get(finding, "warnings"),
+                *extra = value_get(finding, "extra");
+    collector->finding_count++;
+
+    for (size_t i = 0; i < value_count(metrics); i++) {
+        const Value *figures = value_at(metrics, i);
+        const char *name = value_get_text(figures, "name");
+        if (!name) return fail_input(error, "`metrics` must be a list of records, each with a name");
+        bool is_absent = !value_get(figures, "value") && !value_get(figures, "text") && !value_get(figures, "series") &&
+                         !value_count(value_get(figures, "summary"));
+        if (is_absent || (collector->is_of_a_trial && !group->name && is_taken(collector, name))) continue;
+        if (!add_figures(collector, collector_reading(collector, group, name), figures, error))
+            return error_prefix(error, "%s: ", name);
+    }
+    for (size_t i = 0; i < value_count(warnings); i++)
+        warnings_add(group->trial.warnings, value_to_text(arena, value_at(warnings, i)));
+    if (extra && !group->extra) group->extra = value_spelt(arena, extra);
+    const char *status = value_get_text(finding, "status");
+    if (status && !status_from_name(status)) return fail_input(error, "\"%s\" is no status", status);
+    if (status && group->trial.status == STATUS_OK) {
+        group->trial.status = status_from_name(status);
+        group->trial.message = arena_text(arena, value_get_text(finding, "message"));
     }
     return true;
 }
@@ -149,13 +228,14 @@ static bool reduce(Collector *collector, Group *group, Reading *reading, Error *
     const Metric *declared = settings_metric(collector->settings, sample.metric),
                  *metric = declared ? declared : &undeclared;
     size_t skip = metric->skip, count = reading->values.count > skip ? reading->values.count - skip : 0;
-    ReduceKind kind = metric->reduction.kind;
+    Reduction reduction = metric->has_reduction ? metric->reduction : reading->reduction;
+    ReduceKind kind = reduction.kind;
     if (reading->texts->length > skip)
         sample.text = value_at(reading->texts, kind == REDUCE_FIRST ? skip : reading->texts->length - 1)->text;
     if (count) {
         const double *values = reading->values.items + skip;
         bool is_spoilt = reading->first_flaw && kind != REDUCE_FIRST && kind != REDUCE_LAST && kind != REDUCE_COUNT;
-        sample.value = is_spoilt ? NAN : stats_reduce(values, count, metric->reduction);
+        if (isnan(sample.value) || declared) sample.value = is_spoilt ? NAN : stats_reduce(values, count, reduction);
         if (kind == REDUCE_COUNT) sample.unit = metric->unit;
         if (reading->values.count > 1 || reading->steps.count || reading->keeps_series) {
             sample.series = values;
@@ -163,12 +243,12 @@ static bool reduce(Collector *collector, Group *group, Reading *reading, Error *
             sample.series_count = count;
         }
     }
-    if (count || sample.text) *ARENA_APPEND(collector->arena, group->trial.samples, group->trial.sample_count) = sample;
-    if (reading->first_flaw && declared)
-        return fail_input(error, "%s is not a finite number: %s", sample.metric, reading->first_flaw);
+    if (count || sample.text || sample.summary)
+        *ARENA_APPEND(collector->arena, group->trial.samples, group->trial.sample_count) = sample;
+    if (reading->first_flaw && declared) return fail_input(error, "%s: %s", sample.metric, reading->first_flaw);
     if (reading->first_flaw && isfinite(sample.value))
         warnings_add(group->trial.warnings,
-                     arena_format(collector->arena, "%s: its series holds %s", sample.metric, reading->first_flaw));
+                     arena_format(collector->arena, "%s: in its series, %s", sample.metric, reading->first_flaw));
     return !count || !declared || isfinite(sample.value) ||
            fail_input(error, "%s is too large for a number", sample.metric);
 }
@@ -205,7 +285,8 @@ Entry *collector_entries(Collector *collector, Case *subject) {
                         .parent = subject->id,
                         .class_name = subject->class_name,
                         .device = subject->device,
-                        .variant = subject->variant};
+                        .variant = subject->variant,
+                        .extra = group->extra};
         child->method = arena_format(arena, "%s/%s", subject->method, group->name);
         child->params = value_overlay(arena, subject->params, group->params);
         child->id = case_id(arena, child->class_name, child->method, child->params);

@@ -37,29 +37,47 @@ static uint64_t hash_before(const char *path, int64_t offset) {
     return text_hash(bytes, got > 0 ? (size_t)got : 0);
 }
 
-static void add_metric(Harvest *harvest, const Metric *metric) {
+static MetricFile *file_for(Harvest *harvest, const Value *name) {
     const Site *site = &harvest->scene->device;
     Arena *arena = harvest->scene->arena;
-    const char *path = metric->file ? path_join(arena, site->directory, expand_text(&site->scope, metric->file)) : NULL;
-    size_t position = 0;
-    while (position < harvest->file_count && !text_equal(harvest->files[position].path, path)) position++;
-    MetricFile *file = position < harvest->file_count ? &harvest->files[position]
-                                                      : ARENA_APPEND(arena, harvest->files, harvest->file_count);
+    const char *path = name ? path_join(arena, site->directory, expand_text(&site->scope, name)) : NULL;
+    for (size_t i = 0; i < harvest->file_count; i++)
+        if (text_equal(harvest->files[i].path, path)) return &harvest->files[i];
+    MetricFile *file = ARENA_APPEND(arena, harvest->files, harvest->file_count);
     file->path = path;
-    *ARENA_APPEND(arena, file->metrics, file->metric_count) = metric;
-    if (!path || site->is_remote) return;
+    if (!path || site->is_remote) return file;
     await_tick_after(harvest->stage->ready_time);
-    if (stat(path, &file->before) != 0) return;
+    if (stat(path, &file->before) != 0) return file;
     await_tick_after(microseconds(file->before.st_ctim));
     file->ending = hash_before(path, file->before.st_size);
+    return file;
+}
+
+static const char *format_of(const Value *parser) {
+    return value_is_scalar(parser) ? parser->text : value_get_text(parser, "format");
+}
+
+/* A step's parser of its own output is not among these: harvest_step reads that. */
+static void add_parsers(Harvest *harvest, const Value *parsers, bool is_of_a_step) {
+    for (size_t i = 0; i < value_count(parsers); i++) {
+        const Value *name = value_get(value_at(parsers, i), "file");
+        if (!name && is_of_a_step) continue;
+        MetricFile *file = file_for(harvest, name);
+        *ARENA_APPEND(harvest->scene->arena, file->formats, file->format_count) = format_of(value_at(parsers, i));
+    }
 }
 
 void harvest_begin(Harvest *harvest) {
     const Settings *settings = harvest->scene->settings;
     for (const Metric *metric = settings->metrics; metric < settings->metrics + settings->metric_count; metric++) {
         collector_reading(harvest->collector, harvest->collector->groups[0], metric->name); /* for the recipe's order */
-        if (metric->match || metric->json) add_metric(harvest, metric);
+        MetricFile *file = metric->match || metric->json ? file_for(harvest, metric->file) : NULL;
+        if (file) *ARENA_APPEND(harvest->scene->arena, file->metrics, file->metric_count) = metric;
     }
+    add_parsers(harvest, settings->parsers, false);
+    const Steps lists[] = {settings->before, settings->run, settings->after};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (size_t j = 0; j < lists[i].count; j++) add_parsers(harvest, lists[i].items[j].parsers, true);
 }
 
 bool harvest_reads_output(const Harvest *harvest) {
@@ -84,7 +102,7 @@ static const char *fetch(Harvest *harvest, const char *path) {
 static bool is_needed(const MetricFile *file) {
     for (size_t i = 0; i < file->metric_count; i++)
         if (!file->metrics[i]->is_optional) return true;
-    return false;
+    return file->format_count;
 }
 
 /* A file from before the run, or from the class's set-up, may be meant to be read as it is. */
@@ -96,9 +114,37 @@ static bool is_from_a_trial(const Harvest *harvest, int64_t changed) {
     return changed > harvest->station->shared->job->run->started && !is_from_setup;
 }
 
+static bool take_finding(void *context, const Value *finding, Error *error) {
+    Collector *collector = context;
+    const Value *name = value_get(finding, "case");
+    if (value_get(finding, "run")) return true;
+    Group *group =
+        collector_group(collector, name ? value_to_text(collector->arena, name) : NULL, value_get(finding, "params"));
+    return collector_add_finding(collector, group, finding, error);
+}
+
+/* Of two streams, the second is read only if the parser finds nothing at all in the first. */
+static void parse_parts(Harvest *harvest, const char *format, const Part *parts, size_t count) {
+    const Station *station = harvest->station;
+    Collector *collector = harvest->collector;
+    Error first, later;
+    bool ok = false;
+    for (size_t i = 0, before = collector->finding_count; !ok && i < count && collector->finding_count == before; i++)
+        ok = station->shared->job->lua.parse(station->session, format, parts[i], harvest->has_failed,
+                                             (Sink){collector, take_finding}, i ? &later : &first);
+    note(harvest, ok, &first);
+}
+
 static void read_parts(Harvest *harvest, const MetricFile *file, const Part *parts, size_t count) {
     Error error;
     note(harvest, sources_read(harvest->collector, parts, count, file->metrics, file->metric_count, &error), &error);
+    for (size_t i = 0; i < file->format_count; i++) parse_parts(harvest, file->formats[i], parts, count);
+}
+
+void harvest_step(Harvest *harvest, const Step *step, Part printed) {
+    for (size_t i = 0; i < value_count(step->parsers); i++)
+        if (!value_get(value_at(step->parsers, i), "file"))
+            parse_parts(harvest, format_of(value_at(step->parsers, i)), &printed, 1);
 }
 
 static void read_file(Harvest *harvest, MetricFile *file, bool is_last_chance) {
@@ -113,7 +159,8 @@ static void read_file(Harvest *harvest, MetricFile *file, bool is_last_chance) {
     if ((!exists || is_stale) && !is_last_chance) return;
     file->is_read = true;
     if (!exists || (is_stale && is_from_a_trial(harvest, microseconds(now.st_ctim)))) {
-        fail_input(&error, "%s: the trial did not write %s%s", file->metrics[0]->name, file->path,
+        fail_input(&error, "%s: the trial did not write %s%s",
+                   file->metric_count ? file->metrics[0]->name : file->formats[0], file->path,
                    exists ? ", which is left from an earlier one" : "");
         note(harvest, !is_needed(file), &error);
         return;
@@ -132,10 +179,9 @@ static void read_file(Harvest *harvest, MetricFile *file, bool is_last_chance) {
 }
 
 static void read_output(Harvest *harvest, MetricFile *file) {
-    Part streams[] = {{harvest->log, "standard output", 0}, {harvest->errors, "standard error", 0}};
-    size_t first = file_size(streams[0].path) <= 0, end = file_size(streams[1].path) > 0 ? 2 : 1;
+    Part streams[] = {{harvest->log, "standard output", 0, true}, {harvest->errors, "standard error", 0, true}};
     file->is_read = true;
-    if (first < end) read_parts(harvest, file, streams + first, end - first);
+    if (file_size(harvest->log) >= 0) read_parts(harvest, file, streams, file_size(harvest->errors) > 0 ? 2 : 1);
 }
 
 void harvest_early(Harvest *harvest) {

@@ -11,6 +11,8 @@ typedef struct {
     uint64_t ending; /* a hash of its last bytes then */
     const Metric **metrics;
     size_t metric_count;
+    const char **formats;
+    size_t format_count;
     bool is_read;
 } MetricFile;
 
@@ -23,6 +25,7 @@ typedef struct {
     MetricFile *files;
     size_t file_count;
     const char *problem; /* the first */
+    bool has_failed;     /* the command; its files may then be cut short */
 } Harvest;
 
 /* Before the attempt, with the members up to `log` set: notes how the files stand, to know a stale one later. */
@@ -30,6 +33,8 @@ void harvest_begin(Harvest *harvest);
 bool harvest_reads_output(const Harvest *harvest);
 /* Before the `after` hook, which may clear files away: reads the output and the files that are ready. */
 void harvest_early(Harvest *harvest);
+/* Reads what one step has just printed, with that step's own `parse`. */
+void harvest_step(Harvest *harvest, const Step *step, Part printed);
 /* After it, since it may also write some: reads the rest and makes the samples. Returns why the trial fails, or NULL.
  */
 const char *harvest_finish(Harvest *harvest);

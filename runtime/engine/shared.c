@@ -16,6 +16,7 @@ static const Job *lock(Shared *shared) {
 static void unlock(Shared *shared, bool ok, const Error *error) {
     if (!ok) {
         if (!shared->has_failed) shared->error = *error;
+        shared->error.exit_code = EXIT_SYSTEM;
         shared->has_failed = true;
         shared->is_stopping = true;
     }

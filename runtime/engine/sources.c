@@ -1,12 +1,13 @@
 #include "engine/sources.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "scan/scanner.h"
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
 typedef bool HitHandler(Reader *reader, const Hit *hit);
 
 static bool scan(Reader *reader, const Regex *const *patterns, size_t count, HitHandler *handle) {
-    Input *input = input_open(reader->part.path, reader->part.offset, reader->error);
+    Input *input = input_open(reader->part, reader->error);
     if (!input) return false;
     Scanner *scanner = scanner_open(input, patterns, count);
     Hit hit;
@@ -44,39 +45,43 @@ static bool scan_lines(Reader *reader, const char *pattern, HitHandler *handle) 
     return regex && scan(reader, &regex, 1, handle);
 }
 
-static Span trimmed(Span text) {
-    while (text.length && (text.start[0] == ' ' || text.start[0] == '\t'))
-        text = (Span){text.start + 1, text.length - 1};
-    while (text.length && (text.start[text.length - 1] == ' ' || text.start[text.length - 1] == '\t')) text.length--;
-    return text;
-}
-
-static bool add_text(Reader *reader, const Metric *metric, Span text, uint64_t line_number) {
+/* Text that cannot be read becomes NaN, so that `skip` can still pass over it. */
+static bool add_figure(Reader *reader, const Metric *metric, Capture capture, const Hit *hit) {
     Collector *collector = reader->collector;
     Reading *reading = collector_reading(collector, collector->groups[0], metric->name);
-    text = trimmed(text);
+    Span text = capture_text(capture, hit->groups);
     if (metric->is_text) {
         value_push(reading->texts, value_bytes(collector->arena, text.start, text.length));
         return true;
     }
-    double value = NAN;
-    if (!text.length || number_prefix(text.start, text.length, &value) != text.length)
-        value = metric->reduction.kind == REDUCE_COUNT ? 1 : NAN;
+    Figure figure = {0};
+    Error flaw;
+    bool is_counted = metric->reduction.kind == REDUCE_COUNT;
+    bool is_read = figure_capture(capture, hit->groups, hit->line, metric->unit, &figure, &flaw);
+    if (!is_read || is_counted) figure.unit[0] = '\0';
+    if (!is_read || !isfinite(figure.value)) figure.value = is_counted ? 1 : NAN;
     reading->keeps_series |= metric->match != NULL;
-    if (!reading_add(collector, reading, value, NULL, NAN, reader->error)) return false;
+    if (!reading_add(collector, reading, figure.value, *figure.unit ? figure.unit : NULL, NAN, reader->error))
+        return false;
     if (!reading_is_flawed(collector, reading)) return true;
+    if (is_read) fail_input(&flaw, "\"%.*s\" is not a finite number", (int)text.length, text.start);
     const char *place =
-        line_number ? arena_format(collector->arena, ", line %llu", (unsigned long long)line_number) : "";
-    reading->first_flaw = arena_format(collector->arena, "\"%.*s\" (%s%s)", (int)(text.length < 80 ? text.length : 80),
-                                       text.length ? text.start : "", reader->part.name, place);
+        hit->line_number ? arena_format(collector->arena, ", line %llu", (unsigned long long)hit->line_number) : "";
+    reading->first_flaw = arena_format(collector->arena, "%s (%s%s)", flaw.message, reader->part.name, place);
     return true;
 }
 
+/* The unit is in a group of that name, or in a second group that holds a known one. */
 static bool add_match(Reader *reader, const Hit *hit) {
     const Metric *metric = reader->metrics[hit->pattern];
-    size_t group = 1, count = regex_group_count(metric->match);
-    while (group < count && !hit->groups[group].start) group++; /* of alternatives, the one that matched */
-    return add_text(reader, metric, hit->groups[count ? group : 0], hit->line_number);
+    Capture capture = metric->capture;
+    char second[16];
+    if (!capture.unit_group && regex_group_count(metric->match) == 2 && hit->groups[1].start && hit->groups[2].length &&
+        hit->groups[2].length < sizeof second) {
+        snprintf(second, sizeof second, "%.*s", (int)hit->groups[2].length, hit->groups[2].start);
+        if (units_is_known(second)) capture.unit_group = 2;
+    }
+    return add_figure(reader, metric, capture, hit);
 }
 
 /* A path is keys and indexes from 0, joined by dots or in brackets; `*` is every member. A key may hold dots. */
@@ -87,7 +92,8 @@ static bool add_json(Reader *reader, const Metric *metric, const Value *value, c
     if (!*path && value_is_scalar(value)) {
         const char *text = value_to_text(
             scratch, value->kind == VALUE_FLAG && !metric->is_text ? value_number(scratch, value->number) : value);
-        return add_text(reader, metric, (Span){text, strlen(text)}, 0);
+        Span whole = {text, strlen(text)};
+        return add_figure(reader, metric, (Capture){0}, &(Hit){.line = whole, .groups = {whole}});
     }
     size_t length = strcspn(path, ".[]");
     if ((!*path && value->kind == VALUE_LIST) || (length == 1 && *path == '*')) {
@@ -136,7 +142,7 @@ static size_t count_values(Collector *collector, const Metric *metric) {
 static bool read_json(Reader *reader) {
     Buffer text = {0};
     Error problem;
-    Input *input = input_open(reader->part.path, reader->part.offset, reader->error);
+    Input *input = input_open(reader->part, reader->error);
     bool ok = input && input_read_all(input, JSON_MAX_BYTES, &text, reader->error);
     bool is_one = ok && add_document(reader, (Span){text.data, text.length}, &problem);
     input_close(input);

@@ -1,12 +1,7 @@
 /* Reads metrics out of files, into a collector. */
 #pragma once
 #include "engine/collector.h"
-
-/* A file, from an offset on. */
-typedef struct {
-    const char *path, *name; /* `name` is for messages */
-    int64_t offset;
-} Part;
+#include "scan/input.h"
 
 /* Reads the `match` metrics of the list in one pass over each part, and its `json` metrics from the first that has
  * them. */

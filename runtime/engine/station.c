@@ -88,7 +88,7 @@ bool station_open(Station *station, Error *error) {
     Arena *arena = station->arena = arena_new();
     station->serial = 1;
     station->claim = device_claim(station->device->identity);
-    station->session = job->lua.open(job->lua.context, job->plan);
+    station->session = job->lua.open(job->lua.context, job->plan->recipe.directory);
     station_check_claim(station);
     if (!make_log_directory(station, error)) return false;
 

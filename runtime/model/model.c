@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
 
 static const char *const STATUS_NAMES[] = {"ok",      "failed",      "timeout", "error",
                                            "skipped", "interrupted", "running", NULL};
@@ -43,6 +44,21 @@ const Sample *trial_sample(const Trial *trial, const char *metric) {
     for (size_t i = 0; i < trial->sample_count; i++)
         if (!strcmp(trial->samples[i].metric, metric)) return &trial->samples[i];
     return NULL;
+}
+
+double summary_centre(const Value *summary) {
+    return value_get_number(summary, "mean", value_get_number(summary, "median", NAN));
+}
+
+const Value *summary_convert(Arena *arena, const Value *summary, const char *from, const char *to) {
+    Value *converted = value_map(arena);
+    for (size_t i = 0; i < value_count(summary); i++) {
+        const char *name = value_key_at(summary, i)->text;
+        double figure = value_get_number(summary, name, NAN);
+        if (strcmp(name, "n") != 0) units_convert(&figure, from, to);
+        if (!isnan(figure)) value_put_number(converted, name, figure);
+    }
+    return converted;
 }
 
 bool metric_is_built_in(const char *metric) {

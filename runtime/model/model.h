@@ -78,6 +78,9 @@ Status status_from_name(const char *name);
 Run run_new(Arena *arena, const char *name);
 Sample sample_new(const char *metric, const char *unit, const char *better, double value);
 const Sample *trial_sample(const Trial *trial, const char *metric);
+/* Of the figures that another tool gave: the one that stands for them, or NaN; and a copy in another unit. */
+double summary_centre(const Value *summary);
+const Value *summary_convert(Arena *arena, const Value *summary, const char *from, const char *to);
 bool metric_is_built_in(const char *metric);
 /* True for the last attempt of its number, the only one that counts. */
 bool case_trial_counts(const Case *subject, size_t position);

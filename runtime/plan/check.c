@@ -16,9 +16,26 @@ static bool check_text(const Checker *checker, const Value *text) {
                               checker->planner->error);
 }
 
+static bool check_parsers(const Checker *checker, const Value *parsers) {
+    const PlanExtensions *lua = checker->planner->lua;
+    Error *error = checker->planner->error;
+    for (size_t i = 0; i < value_count(parsers); i++) {
+        const Value *parser = value_at(parsers, i),
+                    *format = value_is_scalar(parser) ? parser : value_get(parser, "format");
+        if (!format) return fail_at(error, parser, "`parse` needs a `format`");
+        if (!value_get(checker->scope.facts, "trial"))
+            return fail_at(error, parser, "setup and teardown have no trial for `parse` to add to");
+        if (!lua->check_parser(lua->context, format->text, checker->scope.arena, error))
+            return error_place(error, format);
+        if (!check_text(checker, value_get(parser, "file"))) return false;
+    }
+    return true;
+}
+
 static bool check_steps(const Checker *checker, Steps steps) {
     for (size_t i = 0; i < steps.count; i++)
-        if (!check_text(checker, steps.items[i].command)) return false;
+        if (!check_text(checker, steps.items[i].command) || !check_parsers(checker, steps.items[i].parsers))
+            return false;
     return true;
 }
 
@@ -27,7 +44,9 @@ static bool check_class_hooks(Checker *checker, const Settings *settings) {
     if (check_steps(checker, settings->setup) && check_steps(checker, settings->teardown) &&
         check_text(checker, settings->files))
         return true;
-    if (text_starts(checker->planner->error->hint, "did you mean")) return false;
+    if (text_starts(checker->planner->error->hint, "did you mean") ||
+        !text_starts(checker->planner->error->message, "unknown"))
+        return false;
     return error_hint(
         checker->planner->error,
         "setup and teardown run once for a class, with no parameters or trial; before and after have them");
@@ -65,7 +84,8 @@ static bool check_trial(Checker *checker, const Settings *settings, const Value 
     outside.scope.env = NULL;
     bool ok = check_text(&outside, settings->env) && check_steps(checker, settings->run) &&
               check_steps(checker, settings->before) && check_steps(checker, settings->after) &&
-              check_text(checker, settings->cwd) && check_text(checker, settings->input);
+              check_text(checker, settings->cwd) && check_text(checker, settings->input) &&
+              check_parsers(checker, settings->parsers);
     for (size_t i = 0; ok && i < settings->metric_count; i++) {
         const Value *expression = settings->metrics[i].expression;
         ok = check_text(checker, settings->metrics[i].file) &&

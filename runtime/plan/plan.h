@@ -58,6 +58,7 @@ typedef struct {
                            Error *error);
     bool (*check_expression)(void *context, const Value *expression, const Scope *scope, Error *error);
     bool (*check_hardware)(void *context, const HardwareEntry *entry, Error *error);
+    bool (*check_parser)(void *context, const char *format, Arena *arena, Error *error);
 } PlanExtensions;
 
 /* Checks the whole recipe and builds the plan, all in `arena`. */

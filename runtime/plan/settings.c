@@ -18,6 +18,7 @@ static bool add_step(Arena *arena, Steps *steps, const Value *step, const Value 
         .command = command,
         .on_host = value_get_flag(step, "host", value_get_flag(around, "host", false)),
         .timeout = value_get_number(step, "timeout", value_get_number(around, "timeout", 0)),
+        .parsers = value_get(step, "parse") ? value_get(step, "parse") : value_get(around, "parse"),
     };
     return true;
 }
@@ -62,6 +63,9 @@ static bool read_metric(Arena *arena, Metric *metric, const Value *key, const Va
         .is_optional = value_get_flag(given, "optional", false),
         .is_text = text_equal(value_get_text(given, "type"), "text"),
     };
+    if (metric->match)
+        metric->capture =
+            (Capture){metric->match, regex_group(metric->match, "value"), regex_group(metric->match, "unit")};
     metric->has_reduction = reduction && reduction_parse(reduction, &metric->reduction);
     return (!match || metric->match) && check_metric(metric, key, error);
 }
@@ -157,6 +161,7 @@ bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error 
     take_value(&settings->cwd, level, "cwd");
     take_value(&settings->input, level, "stdin");
     take_value(&settings->files, level, "files");
+    take_value(&settings->parsers, level, "parse");
     const Value *vars = value_get(level, "vars"), *env = value_get(level, "env");
     if (vars) settings->vars = value_overlay(arena, settings->vars, vars);
     if (env) settings->env = value_overlay(arena, settings->env, env);

@@ -1,13 +1,14 @@
 /* What holds for a class or a method once the recipe's levels are laid over one another. */
 #pragma once
 #include "plan/placeholder.h"
-#include "scan/regex.h"
+#include "scan/figure.h"
 #include "stats/summary.h"
 
 typedef struct {
     const Value *command;
     bool on_host;
-    double timeout; /* seconds; 0 if it has none of its own */
+    double timeout;       /* seconds; 0 if it has none of its own */
+    const Value *parsers; /* of its own output */
 } Step;
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     const char *name, *unit, *better;
     /* Its source: at most one of these three. With none, it shapes a metric that arrives another way. */
     const Regex *match;
+    Capture capture; /* of `match` */
     const char *json;
     const Value *expression;
     const Value *file; /* for `match` and `json`; NULL is the trial's output */
@@ -33,6 +35,7 @@ typedef struct {
     double max_output;        /* bytes; 0 is any */
     bool in_rounds, discards_output;
     const Value *vars, *env, *cwd, *input, *files;
+    const Value *parsers; /* a list of formats, or of maps with `format` and `file` */
     const Value *matrix, *excluded, *included;
     const Value *rules; /* checks, warn, expect and gate */
     Steps setup, teardown, before, after, run;

@@ -93,9 +93,13 @@ static const Shape AXIS = {"a list of values", "parameter", .item = &WORD_OR_WOR
 static const Field COMBINATION_FIELDS[] = {{"exclude", &COMBINATIONS}, {"include", &COMBINATIONS}, {0}};
 static const Shape MATRIX = {"a map of parameters to their values", .fields = {COMBINATION_FIELDS}, .member = &AXIS};
 
+static const Shape PARSER = {"a format, or a map with `format` and `file`", .scalar = some_text,
+                             .fields = {FIELDS({"format", &TEXT}, {"file", &TEXT})}};
+static const Shape PARSERS = {"a format, or a list of formats", .item = &PARSER, .wraps = true};
 static const Shape COMMAND = {"a command: text, or a list of words", .scalar = some_text, .item = &SCALAR,
                               .needs_content = true};
-static const Field STEP_FIELDS[] = {{"run", &COMMAND}, {"host", &FLAG}, {"timeout", &TIMEOUT}, {0}};
+static const Field STEP_FIELDS[] = {
+    {"run", &COMMAND}, {"host", &FLAG}, {"parse", &PARSERS}, {"timeout", &TIMEOUT}, {0}};
 static const Shape STEP = {"a command, or a map with `run`", .scalar = some_text, .item = &SCALAR,
                            .needs_content = true, .fields = {STEP_FIELDS}};
 static const Shape STEPS = {"a list of commands", .item = &STEP, .needs_content = true};
@@ -132,13 +136,17 @@ static const Shape CHECKS = {"a map of metrics to their bounds", .member = &CHEC
 
 /* These pass from recipe to class to method. */
 static const Field SETTING_FIELDS[] = {
-    {"trials", &TRIALS},       {"warmup", &COUNT},      {"retries", &COUNT},
-    {"timeout", &TIMEOUT},     {"cooldown", &DURATION}, {"order", &ORDER},
-    {"vars", &NAMED_VALUES},   {"env", &NAMED_VALUES},  {"cwd", &OPTIONAL_TEXT},
-    {"stdin", &OPTIONAL_TEXT}, {"output", &OUTPUT},     {"max_output", &SIZE},
-    {"matrix", &MATRIX},       {"before", &HOOK},       {"after", &HOOK},
-    {"metrics", &METRICS},     {"checks", &CHECKS},     {"warn", &CHECKS},
-    {"expect", &EXPECT},       {"gate", &FLAG},         {0},
+    {"trials", &TRIALS},     {"warmup", &COUNT},
+    {"retries", &COUNT},     {"timeout", &TIMEOUT},
+    {"cooldown", &DURATION}, {"order", &ORDER},
+    {"vars", &NAMED_VALUES}, {"env", &NAMED_VALUES},
+    {"cwd", &OPTIONAL_TEXT}, {"stdin", &OPTIONAL_TEXT},
+    {"output", &OUTPUT},     {"max_output", &SIZE},
+    {"matrix", &MATRIX},     {"before", &HOOK},
+    {"after", &HOOK},        {"metrics", &METRICS},
+    {"checks", &CHECKS},     {"warn", &CHECKS},
+    {"expect", &EXPECT},     {"gate", &FLAG},
+    {"parse", &PARSERS},     {0},
 };
 const Shape SETTINGS_SHAPE = {"a map of settings", .fields = {SETTING_FIELDS}};
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "scan/unpack.h"
 
 /* Small enough to stay in the processor's cache while every pattern is tried on it. */
 enum { PIECE_BYTES = 128 * 1024 };
@@ -15,50 +16,71 @@ enum { PIECE_BYTES = 128 * 1024 };
 typedef enum { ENCODING_UNSEEN, ENCODING_BYTES, ENCODING_UTF16_LITTLE, ENCODING_UTF16_BIG } Encoding;
 
 struct Input {
-    char *path;
+    Buffer name;
     int descriptor;
-    uint64_t size; /* 0 for a pipe */
+    Unpacker *unpacker;
+    int64_t size; /* 0 for a pipe */
     Encoding encoding;
     Buffer held; /* read, but not yet decoded */
 };
 
-Input *input_open(const char *path, int64_t offset, Error *error) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+static _Thread_local void (*thread_watcher)(const char *name, int64_t done, int64_t total);
+
+void input_watch(void (*watcher)(const char *name, int64_t done, int64_t total)) { thread_watcher = watcher; }
+
+Input *input_open(Part part, Error *error) {
+    int descriptor = open(part.path, O_RDONLY | O_CLOEXEC);
     struct stat status;
-    if (descriptor < 0 || fstat(descriptor, &status) != 0 || (offset && lseek(descriptor, offset, SEEK_SET) < 0)) {
-        fail_input(error, "cannot read %s: %m", path);
+    if (descriptor < 0 || fstat(descriptor, &status) != 0 ||
+        (part.offset && lseek(descriptor, part.offset, SEEK_SET) < 0)) {
+        fail_input(error, "cannot read %s: %m", part.name);
         if (descriptor >= 0) close(descriptor);
         return NULL;
     }
     Input *input = allocate(sizeof *input);
-    input->path = memcpy(allocate(strlen(path) + 1), path, strlen(path));
-    input->descriptor = descriptor;
-    input->size = (uint64_t)status.st_size;
+    *input = (Input){.descriptor = descriptor, .size = status.st_size};
+    input->unpacker = part.is_raw || part.offset ? NULL : unpacker_open(descriptor);
+    buffer_add_text(&input->name, part.name);
     return input;
 }
 
 void input_close(Input *input) {
     if (!input) return;
+    unpacker_close(input->unpacker);
     close(input->descriptor);
     buffer_free(&input->held);
-    free(input->path);
+    buffer_free(&input->name);
     free(input);
 }
 
 static bool read_piece(Input *input, Buffer *out, Error *error) {
-    ssize_t got;
-    while ((got = read(input->descriptor, buffer_reserve(out, PIECE_BYTES), PIECE_BYTES)) < 0)
-        if (errno != EINTR) return fail_input(error, "cannot read %s: %m", input->path);
+    char *room = buffer_reserve(out, PIECE_BYTES);
+    const char *problem = NULL;
+    ssize_t got = input->unpacker ? unpacker_read(input->unpacker, room, PIECE_BYTES, &problem)
+                                  : TEMP_FAILURE_RETRY(read(input->descriptor, room, PIECE_BYTES));
+    if (got < 0)
+        return fail_input(error, "cannot %s %s: %s", problem ? "unpack" : "read", input->name.data,
+                          problem ? problem : strerror(errno));
     buffer_cut(out, out->length + (size_t)got);
+    if (thread_watcher && input->size)
+        thread_watcher(input->name.data, lseek(input->descriptor, 0, SEEK_CUR), input->size);
+    return true;
+}
+
+/* Without a mark, UTF-16 shows by a NUL beside each of its first letters. */
+static bool looks_wide(const Buffer *start, size_t nul_side) {
+    for (size_t i = 0; i < 16; i++)
+        if (i >= start->length || !start->data[i] != (i % 2 == nul_side)) return false;
     return true;
 }
 
 static size_t read_mark(Input *input) {
-    const char *start = input->held.data;
-    input->encoding = text_starts(start, "\xFF\xFE")   ? ENCODING_UTF16_LITTLE
-                      : text_starts(start, "\xFE\xFF") ? ENCODING_UTF16_BIG
-                                                       : ENCODING_BYTES;
-    return input->encoding != ENCODING_BYTES ? 2 : text_starts(start, "\xEF\xBB\xBF") ? 3 : 0;
+    const Buffer *start = &input->held;
+    bool is_little = text_starts(start->data, "\xFF\xFE"), is_big = text_starts(start->data, "\xFE\xFF");
+    input->encoding = is_little || looks_wide(start, 1) ? ENCODING_UTF16_LITTLE
+                      : is_big || looks_wide(start, 0)  ? ENCODING_UTF16_BIG
+                                                        : ENCODING_BYTES;
+    return is_little || is_big ? 2 : text_starts(start->data, "\xEF\xBB\xBF") ? 3 : 0;
 }
 
 bool input_read(Input *input, Buffer *out, Error *error) {
@@ -85,8 +107,8 @@ bool input_read(Input *input, Buffer *out, Error *error) {
 
 bool input_read_all(Input *input, size_t max_bytes, Buffer *out, Error *error) {
     for (size_t had = SIZE_MAX; out->length != had;) {
-        if (input->size > max_bytes || out->length > max_bytes)
-            return fail_input(error, "%s is larger than the limit of %zu MiB", input->path, max_bytes >> 20);
+        if ((uint64_t)input->size > max_bytes || out->length > max_bytes)
+            return fail_input(error, "%s is larger than the limit of %zu MiB", input->name.data, max_bytes >> 20);
         had = out->length;
         if (!input_read(input, out, error)) return false;
     }

@@ -15,6 +15,7 @@ struct Regex {
     pcre2_code *code;
     pcre2_code *literal; /* text that every match holds, or NULL */
     uint32_t group_count;
+    bool skips_blindly;
 };
 
 typedef struct {
@@ -122,6 +123,8 @@ Regex *regex_compile(Arena *arena, const char *pattern, bool anchored, Error *er
         fail_input(error, "the regex \"%s\" is past the limit of %d groups", pattern, REGEX_MAX_GROUPS - 1);
         return NULL;
     }
+    regex->skips_blindly =
+        strstr(pattern, ".*(") || strstr(pattern, ".*?(") || strstr(pattern, ".+(") || strstr(pattern, ".+?(");
     Buffer literal = {0};
     if (!anchored) find_literal(pattern, &literal);
     if (literal.length) regex->literal = compile(arena, literal.data, PCRE2_LITERAL, error);
@@ -131,9 +134,11 @@ Regex *regex_compile(Arena *arena, const char *pattern, bool anchored, Error *er
 
 size_t regex_group_count(const Regex *regex) { return regex->group_count; }
 
+bool regex_skips_blindly(const Regex *regex) { return regex->skips_blindly; }
+
 int regex_group(const Regex *regex, const char *name) {
     int number = pcre2_substring_number_from_name(regex->code, (PCRE2_SPTR)name);
-    return number < 0 ? -1 : number;
+    return number < 0 ? 0 : number;
 }
 
 static int search(const pcre2_code *code, Span subject, size_t offset, uint32_t options) {

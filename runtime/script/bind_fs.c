@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -75,6 +76,13 @@ static int kind(lua_State *L) {
     return 1;
 }
 
+static int modified(lua_State *L) {
+    struct stat status;
+    if (stat(check_text(L, 1), &status) != 0) return 0;
+    lua_pushnumber(L, (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9);
+    return 1;
+}
+
 static int join(lua_State *L) {
     const char *directory = check_text(L, 1), *path = check_text(L, 2);
     lua_pushstring(L, path_join(push_arena(L), directory, path));
@@ -93,19 +101,13 @@ static int stem(lua_State *L) { return with_path(L, path_stem); }
 
 int open_fs(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"read", read_bytes},
-        {"read_text", read_text},
-        {"read_end", read_end},
-        {"write", write_whole},
-        {"append", append},
-        {"mkdir", make_directory},
-        {"list", list},
-        {"kind", kind},
-        {"join", join},
-        {"absolute", absolute},
-        {"parent", parent},
-        {"stem", stem},
-        {0},
+        {"read", read_bytes},   {"read_text", read_text},
+        {"read_end", read_end}, {"write", write_whole},
+        {"append", append},     {"mkdir", make_directory},
+        {"list", list},         {"kind", kind},
+        {"join", join},         {"absolute", absolute},
+        {"parent", parent},     {"stem", stem},
+        {"modified", modified}, {0},
     };
     luaL_newlib(L, functions);
     return 1;

@@ -12,15 +12,12 @@ static int decode(lua_State *L) {
     return 1;
 }
 
-static void free_buffer(void *buffer) { buffer_free(buffer); }
-
 static int encode(lua_State *L) {
     int indent = (int)luaL_optinteger(L, 2, 0);
     luaL_argcheck(L, indent >= 0 && indent <= 16, 2, "an indent is from 0 to 16");
     lua_settop(L, 1);
     Arena *arena = push_arena(L);
-    Buffer *text = arena_allocate(arena, sizeof *text);
-    arena_defer(arena, free_buffer, text);
+    Buffer *text = buffer_in(arena);
     json_write(text, check_value(L, 1, arena, SIZE_MAX), indent);
     lua_pushlstring(L, text->data, text->length);
     return 1;

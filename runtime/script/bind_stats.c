@@ -5,12 +5,12 @@
 
 /* The finite numbers of a list; a null, a NaN or an infinity is left out. */
 static double *check_numbers(lua_State *L, int index, Arena *arena, size_t *count) {
-    luaL_checktype(L, index, LUA_TTABLE);
-    size_t length = lua_rawlen(L, index);
+    if (!to_series(L, index)) luaL_checktype(L, index, LUA_TTABLE);
+    size_t length = (size_t)luaL_len(L, index);
     double *numbers = arena_allocate(arena, length * sizeof *numbers);
     *count = 0;
     for (size_t i = 1; i <= length; i++, lua_pop(L, 1)) {
-        int type = lua_rawgeti(L, index, (lua_Integer)i);
+        int type = lua_geti(L, index, (lua_Integer)i);
         if (type != LUA_TNUMBER && type != LUA_TLIGHTUSERDATA && type != LUA_TNIL)
             luaL_error(L, "item %d is a %s, not a number", (int)i, lua_typename(L, type));
         if (type == LUA_TNUMBER && isfinite(lua_tonumber(L, -1))) numbers[(*count)++] = lua_tonumber(L, -1);

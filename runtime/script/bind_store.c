@@ -21,7 +21,7 @@ static bool push_family(void *context, Family *family, Error *error) {
     return true;
 }
 
-bool push_result(lua_State *L, Store *store, const Run *run, Error *error) {
+bool push_result(lua_State *L, Store *store, const Run *run, ReadDepth depth, Error *error) {
     Arena *arena = push_arena(L);
     Value *result = value_map(arena);
     value_put_number(result, "schema", RESULT_SCHEMA);
@@ -30,7 +30,7 @@ bool push_result(lua_State *L, Store *store, const Run *run, Error *error) {
     value_put(result, "comparisons", value_list(arena));
     push_value(L, result);
     lua_getfield(L, -1, "cases");
-    bool ok = store_each_family(store, run, 0, READ_SERIES, push_family, &(Pusher){L, run, 0}, error);
+    bool ok = store_each_family(store, run, 0, depth, push_family, &(Pusher){L, run, 0}, error);
     lua_pop(L, 1);
     return ok;
 }
@@ -52,7 +52,8 @@ static int result(lua_State *L) {
     Error error;
     Run run;
     Store *store = open_for_reading(L, &arena, &error);
-    return store && store_find_run(store, reference, NULL, arena, &run, &error) && push_result(L, store, &run, &error)
+    return store && store_find_run(store, reference, NULL, arena, &run, &error) &&
+                   push_result(L, store, &run, READ_SERIES, &error)
                ? 1
                : push_failure(L, &error);
 }

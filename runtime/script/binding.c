@@ -25,9 +25,9 @@ Arena *push_object(lua_State *L, const char *type, const luaL_Reg *methods, size
     *owner = (Owner){0};
     if (luaL_newmetatable(L, type)) {
         luaL_setfuncs(L, closers, 0);
-        if (methods) luaL_setfuncs(L, methods, 0);
         lua_pushvalue(L, -1);
         lua_setfield(L, -2, "__index");
+        if (methods) luaL_setfuncs(L, methods, 0);
     }
     lua_setmetatable(L, -2);
     owner->arena = arena_new();
@@ -58,4 +58,22 @@ int push_failure(lua_State *L, const Error *error) {
     luaL_pushfail(L);
     lua_pushfstring(L, "%s%s%s", error->place, *error->place ? ": " : "", error->message);
     return 2;
+}
+
+int raise_refusal(lua_State *L, const Error *error) {
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "tare.options");
+    lua_call(L, 1, 1);
+    lua_getfield(L, -1, "refuse");
+    lua_pushstring(L, error->message);
+    lua_call(L, 1, 0);
+    return 0;
+}
+
+static void release_buffer(void *buffer) { buffer_free(buffer); }
+
+Buffer *buffer_in(Arena *arena) {
+    Buffer *buffer = arena_allocate(arena, sizeof *buffer);
+    arena_defer(arena, release_buffer, buffer);
+    return buffer;
 }

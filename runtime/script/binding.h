@@ -23,20 +23,30 @@ Arena *push_object(lua_State *L, const char *type, const luaL_Reg *methods, size
 void *check_object(lua_State *L, int index, const char *type); /* raises if it is closed */
 const char *check_text(lua_State *L, int index);               /* raises on a NUL inside */
 int push_failure(lua_State *L, const Error *error);            /* nil and the message */
+int raise_refusal(lua_State *L, const Error *error); /* for a fault of the input's, which needs no place in Lua */
+Buffer *buffer_in(Arena *arena);                     /* freed with the arena */
+
+Part check_part(lua_State *L, int index); /* a path, or {path, name, offset, is_raw}; borrowed from the argument */
+Input *open_input(lua_State *L, Part part, Arena *arena); /* raises on failure; the arena closes it */
+Numbers *push_series(lua_State *L);
+const Numbers *to_series(lua_State *L, int index); /* NULL if it is none */
 
 /* A map's null members are nil, and a list's are json.null. A map remembers its order, and its nulls. */
 void push_value(lua_State *L, const Value *value);
 void push_number(lua_State *L, double number); /* a whole one is an integer */
-/* Raises on a function, on a table that holds itself, and on more than `max_nodes` values. */
+/* A series is borrowed from Lua. Raises on a function, on a table that holds itself, and on more than `max_nodes`
+ * values. */
 const Value *check_value(lua_State *L, int index, Arena *arena, size_t max_nodes);
 void set_key_order(lua_State *L, int index, const Value *map);
 /* Pushes the result of a run, as docs/results.md has it. */
-bool push_result(lua_State *L, Store *store, const Run *run, Error *error);
+bool push_result(lua_State *L, Store *store, const Run *run, ReadDepth depth, Error *error);
 
+int open_csv(lua_State *L);
 int open_fs(lua_State *L);
 int open_json(lua_State *L);
 int open_process(lua_State *L);
 int open_regex(lua_State *L);
+int open_scan(lua_State *L);
 int open_stats(lua_State *L);
 int open_store(lua_State *L);
 int open_system(lua_State *L);

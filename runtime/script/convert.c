@@ -215,6 +215,7 @@ static const Value *convert(Converter *converter, int index, int depth) {
         return value_number(arena, lua_tonumber(L, index));
     }
     default:
+        if (to_series(L, index)) return value_series(arena, to_series(L, index)->items, to_series(L, index)->count);
         if (!lua_isnoneornil(L, index) && !(lua_islightuserdata(L, index) && !lua_touserdata(L, index)))
             luaL_error(L, "a %s cannot stand here: only tables, strings, numbers and booleans can",
                        luaL_typename(L, index));

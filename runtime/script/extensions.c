@@ -5,11 +5,24 @@
 #define HARDWARE "tare.internal.hardware"
 #define EXPRESSIONS "tare.internal.expressions"
 #define REPORTING "tare.internal.reporting"
+#define PARSING "tare.internal.parsing"
 
 /* A failure while a recipe is being checked is the input's: nothing has run. */
 static const Value *checking(const Value *result, Error *error) {
     if (!result) error->exit_code = EXIT_INPUT;
     return result;
+}
+
+/* Takes the names of a module and of its function, and then the arguments. */
+static int call_module(lua_State *L) {
+    lua_getglobal(L, "require");
+    lua_pushvalue(L, 1);
+    lua_call(L, 1, 1);
+    lua_getfield(L, -1, lua_tostring(L, 2));
+    lua_replace(L, 2);
+    lua_pop(L, 1);
+    lua_call(L, lua_gettop(L) - 2, 1);
+    return 1;
 }
 
 static const Value *evaluate_recipe(void *script, const Source *source, Arena *arena, Error *error) {
@@ -54,17 +67,24 @@ static bool check_hardware(void *script, const HardwareEntry *entry, Error *erro
     return checking(call_about_entry(script, "check", entry, entry->options->arena, error), error);
 }
 
+static bool check_parser(void *script, const char *format, Arena *arena, Error *error) {
+    return checking(script_call(script, PARSING, "check", ARGUMENTS(value_text(arena, format)), NULL, arena, error),
+                    error);
+}
+
 PlanExtensions script_plan_extensions(Script *script) {
-    return (PlanExtensions){script, expand, check_expression, check_hardware};
+    return (PlanExtensions){script, expand, check_expression, check_hardware, check_parser};
 }
 
 static const Value *find_devices(void *script, const HardwareEntry *entry, Arena *arena, Error *error) {
-    return call_about_entry(script, "find", entry, arena, error);
+    const Value *devices = call_about_entry(script, "find", entry, arena, error);
+    if (!devices) error->exit_code = EXIT_SYSTEM;
+    return devices;
 }
 
-static Session *open_session(void *context, const Plan *plan) {
+static Session *open_session(void *context, const char *directory) {
     Script *script = script_open(((Script *)context)->workspace, NULL);
-    script_set_directory(script, plan->recipe.directory);
+    script_set_directory(script, directory);
     return (Session *)script;
 }
 
@@ -83,8 +103,44 @@ static const Value *evaluate(Session *session, const char *expression, const Val
                        error);
 }
 
+/* The sink lives only as long as the call to `parse`, which then takes it out of the closure. */
+static int emit(lua_State *L) {
+    const Sink *sink = lua_touserdata(L, lua_upvalueindex(1));
+    if (!sink) return luaL_error(L, "emit was called after its parser had returned");
+    luaL_checktype(L, 1, LUA_TTABLE);
+    Error error;
+    return sink->take(sink->context, check_value(L, 1, push_arena(L), SIZE_MAX), &error) ? 0 : raise_refusal(L, &error);
+}
+
+static bool parse(Session *session, const char *format, Part part, bool is_partial, Sink sink, Error *error) {
+    lua_State *L = ((Script *)session)->state;
+    Arena *arena = arena_new();
+    Value *source = value_map(arena);
+    value_put_text(source, "path", part.path);
+    value_put_text(source, "name", part.name);
+    value_put_number(source, "offset", (double)part.offset);
+    value_put(source, "is_raw", value_flag(arena, part.is_raw));
+    value_put(source, "is_partial", value_flag(arena, is_partial));
+    value_put_text(source, "format", format);
+    lua_pushlightuserdata(L, &sink);
+    lua_pushcclosure(L, emit, 1);
+    lua_pushcfunction(L, call_module);
+    lua_pushliteral(L, PARSING);
+    lua_pushliteral(L, "parse");
+    push_value(L, source);
+    lua_pushvalue(L, -5);
+    arena_free(arena);
+    bool ok = protected_call(L, 4, NULL, error);
+    lua_pop(L, ok);
+    lua_pushnil(L);
+    lua_setupvalue(L, -2, 1);
+    lua_pop(L, 1);
+    if (!ok) error->exit_code = EXIT_INPUT;
+    return ok;
+}
+
 EngineExtensions script_engine_extensions(Script *script) {
-    return (EngineExtensions){script, find_devices, open_session, close_session, act, evaluate};
+    return (EngineExtensions){script, find_devices, open_session, close_session, act, evaluate, parse};
 }
 
 static void notify(Script *script, const char *event, const Value *first, const Value *second) {
@@ -114,29 +170,22 @@ bool script_add_reporter(Script *script, const Value *reporter, Audience *audien
 
 static int load_result(lua_State *L) {
     Error error;
-    if (!push_result(L, lua_touserdata(L, lua_upvalueindex(1)), lua_touserdata(L, lua_upvalueindex(2)), &error))
+    if (!push_result(L, lua_touserdata(L, lua_upvalueindex(1)), lua_touserdata(L, lua_upvalueindex(2)),
+                     lua_toboolean(L, 1) ? READ_SERIES : READ_TRIALS, &error))
         return push_failure(L, &error);
-    return 1;
-}
-
-static int report(lua_State *L) {
-    lua_pushcclosure(L, load_result, 2);
-    lua_getglobal(L, "require");
-    lua_pushliteral(L, REPORTING);
-    lua_call(L, 1, 1);
-    lua_getfield(L, -1, "report");
-    lua_pushvalue(L, 1);
-    lua_call(L, 1, 1);
     return 1;
 }
 
 bool script_report(Script *script, Store *store, const Run *run) {
     lua_State *L = script->state;
-    lua_pushcfunction(L, report);
+    lua_pushcfunction(L, call_module);
+    lua_pushliteral(L, REPORTING);
+    lua_pushliteral(L, "report");
     lua_pushlightuserdata(L, store);
     lua_pushlightuserdata(L, (void *)run);
+    lua_pushcclosure(L, load_result, 2);
     Error error;
-    if (!protected_call(L, 2, NULL, &error)) return !error_print(&error);
+    if (!protected_call(L, 3, NULL, &error)) return !error_print(&error);
     bool ok = lua_toboolean(L, -1);
     lua_pop(L, 1);
     return ok;

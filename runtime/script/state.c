@@ -19,6 +19,8 @@ static const luaL_Reg NATIVES[] = {
     {"tare.text", open_text},
     {"tare.units", open_units},
     {"tare.yaml", open_yaml},
+    {"tare.csv", open_csv},
+    {"tare.scan", open_scan},
     {0},
 };
 
@@ -115,6 +117,9 @@ static void read_error(lua_State *L, const Value *subject, Error *error) {
     const char *cause = text_field(L, top, "message");
     size_t position = key ? value_find(subject, key) : SIZE_MAX;
     fail_system(error, "%s", cause ? cause : "an error in Lua");
+    lua_pushliteral(L, "is_usage");
+    if (lua_rawget(L, top) == LUA_TBOOLEAN) error->exit_code = EXIT_INPUT;
+    lua_pop(L, 1);
     if (position != SIZE_MAX) error_place(error, value_key_at(subject, position));
     if (hint) error_hint(error, "%s", hint);
 }

@@ -84,7 +84,8 @@ Value *column_json(Query *query, Arena *arena, ValueKind kind) {
 
 bool query_finish(Query *query, Error *error) {
     bool ok = query->code == SQLITE_OK || query->code == SQLITE_ROW || query->code == SQLITE_DONE;
-    if (query->code == SQLITE_CORRUPT) fail_system(error, "the store %s is damaged", query->store->path);
+    if (query->code == SQLITE_CONSTRAINT) fail_input(error, "a run, case or trial is given twice");
+    else if (query->code == SQLITE_CORRUPT) fail_system(error, "the store %s is damaged", query->store->path);
     else if (!ok) store_fail(query->store, error);
     sqlite3_reset(query->statement);
     return ok;

@@ -40,6 +40,13 @@ bool store_list_runs(Store *store, int64_t limit, Value *runs, Error *error) {
     return query_finish(&query, error);
 }
 
+bool store_has_run(Store *store, const char *id, bool *has, Error *error) {
+    Query query = query_start(store, "SELECT 1 FROM run WHERE id = ?");
+    bind_text(&query, id);
+    *has = query_next(&query);
+    return query_finish(&query, error);
+}
+
 static bool find_by_id(Store *store, const char *start, int64_t *row, Error *error) {
     Query query = query_start(store, "SELECT max(row), count(*), max(CASE WHEN id = ?1 THEN row END) FROM run"
                                      " WHERE substr(id, 1, length(?1)) = ?1");

@@ -112,6 +112,8 @@ static const char *lock_path(const Store *store, const Run *run, Arena *arena) {
 
 /* The kernel drops the lock when tare ends, however it ends. */
 bool store_hold_run(Store *store, const Run *run, Error *error) {
+    if (store->run_lock >= 0) close(store->run_lock);
+    store->run_lock = -1;
     if (!directory_make(store_run_directory(store, run, store->scratch), error)) return false;
     const char *path = lock_path(store, run, store->scratch);
     store->run_lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);

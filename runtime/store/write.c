@@ -18,6 +18,9 @@ static void bind_run_state(Query *query, const Run *run) {
     const Value *containers[] = {run->labels, run->environment, run->vars,    run->devices,
                                  run->phases, run->variants,    run->warnings};
     for (size_t i = 0; i < COUNT_OF(containers); i++) bind_json(query, containers[i]);
+    bind_text(query, run->name);
+    bind_integer(query, run->started);
+    bind_integer(query, run->seed);
     bind_text(query, run->id);
 }
 
@@ -25,12 +28,9 @@ bool store_add_run(Store *store, Run *run, const char *plan, Error *error) {
     bool ok = store_begin(store, error);
     Query query =
         query_start(store, "INSERT INTO run (status, labels, environment, vars, devices, phases, variants, warnings,"
-                           " id, name, source, started, seed) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+                           " name, started, seed, id, source) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     bind_run_state(&query, run);
-    bind_text(&query, run->name);
     bind_text(&query, run->source);
-    bind_integer(&query, run->started);
-    bind_integer(&query, run->seed);
     ok = ok && query_run(&query, error);
     run->row = sqlite3_last_insert_rowid(store->database);
     if (ok && plan) {
@@ -43,8 +43,9 @@ bool store_add_run(Store *store, Run *run, const char *plan, Error *error) {
 }
 
 bool store_update_run(Store *store, const Run *run, Error *error) {
-    Query query = query_start(store, "UPDATE run SET status = ?, labels = ?, environment = ?, vars = ?, devices = ?,"
-                                     " phases = ?, variants = ?, warnings = ? WHERE id = ?");
+    Query query =
+        query_start(store, "UPDATE run SET status = ?, labels = ?, environment = ?, vars = ?, devices = ?,"
+                           " phases = ?, variants = ?, warnings = ?, name = ?, started = ?, seed = ? WHERE id = ?");
     bind_run_state(&query, run);
     return query_run(&query, error);
 }

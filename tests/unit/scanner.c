@@ -10,7 +10,7 @@ static char *scan_all(Arena *arena, const Buffer *text, const Regex *const *patt
     Error error;
     Scratch file;
     assert_true(scratch_open(&file, text->data, text->length, &error));
-    Input *input = input_open(file.path, 0, &error);
+    Input *input = input_open((Part){.path = file.path, .name = "log"}, &error);
     Scanner *scanner = scanner_open(input, patterns, count);
     Buffer found = {0};
     MatchResult result;

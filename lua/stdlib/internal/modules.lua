@@ -76,6 +76,13 @@ function M.names(sort)
   return names
 end
 
+---@param sort "reporters"|"suites"|"hardware"
+---@param name string
+---@return boolean
+function M.exists(sort, name)
+  return (system.embedded("tare." .. sort .. "." .. name) or search { sort .. "/" .. name, name }) ~= nil
+end
+
 --- A built-in extension, or else a user's: SORT/NAME.lua or NAME.lua, beside the recipe or on TARE_PATH.
 ---@param sort "reporters"|"suites"|"hardware"
 ---@param name string

@@ -68,6 +68,17 @@ local function check_options(module, given, name)
   options.check(given, types, ('the reporter "%s"'):format(name))
 end
 
+--- A reporter, or else that of the suite of that name.
+---@param name string
+---@return tare.Reporter, boolean is_built_in
+local function find(name)
+  local suite = not modules.exists("reporters", name)
+    and modules.exists("suites", name)
+    and modules.find("suites", name, "suite")
+  if suite and suite.reporter then return suite.reporter, false end
+  return modules.find("reporters", name, "reporter")
+end
+
 ---@param given { name: string, path: string?, directory: string, options: table<string, any> }
 ---@return table<string, boolean> events which of a run's events it follows
 function M.add(given)
@@ -75,7 +86,7 @@ function M.add(given)
   if given.path then
     module = modules.run_file(given.path)
   else
-    module, is_built_in = modules.find("reporters", given.name, "reporter")
+    module, is_built_in = find(given.name)
   end
   if type(module) ~= "table" or type(module.report) ~= "function" then
     options.refuse(("%s must return a table with a function `report`"):format(given.path or given.name))
@@ -131,6 +142,11 @@ local function deliver(ctx)
   if not ok then error(problem, 0) end
 end
 
+--- Sends what has been written so far, if the output is standard output. A file is written whole, at the end.
+function Context:flush()
+  if not self.output then deliver(self) end
+end
+
 --- Runs an action of a reporter's. In it, os.exit would end the run and cost every other report.
 ---@param reporter tare.ActiveReporter
 ---@param action fun()
@@ -152,7 +168,6 @@ local function attempt(reporter, action)
   end
 end
 
---- What a live reporter writes to standard output appears at once; a file is written whole, at the end.
 ---@param event "on_start"|"on_trial"|"on_case"
 ---@param ... table
 function M.notify(event, ...)
@@ -162,19 +177,22 @@ function M.notify(event, ...)
     if reporter.module[event] then
       attempt(reporter, function()
         reporter.module[event](table.unpack(arguments))
-        if not reporter.ctx.output then deliver(reporter.ctx) end
+        reporter.ctx:flush()
       end)
     end
   end
 end
 
----@param load_result fun(): tare.Result?, string?
+---@param load_result fun(with_series: boolean): tare.Result?, string?
 ---@return boolean ok false if a reporter that is not optional has failed
 function M.report(load_result)
-  local ok, result = true, nil
+  local ok, result, with_series = true, nil, false
+  for _, reporter in ipairs(active) do
+    with_series = with_series or not reporter.module.ignores_series
+  end
   for _, reporter in ipairs(active) do
     attempt(reporter, function()
-      result = result or assert(load_result())
+      result = result or assert(load_result(with_series))
       local returned = reporter.module.report(result, reporter.ctx)
       if type(returned) == "string" and #reporter.ctx.pieces == 0 then
         error("`report` returned text; give it to ctx:write", 0)

@@ -1,0 +1,2 @@
+--- Google Benchmark.
+return { parser = require "tare.suites.gbench.parser" }

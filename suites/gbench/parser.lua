@@ -1,0 +1,103 @@
+--- Google Benchmark's JSON, from 2018 on.
+local formats = require "tare.formats"
+local json = require "tare.json"
+
+---@type tare.Parser
+local parser = {}
+
+-- Every other number in a row is a figure.
+local BOOKKEEPING = {
+  family_index = true,
+  per_family_instance_index = true,
+  repetitions = true,
+  repetition_index = true,
+  threads = true,
+  iterations = true,
+}
+local UNITS = {
+  bytes_per_second = "B/s",
+  items_per_second = "items/s",
+  max_bytes_used = "B",
+  total_allocated_bytes = "B",
+  net_heap_growth = "B",
+}
+local STATISTICS = { mean = true, median = true, stddev = true, min = true, max = true }
+
+function parser.detect(head)
+  return formats.has_keys(head, "benchmarks", "cpu_time") or formats.has_keys(head, "context", "num_cpus")
+end
+
+---@param row table
+---@return tare.Record[]
+local function figures(row)
+  local records = {}
+  for key, value in pairs(row) do
+    local unit = (key == "real_time" or key == "cpu_time") and (row.time_unit or "ns") or UNITS[key]
+    records[#records + 1] = type(value) == "number" and not BOOKKEEPING[key] and formats.metric(key, value, unit) or nil
+  end
+  return records
+end
+
+--- The benchmark that a row belongs to, and the statistic that it holds if it is no repetition. Files from 2018 show
+--- that only in the name, which a benchmark of its own may also end in.
+---@param row table
+---@param names table<string, true>
+---@return string, string?
+local function identify(row, names)
+  if row.run_type then
+    return row.run_name or row.name, row.run_type == "aggregate" and (row.aggregate_name or "") or nil
+  end
+  local stem, statistic = row.name:match("^(.*)_(%a+)$")
+  local is_aggregate = stem and (names[stem] or (names[stem .. "_mean"] and names[stem .. "_stddev"]))
+  if is_aggregate and (STATISTICS[statistic] or statistic == "cv") then return stem, statistic end
+  return row.name, not row.real_time and not row.error_occurred and "complexity" or nil
+end
+
+--- A program that crashed leaves its list open after the last benchmark that finished.
+---@param source tare.Source
+---@return table
+local function document(source)
+  local text = source:text()
+  return source:json(source.is_partial and not json.decode(text) and (text:match("^.*\n    }") or text) .. "]}" or text)
+end
+
+function parser.parse(source, emit)
+  local file = document(source)
+  local context, rows, names = file.context or {}, formats.need(file, "benchmarks", "table"), {}
+  emit { run = { started = context.date, environment = { host = context.host_name, cpus = context.num_cpus } } }
+  for i, row in ipairs(rows) do
+    names[formats.need(row, "name", "string", "benchmark " .. i)] = true
+  end
+  local repeated, summaries, families = {}, {}, {}
+  for _, row in ipairs(rows) do
+    local name, statistic = identify(row, names)
+    if not statistic then
+      -- Two benchmarks may have been registered under one name.
+      local family = row.family_index and row.family_index .. "." .. tostring(row.per_family_instance_index)
+      families[name], repeated[name] = families[name] or family, true
+      local status = row.error_occurred and "failed" or row.skipped and "skipped" or nil
+      local finding = {
+        case = name,
+        status = status,
+        message = row.error_message or row.skip_message,
+        metrics = status and {} or figures(row),
+      }
+      finding.params, finding.extra =
+        family ~= families[name] and { family = family } or nil, row.label and { label = row.label }
+      emit(finding)
+    elseif STATISTICS[statistic] and not repeated[name] then
+      summaries[name] = summaries[name] or {}
+      for i, record in ipairs(figures(row)) do
+        summaries[name][i] = summaries[name][i] or formats.summary(record.name, { n = row.repetitions }, record.unit)
+        summaries[name][i].summary[statistic] = record.value
+      end
+    end
+  end
+  for _, row in ipairs(rows) do
+    local name = identify(row, names)
+    if summaries[name] then emit { case = name, metrics = summaries[name] } end
+    summaries[name] = nil
+  end
+end
+
+return parser

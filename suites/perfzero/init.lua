@@ -1,0 +1,2 @@
+--- TensorFlow's PerfZero.
+return { parser = require "tare.suites.perfzero.parser" }
