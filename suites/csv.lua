@@ -153,14 +153,11 @@ function parser.parse(source, emit)
         if not value then
           options.refuse(('line %d: the mark in "%s" may stand for thousands or for decimals'):format(line, cell))
         end
-        table.insert(
-          finding.metrics,
-          {
-            name = column.name,
-            value = column.unit and unit and units.convert(value, unit, column.unit) or value,
-            unit = column.unit or unit,
-          }
-        )
+        table.insert(finding.metrics, {
+          name = column.name,
+          value = column.unit and unit and units.convert(value, unit, column.unit) or value,
+          unit = column.unit or unit,
+        })
       end
     end
     for _, i in ipairs(params) do

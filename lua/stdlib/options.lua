@@ -22,7 +22,7 @@ function M.refuse(message, hint, key)
   error(
     setmetatable(
       { message = message, hint = hint, key = key, is_usage = true },
-      { __tostring = function() return message end }
+      { __tostring = function(self) return self.message end }
     )
   )
 end

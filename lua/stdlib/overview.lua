@@ -278,14 +278,10 @@ local function upright(case, run)
     rows[#rows + 1] = { id = name, metrics = { [""] = metric } }
   end
   local columns = figure_columns ""
-  table.insert(
-    columns,
-    1,
-    {
-      M.name(case, run) .. (case.status == "ok" and "" or " (" .. case.status .. ")"),
-      cell = function(row) return row.id end,
-    }
-  )
+  table.insert(columns, 1, {
+    M.name(case, run) .. (case.status == "ok" and "" or " (" .. case.status .. ")"),
+    cell = function(row) return row.id end,
+  })
   return filled(columns, rows)
 end
 

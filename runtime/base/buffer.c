@@ -50,11 +50,14 @@ char *buffer_finish(Buffer *buffer, Arena *arena) {
     return text;
 }
 
+void numbers_reserve(Numbers *numbers, size_t count) {
+    if (numbers->count + count <= numbers->capacity) return;
+    numbers->capacity = numbers->count + count + numbers->capacity / 2;
+    numbers->items = reallocate(numbers->items, numbers->capacity * sizeof *numbers->items);
+}
+
 void numbers_add(Numbers *numbers, double number) {
-    if (numbers->count == numbers->capacity) {
-        numbers->capacity += numbers->capacity / 2 + 2;
-        numbers->items = reallocate(numbers->items, numbers->capacity * sizeof number);
-    }
+    numbers_reserve(numbers, 1);
     numbers->items[numbers->count++] = number;
 }
 

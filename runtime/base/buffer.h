@@ -22,5 +22,6 @@ typedef struct {
     size_t count, capacity;
 } Numbers;
 
+void numbers_reserve(Numbers *numbers, size_t count); /* room for `count` more */
 void numbers_add(Numbers *numbers, double number);
 void numbers_free(Numbers *numbers);

@@ -56,10 +56,20 @@ void utf8_add(Buffer *out, uint32_t character) {
     buffer_add(out, bytes, more + 1);
 }
 
+bool text_is_ascii(const char *bytes, size_t length) {
+    uint64_t all = 0, words[4];
+    size_t at = 0;
+    for (; at + sizeof words <= length; at += sizeof words) {
+        memcpy(words, bytes + at, sizeof words);
+        all |= words[0] | words[1] | words[2] | words[3];
+    }
+    for (; at < length; at++) all |= (unsigned char)bytes[at];
+    return !(all & 0x8080808080808080U);
+}
+
 bool utf8_is_valid(const char *bytes, size_t length) {
-    unsigned char all = 0; /* a loop without an exit is vectorised, and most text is ASCII */
-    for (size_t i = 0; i < length; i++) all |= (unsigned char)bytes[i];
-    for (const char *cursor = bytes, *end = bytes + length; all >= 0x80 && cursor < end;) {
+    if (text_is_ascii(bytes, length)) return true;
+    for (const char *cursor = bytes, *end = bytes + length; cursor < end;) {
         const char *start = cursor;
         if (utf8_next(&cursor, end) == REPLACEMENT_CHARACTER && cursor == start + 1) return false;
     }
@@ -126,8 +136,12 @@ size_t text_strip_escapes(char *bytes, size_t length) {
     char *out = memchr(bytes, ESCAPE, length);
     if (!out) return length;
     for (const char *at = out; at < end;) {
-        if (*at == ESCAPE) at = skip_escape(at + 1, end);
-        else *out++ = *at++;
+        at = skip_escape(at + 1, end);
+        const char *next = memchr(at, ESCAPE, (size_t)(end - at));
+        size_t kept = (size_t)((next ? next : end) - at);
+        memmove(out, at, kept);
+        out += kept;
+        at += kept;
     }
     return (size_t)(out - bytes);
 }

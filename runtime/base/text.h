@@ -18,6 +18,7 @@ uint64_t text_hash_more(uint64_t hash, const char *bytes, size_t length); /* the
 /* Reads the character at *cursor, which is before `end`, and moves on. A bad byte is U+FFFD. */
 uint32_t utf8_next(const char **cursor, const char *end);
 void utf8_add(Buffer *out, uint32_t character);
+bool text_is_ascii(const char *bytes, size_t length);
 bool utf8_is_valid(const char *bytes, size_t length);
 void utf8_add_repaired(Buffer *out, const char *bytes, size_t length);
 /* Adds UTF-16 as UTF-8. Returns the bytes used: up to three may wait for the rest of their character. */

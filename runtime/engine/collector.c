@@ -137,8 +137,19 @@ static bool add_series(Collector *collector, Reading *reading, const Value *figu
     if (reduction && !reduction_parse(reduction, &reading->reduction))
         return fail_input(error, "\"%s\" is no way to reduce", reduction);
     reading->keeps_series = true;
-    for (size_t i = 0; i < series->length; i++)
-        if (!add_value(collector, reading, number_at(series, i), unit, number_at(steps, i), error)) return false;
+    numbers_reserve(&reading->values, series->length);
+    if (steps) numbers_reserve(&reading->steps, reading->values.count + series->length);
+    for (size_t i = 0; i < series->length; i++) {
+        double value = number_at(series, i), step = number_at(steps, i);
+        if (!unit && isfinite(value) && reading->steps.count == reading->values.count && i &&
+            steps) { /* the usual case */
+            reading->values.items[reading->values.count++] = value;
+            reading->steps.items[reading->steps.count++] = step;
+            continue;
+        }
+        if (!add_value(collector, reading, value, unit, step, error)) return false;
+        if (text_equal(unit, reading->sample.unit)) unit = NULL;
+    }
     reading->sample.value = value_get_number(figures, "value", NAN);
     return true;
 }

@@ -28,7 +28,7 @@ static bool scan(Reader *reader, const Regex *const *patterns, size_t count, Hit
     Hit hit;
     MatchResult result;
     while ((result = scanner_next(scanner, &hit, reader->error)) == MATCH_FOUND && handle(reader, &hit)) continue;
-    if (result == MATCH_FOUND) error_prefix(reader->error, "line %llu: ", (unsigned long long)hit.line_number);
+    if (result == MATCH_FOUND) error_prefix(reader->error, "line %llu: ", hit_line_number(&hit));
     if (result != MATCH_NONE) error_prefix(reader->error, "%s, ", reader->part.name);
     Arena *arena = reader->collector->arena;
     const char *warning = scanner_warning(scanner, arena);
@@ -65,8 +65,7 @@ static bool add_figure(Reader *reader, const Metric *metric, Capture capture, co
         return false;
     if (!reading_is_flawed(collector, reading)) return true;
     if (is_read) fail_input(&flaw, "\"%.*s\" is not a finite number", (int)text.length, text.start);
-    const char *place =
-        hit->line_number ? arena_format(collector->arena, ", line %llu", (unsigned long long)hit->line_number) : "";
+    const char *place = hit->first_line ? arena_format(collector->arena, ", line %llu", hit_line_number(hit)) : "";
     reading->first_flaw = arena_format(collector->arena, "%s (%s%s)", flaw.message, reader->part.name, place);
     return true;
 }
@@ -209,8 +208,7 @@ static bool add_record(Reader *reader, const Hit *hit) {
                    hit->line.start);
     if ((!record || !collector_add_record(reader->collector, record, &problem)) && !reader->has_failed) {
         reader->has_failed = true;
-        fail_input(reader->error, "%s, line %llu: %s", reader->part.name, (unsigned long long)hit->line_number,
-                   problem.message);
+        fail_input(reader->error, "%s, line %llu: %s", reader->part.name, hit_line_number(hit), problem.message);
     }
     arena_free(scratch);
     return true;

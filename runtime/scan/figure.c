@@ -163,7 +163,7 @@ bool figure_capture(Capture capture, const Span *groups, Span line, const char *
         return fail_input(error, "the comma in \"%.*s\" may mark thousands or decimals", shown, text.start);
     if (capture.regex && is_cut_short(capture, groups, line, text)) {
         const char *start = text.start, *stop = start + text.length;
-        while (start > line.start && start[-1] && strchr("0123456789.,+-", start[-1]) &&
+        while (start > line.start && start[-1] && strchr("0123456789.,+-eE", start[-1]) &&
                text.start - start < LONGEST_SHOWN)
             start--;
         while (stop < line.start + line.length && *stop && strchr("0123456789.,+-eE", *stop) &&

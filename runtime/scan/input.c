@@ -24,9 +24,9 @@ struct Input {
     Buffer held; /* read, but not yet decoded */
 };
 
-static _Thread_local void (*thread_watcher)(const char *name, int64_t done, int64_t total);
+static void (*watcher_of_all)(const char *name, int64_t done, int64_t total);
 
-void input_watch(void (*watcher)(const char *name, int64_t done, int64_t total)) { thread_watcher = watcher; }
+void input_watch(void (*watcher)(const char *name, int64_t done, int64_t total)) { watcher_of_all = watcher; }
 
 Input *input_open(Part part, Error *error) {
     int descriptor = open(part.path, O_RDONLY | O_CLOEXEC);
@@ -62,8 +62,8 @@ static bool read_piece(Input *input, Buffer *out, Error *error) {
         return fail_input(error, "cannot %s %s: %s", problem ? "unpack" : "read", input->name.data,
                           problem ? problem : strerror(errno));
     buffer_cut(out, out->length + (size_t)got);
-    if (thread_watcher && input->size)
-        thread_watcher(input->name.data, lseek(input->descriptor, 0, SEEK_CUR), input->size);
+    if (watcher_of_all && input->size)
+        watcher_of_all(input->name.data, lseek(input->descriptor, 0, SEEK_CUR), input->size);
     return true;
 }
 

@@ -21,5 +21,5 @@ bool input_read(Input *input, Buffer *out, Error *error);
 bool input_read_all(Input *input, size_t max_bytes, Buffer *out, Error *error);
 void input_close(Input *input); /* accepts NULL */
 
-/* Called after each piece that this thread reads, with bytes of the file as it is stored. NULL stops that. */
+/* Called after each piece that is read, on any thread, with bytes of the file as it is stored. NULL stops that. */
 void input_watch(void (*watcher)(const char *name, int64_t done, int64_t total));

@@ -13,7 +13,8 @@ enum { JIT_STACK_BYTES = 8 << 20 };
 struct Regex {
     const char *pattern;
     pcre2_code *code;
-    pcre2_code *literal; /* text that every match holds, or NULL */
+    pcre2_code *for_ascii; /* the same without Unicode, which is faster; NULL if the pattern needs it */
+    pcre2_code *literal;   /* text that every match holds, or NULL */
     uint32_t group_count;
     bool skips_blindly;
 };
@@ -118,6 +119,8 @@ Regex *regex_compile(Arena *arena, const char *pattern, bool anchored, Error *er
     regex->code = compile(arena, pattern,
                           PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | (anchored ? PCRE2_ANCHORED : 0), error);
     if (!regex->code) return NULL;
+    if (!anchored && text_is_ascii(pattern, strlen(pattern)))
+        regex->for_ascii = compile(arena, pattern, PCRE2_NEVER_UTF, &(Error){0});
     pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &regex->group_count);
     if (regex->group_count >= REGEX_MAX_GROUPS) {
         fail_input(error, "the regex \"%s\" is past the limit of %d groups", pattern, REGEX_MAX_GROUPS - 1);
@@ -143,20 +146,27 @@ int regex_group(const Regex *regex, const char *name) {
 
 static int search(const pcre2_code *code, Span subject, size_t offset, uint32_t options) {
     Workspace *own = workspace();
-    return pcre2_match(code, (PCRE2_SPTR)subject.start, subject.length, offset, options | PCRE2_NO_UTF_CHECK, own->data,
-                       own->context);
+    /* The JIT's own entry skips some checks, which count on a short line; it refuses a pattern that it could not
+     * compile. */
+    int found =
+        options ? PCRE2_ERROR_JIT_BADOPTION
+                : pcre2_jit_match(code, (PCRE2_SPTR)subject.start, subject.length, offset, 0, own->data, own->context);
+    return found != PCRE2_ERROR_JIT_BADOPTION ? found
+                                              : pcre2_match(code, (PCRE2_SPTR)subject.start, subject.length, offset,
+                                                            options | PCRE2_NO_UTF_CHECK, own->data, own->context);
 }
 
-MatchResult regex_match(const Regex *regex, Span subject, size_t offset, Span *groups, Error *error) {
+static MatchResult match(const Regex *regex, const pcre2_code *code, Span subject, size_t offset, Span *groups,
+                         Error *error) {
     Workspace *own = workspace();
-    int found = search(regex->code, subject, offset, 0);
+    int found = search(code, subject, offset, 0);
     if (found == PCRE2_ERROR_JIT_STACKLIMIT && !own->stack) {
         own->stack = pcre2_jit_stack_create(JIT_STACK_BYTES / 64, JIT_STACK_BYTES, NULL);
         pcre2_jit_stack_assign(own->context, NULL, own->stack);
         pcre2_set_heap_limit(own->context, 64 * 1024); /* KiB, for the try after this one */
-        found = search(regex->code, subject, offset, 0);
+        found = search(code, subject, offset, 0);
     }
-    if (found == PCRE2_ERROR_JIT_STACKLIMIT) found = search(regex->code, subject, offset, PCRE2_NO_JIT);
+    if (found == PCRE2_ERROR_JIT_STACKLIMIT) found = search(code, subject, offset, PCRE2_NO_JIT);
     if (found == PCRE2_ERROR_NOMATCH) return MATCH_NONE;
     if (found < 0) {
         PCRE2_UCHAR cause[256];
@@ -170,6 +180,14 @@ MatchResult regex_match(const Regex *regex, Span subject, size_t offset, Span *g
         groups[i] = is_set ? (Span){subject.start + bounds[2 * i], bounds[2 * i + 1] - bounds[2 * i]} : (Span){0};
     }
     return MATCH_FOUND;
+}
+
+MatchResult regex_match(const Regex *regex, Span subject, size_t offset, Span *groups, Error *error) {
+    return match(regex, regex->code, subject, offset, groups, error);
+}
+
+MatchResult regex_match_ascii(const Regex *regex, Span subject, Span *groups, Error *error) {
+    return match(regex, regex->for_ascii ? regex->for_ascii : regex->code, subject, 0, groups, error);
 }
 
 MatchResult regex_test(const Regex *regex, const char *text, Error *error) {

@@ -24,6 +24,7 @@ bool regex_skips_blindly(const Regex *regex); /* it has `.*` or the like just be
 /* Searches from `offset` in a subject that must be valid UTF-8, and fills groups[0] to groups[count].
    MATCH_FAILED means that the pattern hit one of PCRE2's limits. */
 MatchResult regex_match(const Regex *regex, Span subject, size_t offset, Span *groups, Error *error);
-MatchResult regex_test(const Regex *regex, const char *text, Error *error); /* for any bytes */
+MatchResult regex_match_ascii(const Regex *regex, Span subject, Span *groups, Error *error); /* of a subject that is */
+MatchResult regex_test(const Regex *regex, const char *text, Error *error);                  /* for any bytes */
 /* Skips over any bytes to a place whose line may match, or to `end`. No line before that place matches. */
 const char *regex_locate(const Regex *regex, const char *start, const char *end);

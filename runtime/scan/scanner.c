@@ -1,34 +1,55 @@
+/* Blocks go round a ring: whichever thread is free reads the next one, under the lock, and searches it outside.
+   The caller's thread takes them in order, and searches too rather than wait. */
 #include "scan/scanner.h"
 
+#include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "scan/block.h"
 
-/* `buffer` starts with the block: whole lines, cleaned, each ending in LF. Unfinished text waits from `rest` on. */
+enum { RING_BLOCKS = 8, MOST_HELPERS = 3, BLOCKS_BEFORE_HELP = 16, LARGE_BLOCK_BYTES = 1 << 20 };
+
 struct Scanner {
     Input *input;
     const Regex *const *patterns;
     size_t count;
-    Buffer buffer, repaired;
-    size_t block_length, rest;
-    bool has_ended, is_skipping, follows_return;
-    size_t counted; /* the offset in the block at which `line_number` holds */
+    Block *current; /* the caller's */
     uint64_t line_number, skipped_lines, first_skipped;
-    size_t candidates[]; /* for each pattern, the start of the next line to try */
+    pthread_t helpers[MOST_HELPERS];
+    size_t helper_count;
+
+    pthread_mutex_t lock; /* guards all below, but for a block that one thread has taken */
+    pthread_cond_t changed;
+    Block blocks[RING_BLOCKS];
+    bool is_searched[RING_BLOCKS], is_large[RING_BLOCKS];
+    size_t read_count, used_count;
+    Buffer unfinished; /* what follows the last block's last line end */
+    bool has_ended;
 };
 
 Scanner *scanner_open(Input *input, const Regex *const *patterns, size_t count) {
-    Scanner *scanner = allocate(sizeof *scanner + count * sizeof *scanner->candidates);
-    *scanner = (Scanner){.input = input, .patterns = patterns, .count = count, .line_number = 1};
-    buffer_add_text(&scanner->buffer, "");
+    Scanner *scanner = allocate(sizeof *scanner);
+    *scanner = (Scanner){.input = input,
+                         .patterns = patterns,
+                         .count = count,
+                         .line_number = 1,
+                         .has_ended = !count,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .changed = PTHREAD_COND_INITIALIZER};
     return scanner;
 }
 
 void scanner_close(Scanner *scanner) {
     if (!scanner) return;
-    buffer_free(&scanner->buffer);
-    buffer_free(&scanner->repaired);
+    pthread_mutex_lock(&scanner->lock);
+    scanner->has_ended = true;
+    pthread_cond_broadcast(&scanner->changed);
+    pthread_mutex_unlock(&scanner->lock);
+    for (size_t i = 0; i < scanner->helper_count; i++) pthread_join(scanner->helpers[i], NULL);
+    for (size_t i = 0; i < RING_BLOCKS; i++) block_free(&scanner->blocks[i]);
+    buffer_free(&scanner->unfinished);
     free(scanner);
 }
 
@@ -38,103 +59,119 @@ const char *scanner_warning(const Scanner *scanner, Arena *arena) {
                         (unsigned long long)scanner->skipped_lines, (unsigned long long)scanner->first_skipped);
 }
 
-static void count_lines_to(Scanner *scanner, size_t offset) {
-    const char *at = scanner->buffer.data + scanner->counted, *end = scanner->buffer.data + offset;
-    for (; (at = memchr(at, '\n', (size_t)(end - at))); at++) scanner->line_number++;
-    scanner->counted = offset;
+unsigned long long hit_line_number(const Hit *hit) {
+    return hit->first_line ? hit->first_line + count_lines(hit->lines_before.start, hit->lines_before.length) : 0;
 }
 
-/* Turns CR and CRLF into LF in what was just read, from `start` on. A CRLF may be split between two reads. */
-static void unify_line_ends(Scanner *scanner, size_t start) {
-    Buffer *buffer = &scanner->buffer;
-    char *out = buffer->data + start, *end = buffer->data + buffer->length;
-    const char *at = out + (scanner->follows_return && *out == '\n');
-    scanner->follows_return = end > out && end[-1] == '\r';
-    while (at < end) {
-        const char *stop = memchr(at, '\r', (size_t)(end - at));
-        size_t length = (size_t)((stop ? stop : end) - at);
-        if (out != at) memmove(out, at, length);
-        out += length;
-        if (!stop) break;
-        at = stop + 1 + (stop[1] == '\n');
-        *out++ = '\n';
+/* The offset past the last line end from `from` on, or 0. A CR at the very end may be half of a CRLF. */
+static size_t end_of_lines(const Buffer *text, size_t from) {
+    const char *last = memrchr(text->data + from, '\n', text->length - from);
+    if (!last && text->length > from) last = memrchr(text->data + from, '\r', text->length - from - 1);
+    return last ? (size_t)(last - text->data) + 1 : 0;
+}
+
+static void drop_long_line(Block *block) {
+    Buffer *text = &block->text;
+    size_t length = 0;
+    while (length < text->length && text->data[length] != '\n' && text->data[length] != '\r') length++;
+    if (length <= SCANNER_MAX_LINE_BYTES && !block->skips_first_line) return;
+    block->skips_first_line = true;
+    memmove(text->data, text->data + length, text->length - length);
+    buffer_cut(text, text->length - length);
+}
+
+static void read_block(Scanner *scanner, Block *block) {
+    Buffer *text = &block->text;
+
+    block->skips_first_line = false;
+    text->length = 0;
+    buffer_add(text, scanner->unfinished.data, scanner->unfinished.length);
+    size_t whole = 0;
+    while (!whole && !scanner->has_ended) {
+        size_t had = text->length;
+        block->has_failed = !input_read(scanner->input, text, &block->error);
+        block->failure_offset = SIZE_MAX;
+        scanner->has_ended = block->has_failed || text->length == had;
+        if (scanner->has_ended && !block->has_failed && (had || block->skips_first_line)) buffer_add_byte(text, '\n');
+        if (text->length > SCANNER_MAX_LINE_BYTES || block->skips_first_line) drop_long_line(block);
+        whole = end_of_lines(text, had && !block->skips_first_line ? had - 1 : 0);
     }
-    buffer_cut(buffer, (size_t)(out - buffer->data));
+    scanner->unfinished.length = 0;
+    buffer_add(&scanner->unfinished, text->data + whole, text->length - whole);
+    buffer_cut(text, whole);
+    block->skips_first_line &= whole > 0;
 }
 
-static void drop_start(Buffer *buffer, size_t length) {
-    memmove(buffer->data, buffer->data + length, buffer->length - length);
-    buffer_cut(buffer, buffer->length - length);
-}
-
-/* Reads until the buffer holds a whole line, or the input ends. Sets `rest`. */
-static bool read_lines(Scanner *scanner, Error *error) {
-    Buffer *buffer = &scanner->buffer;
-    drop_start(buffer, scanner->rest);
-    for (scanner->rest = 0; !scanner->rest && !scanner->has_ended;) {
-        size_t start = buffer->length;
-        if (!input_read(scanner->input, buffer, error)) return false;
-        scanner->has_ended = buffer->length == start;
-        if (scanner->has_ended && start) buffer_add_byte(buffer, '\n');
-        unify_line_ends(scanner, start);
-
-        const char *first_end = memchr(buffer->data + start, '\n', buffer->length - start);
-        size_t first_length = first_end ? (size_t)(first_end - buffer->data) : buffer->length;
-        if (first_length > SCANNER_MAX_LINE_BYTES || scanner->is_skipping) {
-            if (!scanner->is_skipping && !scanner->skipped_lines++) scanner->first_skipped = scanner->line_number;
-            scanner->is_skipping = !first_end;
-            scanner->line_number += first_end != NULL;
-            drop_start(buffer, first_length + (first_end != NULL));
-            start = 0;
-        }
-        const char *last_end = memrchr(buffer->data + start, '\n', buffer->length - start);
-        if (last_end) scanner->rest = (size_t)(last_end - buffer->data) + 1;
+/* With the lock held: reads and searches a block, or waits for a change if it cannot. None is read past one that holds
+ * a huge line. */
+static void work_or_wait(Scanner *scanner) {
+    bool is_full = scanner->read_count - scanner->used_count == RING_BLOCKS;
+    for (size_t i = scanner->used_count; i < scanner->read_count; i++) is_full |= scanner->is_large[i % RING_BLOCKS];
+    if (scanner->has_ended || is_full) {
+        pthread_cond_wait(&scanner->changed, &scanner->lock);
+        return;
     }
-    return true;
+    size_t slot = scanner->read_count++ % RING_BLOCKS;
+    scanner->is_searched[slot] = false;
+    read_block(scanner, &scanner->blocks[slot]);
+    scanner->is_large[slot] = scanner->blocks[slot].text.capacity > LARGE_BLOCK_BYTES;
+    pthread_mutex_unlock(&scanner->lock);
+    block_search(&scanner->blocks[slot], scanner->patterns, scanner->count);
+    pthread_mutex_lock(&scanner->lock);
+    scanner->is_searched[slot] = true;
+    pthread_cond_broadcast(&scanner->changed);
 }
 
-static void find_candidate(Scanner *scanner, size_t pattern, size_t from) {
-    const char *block = scanner->buffer.data, *end = block + scanner->block_length;
-    const char *place = regex_locate(scanner->patterns[pattern], block + from, end);
-    const char *previous_end = memrchr(block + from, '\n', (size_t)(place - block) - from);
-    scanner->candidates[pattern] = previous_end ? (size_t)(previous_end - block) + 1 : from;
+static void *help(void *thing) {
+    Scanner *scanner = thing;
+    pthread_mutex_lock(&scanner->lock);
+    while (!scanner->has_ended) work_or_wait(scanner);
+    pthread_mutex_unlock(&scanner->lock);
+    return NULL;
 }
 
-static bool next_block(Scanner *scanner, Error *error) {
-    count_lines_to(scanner, scanner->block_length);
-    scanner->counted = 0;
-    if (!read_lines(scanner, error)) return false;
-    scanner->block_length = text_strip_escapes(scanner->buffer.data, scanner->rest);
-    for (size_t i = 0; i < scanner->count; i++) find_candidate(scanner, i, 0);
-    return true;
+static void start_helpers(Scanner *scanner) {
+    cpu_set_t allowed;
+    size_t spare = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) - 1 : 0;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 1 << 19);
+    while (scanner->helper_count < spare && scanner->helper_count < MOST_HELPERS &&
+           pthread_create(&scanner->helpers[scanner->helper_count], &attributes, help, scanner) == 0)
+        scanner->helper_count++;
+    pthread_attr_destroy(&attributes);
+}
+
+/* Gives the current block back, and takes the next one, or NULL at the end. */
+static Block *next_block(Scanner *scanner) {
+    pthread_mutex_lock(&scanner->lock);
+    if (scanner->current) {
+        scanner->line_number += scanner->current->line_count;
+        if (scanner->is_large[scanner->used_count % RING_BLOCKS]) block_free(scanner->current);
+        if (++scanner->used_count == BLOCKS_BEFORE_HELP) start_helpers(scanner);
+        pthread_cond_broadcast(&scanner->changed);
+    }
+    size_t slot = scanner->used_count % RING_BLOCKS;
+    while (scanner->used_count == scanner->read_count ? !scanner->has_ended : !scanner->is_searched[slot])
+        work_or_wait(scanner);
+    Block *block = scanner->used_count < scanner->read_count ? &scanner->blocks[slot] : NULL;
+    pthread_mutex_unlock(&scanner->lock);
+    if (block && block->skips_first_line && !scanner->skipped_lines++) scanner->first_skipped = scanner->line_number;
+    return block;
 }
 
 MatchResult scanner_next(Scanner *scanner, Hit *hit, Error *error) {
-    while (scanner->count) {
-        size_t first = 0;
-        for (size_t i = 1; i < scanner->count; i++)
-            if (scanner->candidates[i] < scanner->candidates[first]) first = i;
-        size_t offset = scanner->candidates[first];
-        if (offset == scanner->block_length) {
-            if (scanner->has_ended) break;
-            if (!next_block(scanner, error)) return MATCH_FAILED;
-            continue;
+    for (Block *block = scanner->current; !block || !block_next_hit(block, scanner->patterns, hit);) {
+        if (block && block->has_failed) {
+            *error = block->error;
+            if (block->failure_offset != SIZE_MAX)
+                error_prefix(
+                    error, "line %llu: ",
+                    (unsigned long long)(scanner->line_number + count_lines(block->text.data, block->failure_offset)));
+            return MATCH_FAILED;
         }
-        const char *start = scanner->buffer.data + offset;
-        hit->line = (Span){start, (size_t)((const char *)rawmemchr(start, '\n') - start)};
-        find_candidate(scanner, first, offset + hit->line.length + 1);
-        if (!utf8_is_valid(start, hit->line.length)) {
-            buffer_cut(&scanner->repaired, 0);
-            utf8_add_repaired(&scanner->repaired, start, hit->line.length);
-            hit->line = (Span){scanner->repaired.data, scanner->repaired.length};
-        }
-        MatchResult result = regex_match(scanner->patterns[first], hit->line, 0, hit->groups, error);
-        if (result == MATCH_NONE) continue;
-        count_lines_to(scanner, offset);
-        hit->pattern = first;
-        hit->line_number = scanner->line_number;
-        if (result == MATCH_FAILED) error_prefix(error, "line %llu: ", (unsigned long long)hit->line_number);
-        return result;
+        if (!(block = scanner->current = next_block(scanner))) return MATCH_NONE;
     }
-    return MATCH_NONE;
+    hit->first_line = scanner->line_number;
+    return MATCH_FOUND;
 }

@@ -1,5 +1,5 @@
-/* Tries several patterns on each line of an input, in one pass and in bounded memory. Lines end at LF or CR.
-   Colour codes are dropped, and bytes that are not UTF-8 read as U+FFFD. */
+/* Tries several patterns on each line of an input, in one pass, in bounded memory and on up to four threads. Lines end
+   at LF or CR. Colour codes are dropped, and bytes that are not UTF-8 read as U+FFFD. */
 #pragma once
 #include <stdint.h>
 
@@ -13,10 +13,13 @@ typedef struct Scanner Scanner;
 /* The spans are borrowed until the next call. */
 typedef struct {
     size_t pattern; /* its position in the list */
-    uint64_t line_number;
     Span line;
     Span groups[REGEX_MAX_GROUPS];
+    uint64_t first_line; /* these two are for hit_line_number */
+    Span lines_before;
 } Hit;
+
+unsigned long long hit_line_number(const Hit *hit); /* counted only when asked for; 0 for a zeroed hit */
 
 /* Borrows the input and the patterns. */
 Scanner *scanner_open(Input *input, const Regex *const *patterns, size_t count);

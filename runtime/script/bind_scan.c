@@ -117,7 +117,7 @@ static bool call_handler(lua_State *L, const Regex *regex, const Hit *hit) {
     }
     if (lua_pcall(L, count ? count : 1, 1, 0) != LUA_OK) {
         if (lua_istable(L, -1) && lua_getfield(L, -1, "message") == LUA_TSTRING) {
-            lua_pushfstring(L, "line %I: %s", (lua_Integer)hit->line_number, lua_tostring(L, -1));
+            lua_pushfstring(L, "line %I: %s", (lua_Integer)hit_line_number(hit), lua_tostring(L, -1));
             lua_setfield(L, top + 2, "message");
         }
         lua_settop(L, top + 2);
@@ -154,7 +154,7 @@ static int lines(lua_State *L) {
         bool ok = result == MATCH_FOUND;
         for (size_t i = 0; ok && i < column_count; i++)
             if (columns[i].rule == hit.pattern && !read_column(&columns[i], &hit, &error))
-                ok = error_prefix(&error, "line %llu: ", (unsigned long long)hit.line_number);
+                ok = error_prefix(&error, "line %llu: ", hit_line_number(&hit));
         if (!ok) raise_refusal(L, &error);
         if (has_handler[hit.pattern] && call_handler(L, patterns[hit.pattern], &hit)) break;
     }

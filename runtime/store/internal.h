@@ -1,5 +1,6 @@
 /* What the store's own files share: the connection, and a thin layer over its statements. */
 #pragma once
+
 #include <sqlite3.h>
 #include <sys/stat.h>
 
@@ -32,6 +33,7 @@ void bind_integer(Query *query, int64_t number);
 void bind_optional(Query *query, int64_t number, int64_t absent);
 void bind_number(Query *query, double number);
 void bind_text(Query *query, const char *text);
+void bind_blob(Query *query, const Buffer *bytes);
 void bind_json(Query *query, const Value *container); /* an empty one is NULL */
 bool query_next(Query *query);
 int64_t column_integer(Query *query, int64_t absent);

@@ -44,6 +44,11 @@ void bind_text(Query *query, const char *text) {
     note(query, sqlite3_bind_text(query->statement, query->next_parameter++, text, -1, SQLITE_STATIC));
 }
 
+void bind_blob(Query *query, const Buffer *bytes) {
+    note(query, sqlite3_bind_blob64(query->statement, query->next_parameter++, bytes->data ? bytes->data : "",
+                                    bytes->length, SQLITE_STATIC));
+}
+
 void bind_json(Query *query, const Value *container) {
     bind_text(query, value_count(container) ? json_text(query->store->scratch, container) : NULL);
 }

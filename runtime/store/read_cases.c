@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "store/internal.h"
+#include "store/series.h"
 
 #define CASE_COLUMNS \
     "row, id, class, method, device, variant, params, rules, planned, status, message, log, warnings, extra"
@@ -11,15 +12,14 @@ static const char *column_path(Query *query, Arena *arena) {
 
 static bool read_series(Store *store, int64_t row, Arena *arena, const double **numbers, size_t *count, Error *error) {
     if (!row) return true;
-    sqlite3_blob *blob = NULL;
-    bool ok = sqlite3_blob_open(store->database, "main", "series", "numbers", row, 0, &blob) == SQLITE_OK;
-    int bytes = sqlite3_blob_bytes(blob);
-    double *copy = arena_allocate(arena, (size_t)bytes);
-    ok = (ok && sqlite3_blob_read(blob, copy, bytes, 0) == SQLITE_OK) || store_fail(store, error);
-    sqlite3_blob_close(blob);
-    *numbers = copy;
-    *count = (size_t)bytes / sizeof *copy;
-    return ok;
+    Query query = query_start(store, "SELECT decimals, numbers FROM series WHERE row = ?");
+    bind_integer(&query, row);
+    if (query_next(&query)) {
+        const void *packed = sqlite3_column_blob(query.statement, 1);
+        *numbers = series_unpack(arena, (int)column_integer(&query, 0), packed,
+                                 (size_t)sqlite3_column_bytes(query.statement, 1), count);
+    }
+    return query_finish(&query, error);
 }
 
 static bool read_samples(Store *store, Case *subject, ReadDepth depth, Arena *arena, Error *error) {

@@ -26,8 +26,8 @@ static const char *const MIGRATIONS[] = {
     "  min REAL, max REAL, series INTEGER, steps INTEGER,"
     "  PRIMARY KEY (\"case\", number, attempt, position),"
     "  FOREIGN KEY (\"case\", number, attempt) REFERENCES trial ON DELETE CASCADE) WITHOUT ROWID;"
-    /* Little-endian doubles. Apart from the samples, so that reading those never wades through these. */
-    "CREATE TABLE series (row INTEGER PRIMARY KEY, numbers BLOB NOT NULL);"
+    /* As series.h packs them. Apart from the samples, so that reading those never wades through these. */
+    "CREATE TABLE series (row INTEGER PRIMARY KEY, decimals INTEGER NOT NULL, numbers BLOB NOT NULL);"
     "CREATE TRIGGER drop_series AFTER DELETE ON sample"
     "  BEGIN DELETE FROM series WHERE row IN (old.series, old.steps); END;",
 };

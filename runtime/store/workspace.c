@@ -66,6 +66,8 @@ static bool connect(Store *store, bool writable, Error *error) {
     sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
+    sqlite3_exec(store->database, "PRAGMA cache_size = -16000", NULL, NULL,
+                 NULL); /* KiB; a long series is written once */
     stat(store->path, &store->file);
     bool is_current;
     return store_check_version(store, &is_current, error) && (!writable || choose_journal(store, error)) &&

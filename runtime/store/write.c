@@ -2,8 +2,7 @@
 
 #include "base/text.h"
 #include "store/internal.h"
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a series is stored as it lies in memory");
+#include "store/series.h"
 
 /* Paths inside the workspace are stored relative to it, so that it can be moved. */
 static const char *stored_path(const Store *store, const char *path) {
@@ -103,19 +102,16 @@ bool store_warn_case(Store *store, const Case *subject, const char *warning, Err
     return query_run(&query, error);
 }
 
-/* Written into a blob of zeros, since binding it would make SQLite hold a second copy. */
 static bool add_series(Store *store, const double *numbers, size_t count, int64_t *row, Error *error) {
     *row = 0;
     if (!numbers) return true;
-    Query query = query_start(store, "INSERT INTO series VALUES (NULL, zeroblob(?))");
-    bind_integer(&query, (int64_t)(count * sizeof *numbers));
-    if (!query_run(&query, error)) return false;
+    Buffer packed = {0};
+    Query query = query_start(store, "INSERT INTO series VALUES (NULL, ?, ?)");
+    bind_integer(&query, series_pack(numbers, count, &packed));
+    bind_blob(&query, &packed);
+    bool ok = query_run(&query, error);
     *row = sqlite3_last_insert_rowid(store->database);
-    sqlite3_blob *blob = NULL;
-    bool ok = (sqlite3_blob_open(store->database, "main", "series", "numbers", *row, 1, &blob) == SQLITE_OK &&
-               sqlite3_blob_write(blob, numbers, (int)(count * sizeof *numbers), 0) == SQLITE_OK) ||
-              store_fail(store, error);
-    sqlite3_blob_close(blob);
+    buffer_free(&packed);
     return ok;
 }
 

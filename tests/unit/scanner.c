@@ -5,7 +5,7 @@
 #include "process/scratch.h"
 #include "scan/scanner.h"
 
-/* Every hit as "LINE:PATTERN:MATCH;", and then any warning. */
+/* Every hit as "LINE:PATTERN:MATCH;", where only the first pattern's have a line, and then any warning. */
 static char *scan_all(Arena *arena, const Buffer *text, const Regex *const *patterns, size_t count) {
     Error error;
     Scratch file;
@@ -15,8 +15,8 @@ static char *scan_all(Arena *arena, const Buffer *text, const Regex *const *patt
     Buffer found = {0};
     MatchResult result;
     for (Hit hit; (result = scanner_next(scanner, &hit, &error)) == MATCH_FOUND;)
-        buffer_format(&found, "%d:%zu:%.*s;", (int)hit.line_number, hit.pattern, (int)hit.groups->length,
-                      hit.groups->start);
+        buffer_format(&found, "%d:%zu:%.*s;", hit.pattern ? 0 : (int)hit_line_number(&hit), hit.pattern,
+                      (int)hit.groups->length, hit.groups->start);
     assert_int_equal(result, MATCH_NONE);
     if (scanner_warning(scanner, arena)) buffer_add_text(&found, scanner_warning(scanner, arena));
     scanner_close(scanner);
@@ -25,11 +25,11 @@ static char *scan_all(Arena *arena, const Buffer *text, const Regex *const *patt
     return buffer_finish(&found, arena);
 }
 
-/* Over several of the reader's pieces, so that lines and line ends are cut in every way. */
+/* Over enough of the reader's pieces that lines are cut in every way, and other threads help. */
 TEST(hits_are_those_of_trying_each_line) {
-    const char *sources[] = {"ab?c",   "ab{0,2}c", "^a.c$",   "ab|c\\.", "(ab)?c\\.a", "[]ab]c",
-                             "a\\s+b", "(?i)AB",   "ab*\\.c", "\\x61bc", "ab(?!c)",    "[[:alpha:]|]c\\.",
-                             "a{b|c",  "^$",       "a+bc",    "é\\w"};
+    const char *sources[] = {"abcab",  "ab?c",   "ab{0,2}c", "^a.c$",   "ab|c\\.", "(ab)?c\\.a",       "[]ab]c",
+                             "a\\s+b", "(?i)AB", "ab*\\.c",  "\\x61bc", "ab(?!c)", "[[:alpha:]|]c\\.", "a{b|c",
+                             "^$",     "a+bc",   "é\\w"};
     const char *words[] = {"a", "b", "c", ".", " ", "é", "{"}, *ends[] = {"\n", "\r\n", "\r"};
     Arena *arena = arena_new();
     Error error;
@@ -38,7 +38,7 @@ TEST(hits_are_those_of_trying_each_line) {
         assert_non_null(patterns[i] = regex_compile(arena, sources[i], false, &error));
     Buffer text = {0}, want = {0};
     uint64_t seed = 3;
-    for (int number = 1; text.length < 600000; number++) {
+    for (int number = 1; text.length < 2400000; number++) {
         size_t start = text.length;
         buffer_add_text(&text, "");
         for (uint64_t left = random_next(&seed) % 8 + (start && text.data[start - 1] == '\r'); left; left--)
@@ -47,7 +47,7 @@ TEST(hits_are_those_of_trying_each_line) {
         for (size_t i = 0; i < COUNT_OF(sources); i++)
             if (regex_match(patterns[i], (Span){text.data + start, text.length - start}, 0, groups, &error) ==
                 MATCH_FOUND)
-                buffer_format(&want, "%d:%zu:%.*s;", number, i, (int)groups->length, groups->start);
+                buffer_format(&want, "%d:%zu:%.*s;", i ? 0 : number, i, (int)groups->length, groups->start);
         buffer_add_text(&text, ends[random_next(&seed) % COUNT_OF(ends)]);
     }
     assert_true(!strcmp(scan_all(arena, &text, patterns, COUNT_OF(patterns)), buffer_finish(&want, arena)));
