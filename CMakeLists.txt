@@ -19,7 +19,7 @@ include_directories(runtime)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua>=5.4)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 libcjson libpcre2-8 sqlite3 libarchive zlib)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 libcjson libpcre2-8 sqlite3 libarchive zlib libcurl libcrypto)
 
 include(cmake/embed.cmake)
 include(cmake/probes.cmake)

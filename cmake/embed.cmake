@@ -7,7 +7,7 @@ endfunction()
 
 # FOLDER/a/b.lua is the module PREFIX.a.b, and FOLDER/a/init.lua is PREFIX.a.
 function(embed_modules folder prefix)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${folder} ${folder}/*.lua)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${folder} ${folder}/*.lua ${folder}/*.py)
   foreach(file IN LISTS files)
     string(REGEX REPLACE "(/init)?\\.lua$" "" name "${prefix}/${file}")
     string(REPLACE "/" "." name "${name}")

@@ -25,6 +25,19 @@ local XML = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;",
 ---@return string
 function M.xml(raw) return (text.printable(raw):gsub("\xEF\xBF[\xBE\xBF]", "\u{FFFD}"):gsub("[&<>\"']", XML)) end
 
+--- Text for a part of a URL.
+---@param raw string
+---@param kept? string further characters that stay as they are, such as "/"
+---@return string
+function M.url(raw, kept)
+  return (
+    raw:gsub(
+      "[^%w%-._~]",
+      function(byte) return not (kept or ""):find(byte, 1, true) and ("%%%02X"):format(byte:byte()) or nil end
+    )
+  )
+end
+
 --- Lines as a fenced block of Markdown, which nothing in them can close.
 ---@param lines string[]
 ---@return string

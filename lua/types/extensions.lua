@@ -11,7 +11,7 @@
 
 ---@class tare.Suite
 ---@field options? tare.OptionTypes
----@field expand? fun(with: table<string, any>, ctx: { directory: string }): table
+---@field expand? fun(with: table<string, any>, ctx: tare.SuiteContext): table
 ---@field parser? tare.Parser
 ---@field reporter? tare.Reporter
 ---@field command? fun(arguments: string[]): integer?

@@ -16,6 +16,11 @@ function M.machine() end
 ---@return string
 function M.program() end
 
+--- The value of a placeholder that needs no trial, such as "tare.program".
+---@param name string
+---@return string?
+function M.placeholder(name) end
+
 --- Of standard output: its columns if it is a terminal, and whether it wants colour.
 ---@return integer?, boolean
 function M.terminal() end

@@ -185,6 +185,29 @@ void directory_list_files(const char *path, Value *paths) {
     }
 }
 
+double directory_bytes(const char *path) {
+    Value *files = value_list(arena_new());
+    directory_list_files(path, files);
+    double bytes = 0;
+    struct stat status;
+    for (size_t i = 0; i < files->length; i++)
+        bytes += lstat(value_at(files, i)->text, &status) == 0 ? (double)status.st_size : 0;
+    arena_free(files->arena);
+    return bytes;
+}
+
+bool directory_remove(const char *path) {
+    struct stat status;
+    if (lstat(path, &status) != 0) return errno == ENOENT;
+    if (!S_ISDIR(status.st_mode)) return unlink(path) == 0;
+    chmod(path, status.st_mode | S_IRWXU);
+    Arena *arena = arena_new();
+    const Value *names = directory_list(arena, path);
+    for (size_t i = 0; i < value_count(names); i++) directory_remove(path_join(arena, path, value_at(names, i)->text));
+    arena_free(arena);
+    return rmdir(path) == 0;
+}
+
 char *path_join(Arena *arena, const char *directory, const char *path) {
     if (*path == '/' || !strcmp(directory, ".")) return arena_text(arena, path);
     while (text_starts(path, "./")) path += 1 + strspn(path + 1, "/");

@@ -26,6 +26,8 @@ bool directory_make(const char *path, Error *error); /* with its parents */
 Value *directory_list(Arena *arena, const char *path);
 /* Adds the paths of all files under a folder, sorted. Links to folders are listed, not followed. */
 void directory_list_files(const char *path, Value *paths);
+double directory_bytes(const char *path);
+bool directory_remove(const char *path); /* with all in it; links are not followed. True if it is gone */
 
 char *path_join(Arena *arena, const char *directory, const char *path); /* an absolute `path` stands */
 char *path_absolute(Arena *arena, const char *path);                    /* links stay as they are */

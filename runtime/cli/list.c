@@ -4,14 +4,17 @@
 static int run(Invocation *invocation) {
     Recipe recipe;
     Plan plan;
+    Run unstored = run_new(invocation->arena, "");
     if (!load_recipe(invocation, take_recipe_path(invocation), &recipe) ||
         !build_plan(invocation, &recipe, invocation->words, &plan) ||
-        !load_reporters(invocation, &recipe, &(Audience){0}))
+        !load_reporters(invocation, &recipe, &(Audience){0}) || !provide_plan(invocation, &plan, &unstored, true))
         return invocation_fail(invocation);
     Buffer ids = {0};
     for (size_t i = 0; i < plan.case_count; i++) buffer_format(&ids, "%s\n", plan.cases[i].id);
     return invocation_print(invocation, &ids);
 }
+
+static const Flag FLAGS[] = {{"offline", 0, TAKES_NOTHING, NULL, "take what discovery needs only from the cache"}, {0}};
 
 const CommandLine LIST_COMMAND = {
     .name = "list",
@@ -20,7 +23,7 @@ const CommandLine LIST_COMMAND = {
     .details = "The ids come one a line, in the order of the run. `tare run --help` describes the patterns.\n",
     .examples = "  tare list\n"
                 "  tare list compression.yaml 'filter:.*compress' --exclude Xz\n",
-    .flags = {SELECTION_FLAGS},
+    .flags = {SELECTION_FLAGS, FLAGS},
     .max_words = SIZE_MAX,
     .run = run,
 };

@@ -5,6 +5,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/progress.h"
+#include "engine/provision.h"
 #include "recipe/schema.h"
 
 const Flag SELECTION_FLAGS[] = {
@@ -97,4 +99,16 @@ bool build_plan(Invocation *invocation, const Recipe *recipe, const Value *patte
     const Value *request = read_request(invocation, recipe, patterns);
     PlanExtensions lua = script_plan_extensions(invocation_script(invocation));
     return request && plan_build(invocation->arena, recipe, request, &lua, plan, &invocation->error);
+}
+
+bool provide_plan(Invocation *invocation, Plan *plan, Run *run, bool is_for_discovery) {
+    if (is_for_discovery && !plan->waiting->length) return true;
+    Script *script = invocation_script(invocation);
+    PlanExtensions lua = script_plan_extensions(script);
+    Provision job = {
+        invocation->arena, plan, run, script_engine_extensions(script), progress_show, flag_text(invocation, "offline"),
+        is_for_discovery};
+    bool ok = provision(&job, &invocation->error);
+    progress_clear();
+    return ok && plan_finish(invocation->arena, &lua, plan, &invocation->error);
 }

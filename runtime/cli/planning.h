@@ -12,3 +12,5 @@ const Value *read_request(Invocation *invocation, const Recipe *recipe, const Va
 bool build_plan(Invocation *invocation, const Recipe *recipe, const Value *patterns, Plan *plan);
 /* A value typed on the command line: YAML if it starts with one of `openers`, or else one scalar. NULL on failure. */
 const Value *read_typed(Invocation *invocation, const char *flag, const char *text, const char *openers);
+/* Fetches and builds what the plan needs, or only what its discovery does, and then finishes it. */
+bool provide_plan(Invocation *invocation, Plan *plan, Run *run, bool is_for_discovery);

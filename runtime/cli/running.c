@@ -1,7 +1,5 @@
 #include "cli/running.h"
 
-#include <math.h>
-
 #include "analysis/analysis.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -15,6 +13,7 @@ const Flag RUNNING_FLAGS[] = {
     {"hardware", 0, TAKES_VALUE, "NAME", "run on this entry of `hardware`; may be repeated"},
     {"label", 0, TAKES_PAIR, "KEY=VALUE", "store a label with the run, to find it by"},
     {"seed", 0, TAKES_VALUE, "N", "the seed of the run's random choices"},
+    {"offline", 0, TAKES_NOTHING, NULL, "take data and repositories only from the cache"},
     {"fail-fast", 0, TAKES_NOTHING, NULL, "stop at the first failure"},
     {"dry-run", 0, TAKES_NOTHING, NULL, "print the commands, and run and store nothing"},
     {0},
@@ -60,9 +59,10 @@ int run_recipe(Invocation *invocation, const Recipe *recipe, const Value *patter
         return invocation_fail(invocation);
     if (flag_text(invocation, "dry-run")) return describe(invocation, &plan);
     run.seed = (uint32_t)seed;
-    value_put_number(run.phases, "plan", round((clock_seconds() - start_seconds) * 1e6) / 1e6);
+    run_add_phase(&run, "plan", clock_seconds() - start_seconds);
     job.store = store_open(invocation->workspace, true, &invocation->error);
-    int exit_code = job.store ? execute(invocation, &job) : invocation_fail(invocation);
+    int exit_code = job.store && provide_plan(invocation, &plan, &run, false) ? execute(invocation, &job)
+                                                                              : invocation_fail(invocation);
     store_close(job.store);
     return exit_code;
 }
@@ -98,7 +98,8 @@ static bool prepare_resumption(Invocation *invocation, const char *reference, co
     return request && flag_count(invocation, "seed", UINT32_MAX, &seed) &&
            (seed == job->run->seed || fail_input(error, "the run began with another seed")) &&
            plan_check_unchanged(arena, plan, &recipe, request, error) &&
-           load_reporters(invocation, &recipe, &job->audience);
+           load_reporters(invocation, &recipe, &job->audience) &&
+           (flag_text(invocation, "dry-run") || provide_plan(invocation, plan, job->run, false));
 }
 
 int resume_run(Invocation *invocation, const char *reference, const char *recipe_path) {

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "engine/harvest.h"
+#include "engine/service.h"
 
 enum { LARGE_LOG_BYTES = 32 << 20 };
 
@@ -101,6 +102,18 @@ static void run_steps(const Attempt *attempt) {
     add_built_in(attempt, &total);
 }
 
+/* A service's death is the likelier cause of a failure than what the command made of it, so it is told in its place. */
+static void add_service(const Attempt *attempt, Stage *stage) {
+    Trial *trial = attempt->trial;
+    double memory;
+    Fate fate = service_check(attempt->station, stage, attempt->errors, &memory, attempt->scene.arena);
+    if (fate.status != STATUS_OK && trial->status != STATUS_INTERRUPTED) trial->status = STATUS_OK;
+    if (fate.status != STATUS_OK) befall(trial, fate);
+    else if (!isnan(memory))
+        *ARENA_APPEND(attempt->scene.arena, trial->samples, trial->sample_count) =
+            sample_new("service_memory", "B", "lower", memory);
+}
+
 static void run_hook(const Attempt *attempt, Stage *stage, Steps steps, const char *name) {
     for (Step *step = steps.items; step < steps.items + steps.count; step++) {
         Part printed = {stage->log, name, file_size(stage->log) > 0 ? file_size(stage->log) : 0, true};
@@ -167,7 +180,7 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
     const Settings *settings = &planned->method->settings;
     const char *stem = arena_format(arena, "%s/%d", station->log_directory, station->serial);
     Attempt attempt = {station,
-                       station_scene(station, arena, settings, planned, number, stem),
+                       station_scene(station, arena, stage, settings, planned, number, stem),
                        collector_new(arena, settings),
                        NULL,
                        arena_format(arena, "%s.log", stem),
@@ -194,7 +207,13 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
     run_hook(&attempt, stage, settings->before, "before");
     bool has_begun = trial->status == STATUS_OK;
     if (has_begun) consult_kind(&attempt, "before_trial", planned);
-    if (trial->status == STATUS_OK) run_steps(&attempt);
+    double memory;
+    if (trial->status == STATUS_OK && settings->service)
+        befall(trial, service_check(station, stage, attempt.log, &memory, arena));
+    if (trial->status == STATUS_OK) {
+        run_steps(&attempt);
+        if (settings->service) add_service(&attempt, stage);
+    }
 
     bool was_cleaning = interrupt_set_cleaning(true),
          is_read = number && has_begun && trial->status != STATUS_INTERRUPTED;

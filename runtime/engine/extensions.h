@@ -26,4 +26,6 @@ typedef struct {
     /* Has a format's parser read a file. Without a format, one is detected. `is_partial`: its writer did not end well.
      */
     bool (*parse)(Session *session, const char *format, Part part, bool is_partial, Sink sink, Error *error);
+    /* As a Fetcher's. */
+    const Value *(*resolve)(void *context, const char *url, const Value *options, Arena *arena, Error *error);
 } EngineExtensions;

@@ -63,7 +63,7 @@ static void add_parsers(Harvest *harvest, const Value *parsers, bool is_of_a_ste
         const Value *name = value_get(value_at(parsers, i), "file");
         if (!name && is_of_a_step) continue;
         MetricFile *file = file_for(harvest, name);
-        *ARENA_APPEND(harvest->scene->arena, file->formats, file->format_count) = format_of(value_at(parsers, i));
+        *ARENA_APPEND(harvest->scene->arena, file->parsers, file->parser_count) = value_at(parsers, i);
     }
 }
 
@@ -102,7 +102,7 @@ static const char *fetch(Harvest *harvest, const char *path) {
 static bool is_needed(const MetricFile *file) {
     for (size_t i = 0; i < file->metric_count; i++)
         if (!file->metrics[i]->is_optional) return true;
-    return file->format_count;
+    return file->parser_count;
 }
 
 /* A file from before the run, or from the class's set-up, may be meant to be read as it is. */
@@ -123,28 +123,34 @@ static bool take_finding(void *context, const Value *finding, Error *error) {
     return collector_add_finding(collector, group, finding, error);
 }
 
+static bool take_as_own(void *context, const Value *finding, Error *error) {
+    Collector *collector = context;
+    return value_get(finding, "run") || collector_add_finding(collector, collector->groups[0], finding, error);
+}
+
 /* Of two streams, the second is read only if the parser finds nothing at all in the first. */
-static void parse_parts(Harvest *harvest, const char *format, const Part *parts, size_t count) {
+static void parse_parts(Harvest *harvest, const Value *parser, const Part *parts, size_t count) {
     const Station *station = harvest->station;
     Collector *collector = harvest->collector;
+    Sink sink = {collector, value_get_flag(parser, "children", true) ? take_finding : take_as_own};
     Error first, later;
     bool ok = false;
     for (size_t i = 0, before = collector->finding_count; !ok && i < count && collector->finding_count == before; i++)
-        ok = station->shared->job->lua.parse(station->session, format, parts[i], harvest->has_failed,
-                                             (Sink){collector, take_finding}, i ? &later : &first);
+        ok = station->shared->job->lua.parse(station->session, format_of(parser), parts[i], harvest->has_failed, sink,
+                                             i ? &later : &first);
     note(harvest, ok, &first);
 }
 
 static void read_parts(Harvest *harvest, const MetricFile *file, const Part *parts, size_t count) {
     Error error;
     note(harvest, sources_read(harvest->collector, parts, count, file->metrics, file->metric_count, &error), &error);
-    for (size_t i = 0; i < file->format_count; i++) parse_parts(harvest, file->formats[i], parts, count);
+    for (size_t i = 0; i < file->parser_count; i++) parse_parts(harvest, file->parsers[i], parts, count);
 }
 
 void harvest_step(Harvest *harvest, const Step *step, Part printed) {
     for (size_t i = 0; i < value_count(step->parsers); i++)
         if (!value_get(value_at(step->parsers, i), "file"))
-            parse_parts(harvest, format_of(value_at(step->parsers, i)), &printed, 1);
+            parse_parts(harvest, value_at(step->parsers, i), &printed, 1);
 }
 
 static void read_file(Harvest *harvest, MetricFile *file, bool is_last_chance) {
@@ -160,7 +166,7 @@ static void read_file(Harvest *harvest, MetricFile *file, bool is_last_chance) {
     file->is_read = true;
     if (!exists || (is_stale && is_from_a_trial(harvest, microseconds(now.st_ctim)))) {
         fail_input(&error, "%s: the trial did not write %s%s",
-                   file->metric_count ? file->metrics[0]->name : file->formats[0], file->path,
+                   file->metric_count ? file->metrics[0]->name : format_of(file->parsers[0]), file->path,
                    exists ? ", which is left from an earlier one" : "");
         note(harvest, !is_needed(file), &error);
         return;

@@ -11,8 +11,8 @@ typedef struct {
     uint64_t ending; /* a hash of its last bytes then */
     const Metric **metrics;
     size_t metric_count;
-    const char **formats;
-    size_t format_count;
+    const Value **parsers;
+    size_t parser_count;
     bool is_read;
 } MetricFile;
 

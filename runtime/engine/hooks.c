@@ -8,6 +8,7 @@
 #include "base/interrupt.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "engine/service.h"
 
 Fate outcome_fate(const Outcome *outcome, const Command *command, Arena *arena) {
     static const Status statuses[] = {
@@ -73,15 +74,16 @@ static void run_class_hook(Station *station, Stage *stage, bool is_setup) {
     const Settings *settings = &stage->owner->settings;
     const char *name = is_setup ? "setup" : "teardown";
     Steps steps = is_setup ? settings->setup : settings->teardown;
-    if (steps.count)
+    if (steps.count || (is_setup && settings->service))
         shared_show(
             station->shared,
             (Progress){.subject = stage->owner->name, .device = station->device->name, .stage = name, .is_new = true},
             0);
     double start = clock_seconds();
-    Scene scene = station_scene(station, arena_new(), settings, NULL, 0, NULL);
+    Scene scene = station_scene(station, arena_new(), stage, settings, NULL, 0, NULL);
     Fate fate = is_setup ? place_files(station, &scene) : (Fate){STATUS_OK, NULL};
     if (fate.status == STATUS_OK) fate = hook_run(station, stage, &scene, steps, name, NULL);
+    if (fate.status == STATUS_OK && is_setup && settings->service) fate = service_start(station, stage, &scene);
     if (fate.status != STATUS_OK && fate.status != STATUS_INTERRUPTED) {
         message("tare: error: %s: %s; its log is %s", stage->owner->name, fate.message, stage->log);
         if (!stage->failure) stage->failure = arena_text(station->arena, fate.message);
@@ -94,6 +96,7 @@ static void run_class_hook(Station *station, Stage *stage, bool is_setup) {
 void stage_set_up(Station *station, Stage *stage) {
     stage->is_open = stage->probes.is_for_hooks = true;
     stage->log = arena_format(station->arena, "%s/hooks-%zu.log", station->log_directory, stage->owner->position + 1);
+    if (stage->owner->settings.service) stage->port = service_free_port();
     stage->start_time = clock_now();
     run_class_hook(station, stage, true);
     stage->ready_time = clock_now();
@@ -101,6 +104,7 @@ void stage_set_up(Station *station, Stage *stage) {
 
 void stage_tear_down(Station *station, Stage *stage) {
     bool was_cleaning = interrupt_set_cleaning(true);
+    service_stop(station, stage);
     run_class_hook(station, stage, false);
     stage->is_open = false;
     if (file_size(stage->log) == 0) unlink(stage->log);

@@ -3,16 +3,6 @@
 #pragma once
 #include "engine/station.h"
 
-typedef struct {
-    const Class *owner;
-    Probes probes;
-    const char *log;     /* all its hooks print here */
-    const char *failure; /* of set-up or teardown */
-    bool is_open, has_residents;
-    size_t open_cases;
-    int64_t start_time, ready_time; /* of its set-up, in microseconds since 1970 */
-} Stage;
-
 /* How a list of steps went. */
 typedef struct {
     Status status;

@@ -40,8 +40,7 @@ void shared_warn(Shared *shared, const char *warning) {
 }
 
 void shared_add_phase(Shared *shared, const char *phase, double seconds) {
-    Value *phases = lock(shared)->run->phases;
-    value_put_number(phases, phase, round((value_get_number(phases, phase, 0) + seconds) * 1e6) / 1e6);
+    run_add_phase(lock(shared)->run, phase, seconds);
     unlock(shared, true, NULL);
 }
 

@@ -83,6 +83,19 @@ void station_check_claim(const Station *station) {
     buffer_free(&warning);
 }
 
+static bool push_resources(Station *station, const Value *resources, Error *error) {
+    Arena *arena = station->arena;
+    Value *pushed = value_map(arena);
+    station->resources = pushed;
+    for (size_t i = 0; station->remote_directory && i < resources->length; i++) {
+        const char *name = value_key_at(resources, i)->text, *from = value_at(resources, i)->text;
+        const char *to = arena_format(arena, "%s/%s/%s", station->remote_directory, name, path_name(from));
+        if (!station_copy(station, "push", from, to, arena, error)) return false;
+        value_put_text(pushed, name, to);
+    }
+    return true;
+}
+
 bool station_open(Station *station, Error *error) {
     const Job *job = station->shared->job;
     Arena *arena = station->arena = arena_new();
@@ -100,6 +113,7 @@ bool station_open(Station *station, Error *error) {
     station->prepared = station_act(station, "prepare", station->device->found, context, arena, error);
     if (!station->prepared) return false;
     station->remote_directory = value_get_text(station->prepared, "directory");
+    if (!push_resources(station, job->plan->resources, error)) return false;
     Value *facts = value_overlay(arena, value_get(station->prepared, "facts"), NULL);
     if (station_can(station, "probe") && !calibrate(station, facts, error)) return false;
     shared_add_facts(station->shared, station->device->name, facts);
@@ -122,12 +136,15 @@ void station_close(Station *station) {
     interrupt_set_cleaning(was_cleaning);
 }
 
-static Site make_site(const Station *station, const Scene *scene, const PlannedCase *planned, int trial,
-                      const char *base, const char *stem) {
+static Site make_site(const Station *station, const Scene *scene, const Stage *stage, const PlannedCase *planned,
+                      int trial, const char *base, const char *stem) {
     Arena *arena = scene->arena;
     Site site = {.is_remote = base == station->remote_directory, .output_directory = stem};
-    site.scope =
-        settings_scope(arena, scene->settings, planned ? planned->params : NULL, station->device->name, trial, stem);
+    Settings settings = *scene->settings;
+    settings.root = base;
+    settings.port = stage->port;
+    if (site.is_remote) settings.resources = station->resources;
+    site.scope = settings_scope(arena, &settings, planned ? planned->params : NULL, station->device->name, trial, stem);
     site.directory = settings_directory(scene->settings, &site.scope, base);
     bool is_device = site.is_remote || !station->remote_directory;
     Value *variables = value_overlay(arena, is_device ? value_get(station->prepared, "env") : NULL, site.scope.env);
@@ -139,10 +156,7 @@ static Site make_site(const Station *station, const Scene *scene, const PlannedC
         value_put_text(variables, "TARE_CASE", planned->id);
         value_put_number(variables, "TARE_TRIAL", trial);
     }
-    site.environment = arena_allocate(arena, (variables->length + 1) * sizeof *site.environment);
-    for (size_t i = 0; i < variables->length; i++)
-        site.environment[i] = arena_format(arena, "%s=%s", value_key_at(variables, i)->text,
-                                           value_to_text(arena, value_at(variables, i)));
+    site.environment = environment_words(arena, variables);
     return site;
 }
 
@@ -152,13 +166,13 @@ static const char *remote_path(Station *station, Arena *arena) {
                         path_name(station->log_directory), station->serial++);
 }
 
-Scene station_scene(Station *station, Arena *arena, const Settings *settings, const PlannedCase *planned, int trial,
-                    const char *stem) {
+Scene station_scene(Station *station, Arena *arena, const Stage *stage, const Settings *settings,
+                    const PlannedCase *planned, int trial, const char *stem) {
     Scene scene = {.arena = arena, .settings = settings};
     scene.device = scene.host =
-        make_site(station, &scene, planned, trial, station->shared->job->plan->recipe.directory, stem);
+        make_site(station, &scene, stage, planned, trial, station->shared->job->plan->recipe.directory, stem);
     if (station->remote_directory)
-        scene.device = make_site(station, &scene, planned, trial, station->remote_directory,
+        scene.device = make_site(station, &scene, stage, planned, trial, station->remote_directory,
                                  stem ? remote_path(station, arena) : NULL);
     return scene;
 }
@@ -217,26 +231,50 @@ static bool pull_step(Station *station, const Scene *scene, const Command *remot
     return ok;
 }
 
-Outcome station_run(Station *station, Probes *probes, const Scene *scene, const Step *step, Command *command) {
-    Arena *arena = scene->arena;
+static const Site *fill_in(const Probes *probes, const Scene *scene, const Step *step, Command *command) {
     const Site *site = step->on_host ? &scene->host : &scene->device;
     command->arguments = command_arguments(&site->scope, step->command);
     command->environment = site->environment;
     command->directory = site->directory;
     if (!probes->is_for_hooks) command->input = expand_text(&site->scope, scene->settings->input);
-    if (!step->on_host && !station_can(station, "probe")) return run_by_kind(station, command, arena);
+    return site;
+}
 
+bool station_start(Station *station, Probes *probes, const Scene *scene, const Step *step, Command *command,
+                   Running *running, Error *error) {
+    Arena *arena = scene->arena;
+    const Site *site = fill_in(probes, scene, step, command);
+    *running = (Running){usable_probe(station, probes, site->is_remote, arena, error), *scene, *command, *command,
+                         site->is_remote && command->errors};
+    if (!running->probe) return false;
+    Command *remote = &running->remote;
+    if (running->is_remote) {
+        const char **folders = arena_allocate(arena, 2 * sizeof *folders);
+        folders[0] = site->output_directory;
+        remote->folders = folders;
+        remote->errors = remote_path(station, arena);
+        if (command->output)
+            remote->output = command->output == command->errors ? remote->errors : remote_path(station, arena);
+    }
+    probe_start(running->probe, remote);
+    return true;
+}
+
+Outcome station_finish(Station *station, Running *running) {
+    Outcome outcome = probe_finish(running->probe, running->scene.arena);
     Error error;
-    Probe *probe = usable_probe(station, probes, site->is_remote, arena, &error);
-    if (!probe) return lost(&error, arena);
-    if (!site->is_remote || !command->errors) return probe_run(probe, command, arena);
-    Command remote = *command;
-    remote.folders = (const char *[]){site->output_directory, NULL};
-    remote.errors = remote_path(station, arena);
-    if (command->output)
-        remote.output = command->output == command->errors ? remote.errors : remote_path(station, arena);
-    Outcome outcome = probe_run(probe, &remote, arena);
-    return pull_step(station, scene, &remote, command, &error) || outcome.ending == ENDED_BY_ERROR
-               ? outcome
-               : lost(&error, arena);
+    bool is_home =
+        !running->is_remote || pull_step(station, &running->scene, &running->remote, &running->command, &error);
+    return is_home || outcome.ending == ENDED_BY_ERROR ? outcome : lost(&error, running->scene.arena);
+}
+
+Outcome station_run(Station *station, Probes *probes, const Scene *scene, const Step *step, Command *command) {
+    if (!step->on_host && !station_can(station, "probe")) {
+        fill_in(probes, scene, step, command);
+        return run_by_kind(station, command, scene->arena);
+    }
+    Running running;
+    Error error;
+    return station_start(station, probes, scene, step, command, &running, &error) ? station_finish(station, &running)
+                                                                                  : lost(&error, scene->arena);
 }

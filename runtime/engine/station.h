@@ -22,7 +22,8 @@ typedef struct {
     const Value *prepared;        /* `directory`, `env`, `facts`, and a flag for each function that the kind has */
     const char *remote_directory; /* NULL if the device sees this machine's files */
     const char *log_directory;
-    int serial; /* names the next log and output folder */
+    const Value *resources; /* their paths on a remote device */
+    int serial;             /* names the next log and output folder */
     int claim;
     Probes measuring;
 } Station;
@@ -42,6 +43,33 @@ typedef struct {
     Site device, host;
 } Scene;
 
+/* A step that has begun. */
+typedef struct {
+    Probe *probe;
+    Scene scene;
+    Command command, remote; /* as the host has it, and as a remote device does */
+    bool is_remote;
+} Running;
+
+typedef struct {
+    Probes probes;
+    Running running;
+    const char *log, *death;
+} Service;
+
+/* A class on this device, from its set-up to its teardown. */
+typedef struct {
+    const Class *owner;
+    Probes probes;
+    const char *log;     /* all its hooks print here */
+    const char *failure; /* of set-up or teardown */
+    bool is_open, has_residents;
+    size_t open_cases;
+    int64_t start_time, ready_time; /* of its set-up, in microseconds since 1970 */
+    int port;
+    Service service;
+} Stage;
+
 bool station_open(Station *station, Error *error); /* with `shared` and `device` set; close it either way */
 void station_close(Station *station);
 void station_check_claim(const Station *station);
@@ -52,8 +80,12 @@ const Value *station_act(Station *station, const char *action, const Value *firs
 bool station_copy(Station *station, const char *action, const char *from, const char *to, Arena *arena, Error *error);
 
 /* Without a `planned` case, the scene of a class's hooks. `stem` is the host's path of the output folder. */
-Scene station_scene(Station *station, Arena *arena, const Settings *settings, const PlannedCase *planned, int trial,
-                    const char *stem);
+Scene station_scene(Station *station, Arena *arena, const Stage *stage, const Settings *settings,
+                    const PlannedCase *planned, int trial, const char *stem);
 /* Runs one step. `command` brings the logs, which are the host's, the limits and the flags; the rest is filled in. */
 Outcome station_run(Station *station, Probes *probes, const Scene *scene, const Step *step, Command *command);
+/* The same in two halves, on a device that has a probe. */
+bool station_start(Station *station, Probes *probes, const Scene *scene, const Step *step, Command *command,
+                   Running *running, Error *error);
+Outcome station_finish(Station *station, Running *running);
 void probes_close(Probes *probes);

@@ -36,6 +36,10 @@ Run run_new(Arena *arena, const char *name) {
     };
 }
 
+void run_add_phase(Run *run, const char *phase, double seconds) {
+    value_put_number(run->phases, phase, round((value_get_number(run->phases, phase, 0) + seconds) * 1e6) / 1e6);
+}
+
 Sample sample_new(const char *metric, const char *unit, const char *better, double value) {
     return (Sample){.metric = metric, .unit = unit, .better = better, .value = value, .min = NAN, .max = NAN};
 }

@@ -76,6 +76,7 @@ Status status_from_name(const char *name);
 
 /* A run that starts now, with a random id and seed and empty containers. */
 Run run_new(Arena *arena, const char *name);
+void run_add_phase(Run *run, const char *phase, double seconds);
 Sample sample_new(const char *metric, const char *unit, const char *better, double value);
 const Sample *trial_sample(const Trial *trial, const char *metric);
 /* Of the figures that another tool gave: the one that stands for them, or NaN; and a copy in another unit. */

@@ -42,7 +42,7 @@ static bool check_steps(const Checker *checker, Steps steps) {
 static bool check_class_hooks(Checker *checker, const Settings *settings) {
     checker->scope = settings_scope(checker->scope.arena, settings, NULL, "", 0, NULL);
     if (check_steps(checker, settings->setup) && check_steps(checker, settings->teardown) &&
-        check_text(checker, settings->files))
+        check_text(checker, settings->files) && check_text(checker, settings->service))
         return true;
     if (text_starts(checker->planner->error->hint, "did you mean") ||
         !text_starts(checker->planner->error->message, "unknown"))

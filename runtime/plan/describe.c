@@ -44,12 +44,20 @@ static void add_class_hook(Buffer *out, Arena *arena, const Class *owner, Steps 
 void plan_describe(const Plan *plan, Buffer *out) {
     Arena *arena = arena_new();
     const char *device = plan->hardware->name;
+    add_class_hook(out, arena, &(Class){.name = value_get_text(plan->recipe.tree, "name"), .settings = plan->settings},
+                   plan->settings.build, "build", device);
+    for (size_t i = 0; i < plan->waiting->length; i++)
+        add_heading(out, arena_format(arena, "%s: its methods are found once its data and the build are there",
+                                      value_key_at(plan->waiting, i)->text));
     for (size_t i = 0; i < plan->case_count; i++) {
         const PlannedCase *planned = &plan->cases[i];
         const Class *owner = planned->method->owner;
         const Settings *settings = &planned->method->settings;
-        if (!i || planned[-1].method->owner != owner)
+        if (!i || planned[-1].method->owner != owner) {
+            Step service = {.command = value_get(owner->settings.service, "run")};
             add_class_hook(out, arena, owner, owner->settings.setup, "setup", device);
+            add_class_hook(out, arena, owner, (Steps){&service, service.command != NULL}, "service", device);
+        }
         Scope scope = settings_scope(arena, settings, planned->params, device, 1, "OUTPUT_DIR");
         const char *warmups = settings->warmup ? arena_format(arena, " after %d warm-up(s)", settings->warmup) : "";
         add_heading(out, arena_format(arena, "%s: trial 1 of %d%s", planned->id, settings->trials, warmups));

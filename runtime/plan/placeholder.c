@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "process/scratch.h"
 #include "recipe/source.h"
 
 static bool starts_name(char byte) { return isalnum((unsigned char)byte) || byte == '_' || (byte & 0x80); }
@@ -34,7 +35,14 @@ static const Value *own_program(Arena *arena) {
 
 /* All that a method in another language needs to know, as one word. */
 static const Value *context(const Scope *scope) {
-    Value *map = value_overlay(scope->arena, scope->facts, NULL);
+    Value *map = value_map(scope->arena), *data = value_map(scope->arena), *repos = value_map(scope->arena);
+    for (size_t i = 0; i < value_count(scope->facts); i++) {
+        const char *name = value_key_at(scope->facts, i)->text;
+        Value *owner = text_starts(name, "data.") ? data : text_starts(name, "repos.") ? repos : map;
+        value_put(owner, owner == map ? name : strchr(name, '.') + 1, value_at(scope->facts, i));
+    }
+    value_put(map, "data", data);
+    value_put(map, "repos", repos);
     value_put(map, "params", value_overlay(scope->arena, scope->params, NULL));
     value_put(map, "vars", value_overlay(scope->arena, scope->vars, NULL));
     return value_text(scope->arena, json_text(scope->arena, value_spelt(scope->arena, map)));
@@ -46,6 +54,8 @@ const Value *scope_find(const Scope *scope, const char *name) {
     if (found) return found;
     if (!strcmp(name, "tare.program")) return own_program(scope->arena);
     if (!strcmp(name, "tare.context")) return context(scope);
+    const char *embedded = text_starts(name, "tare.") ? scratch_embedded(name, &(Error){0}) : NULL;
+    if (embedded) return value_text(scope->arena, embedded);
     if (!text_starts(name, "env.")) return NULL;
     if ((found = value_get(scope->env, name + 4))) return found;
     return getenv(name + 4) ? value_text(scope->arena, getenv(name + 4)) : NULL;
@@ -111,4 +121,18 @@ const char *expand_text(const Scope *scope, const Value *text) {
     Value *words = value_list(scope->arena);
     expand_words(scope, value_to_text(scope->arena, text), words);
     return value_to_text(scope->arena, words);
+}
+
+const Value *expand_tree(const Scope *scope, const Value *tree) {
+    if (value_is_scalar(tree)) {
+        const char *end, *name = tree->kind == VALUE_TEXT ? placeholder_at(scope->arena, tree->text, &end) : NULL;
+        if (name && !*end && scope_find(scope, name)) return scope_find(scope, name);
+        return tree->kind == VALUE_TEXT ? value_text(scope->arena, expand_text(scope, tree)) : tree;
+    }
+    Value *copy = value_new(scope->arena, tree->kind);
+    for (size_t i = 0; i < tree->length; i++) {
+        if (tree->kind == VALUE_MAP) value_set(copy, value_key_at(tree, i), expand_tree(scope, value_at(tree, i)));
+        else value_push(copy, expand_tree(scope, value_at(tree, i)));
+    }
+    return copy;
 }

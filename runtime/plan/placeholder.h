@@ -22,3 +22,5 @@ bool placeholders_check(const Scope *scope, const Value *tree, bool needs_enviro
 /* Adds the words that `text` gives: one, but a list splits it as "$@" would, and an empty list alone gives none. */
 void expand_words(const Scope *scope, const char *text, Value *words);
 const char *expand_text(const Scope *scope, const Value *text); /* lists are joined by spaces; NULL gives NULL */
+const Value *expand_tree(const Scope *scope,
+                         const Value *tree); /* a text that is one placeholder takes its value's kind */

@@ -5,22 +5,57 @@
 #include "plan/matrix.h"
 #include "recipe/schema.h"
 
-/* `lua: FILE` is short for `suite: lua` with that `file`. */
-static const Value *discover(Planner *planner, const Value *key, const Value *class_value) {
+/* `lua: FILE` and `python: CLASS` are short for suites of those names. Gives the suite's name, at its place. */
+static const Value *suite_of(Planner *planner, const Value *level, const Scope *scope, Value *options) {
+    const Value *file = value_get(level, "lua"), *class_name = value_get(level, "python");
+    if (value_get(level, "interpreter")) value_put(options, "interpreter", value_get(level, "interpreter"));
+    if (class_name) value_put(options, "class", class_name);
+    if (file && placeholders_check(&(Scope){.arena = scope->arena}, file, true, value_map(scope->arena), &(Error){0}))
+        value_put_text(options, "file", recipe_find_file(planner->arena, &planner->plan->recipe, file));
+    else if (file) value_put(options, "file", file);
+    if (!file && !class_name) return value_get(level, "suite");
+    Value *name = value_text(planner->arena, file ? "lua" : "python");
+    value_copy_place(name, file ? file : class_name);
+    return name;
+}
+
+/* Whether the class's discovery needs what is not there yet. Only a Lua class is sure not to need the build. */
+static bool must_wait(Planner *planner, const Settings *settings, const Scope *scope, const Value *options,
+                      bool is_lua) {
+    Plan *plan = planner->plan;
+    Value *used = value_map(planner->arena);
+    Error unused;
+    placeholders_check(scope, options, false, used, &unused);
+    for (size_t i = 0; i < value_count(settings->env); i++)
+        placeholders_check(scope, value_at(settings->env, i), false, used, &unused);
+    bool waits = settings->build.count && !is_lua;
+    for (size_t i = 0; i < plan->resources->length; i++)
+        waits |= value_get(used, value_key_at(plan->resources, i)->text) != NULL;
+    if (waits) plan->discovery_needs = value_overlay(planner->arena, plan->discovery_needs, used);
+    return waits && !plan->is_provided;
+}
+
+/* Sets *found to what the class's suite adds to it, or leaves it NULL if that must wait. */
+static bool discover(Planner *planner, const Value *key, const Value *level, const Settings *settings,
+                     const Value **found) {
     Arena *arena = planner->arena;
-    const Recipe *recipe = &planner->plan->recipe;
-    const Value *file = value_get(class_value, "lua"), *suite = value_get(class_value, "suite");
-    const Value *with = value_get(class_value, "with");
-    Value *options = value_overlay(arena, with, NULL);
-    if (file) value_put_text(options, "file", recipe_find_file(arena, recipe, file));
-    const Value *found = planner->lua->expand(planner->lua->context, file ? "lua" : suite->text, options,
-                                              recipe->directory, arena, planner->error);
-    if (found)
-        found = shape_check(arena, &CLASS_SHAPE, found,
-                            arena_format(arena, "what the suite gave for \"%s\"", key->text), planner->error);
-    if (found) value_put(planner->plan->discovered, key->text, found);
-    else error_place(planner->error, file ? file : suite);
-    return found;
+    Error *error = planner->error;
+    Scope scope = settings_scope(arena, settings, NULL, "", 0, NULL);
+    Value *options = value_overlay(arena, value_get(level, "with"), NULL), *place = value_map(arena);
+    const Value *suite = suite_of(planner, level, &scope, options);
+    if (!placeholders_check(&scope, options, true, planner->used_names, error)) return false;
+    bool waits = must_wait(planner, settings, &scope, options, value_get(level, "lua"));
+    if (!waits) value_put_text(place, "directory", planner->plan->recipe.directory);
+    if (!waits) value_put(place, "env", scope.env);
+    const Value *given =
+        planner->lua->expand(planner->lua->context, suite->text, expand_tree(&scope, options), place, arena, error);
+    if (given)
+        given = shape_check(arena, &CLASS_SHAPE, given,
+                            arena_format(arena, "what the suite gave for \"%s\"", key->text), error);
+    if (!given) return error_place(error, suite);
+    value_put(waits ? planner->plan->waiting : planner->plan->discovered, key->text, given);
+    *found = waits ? NULL : given;
+    return true;
 }
 
 static void note_vars(Planner *planner, const Value *level) {
@@ -61,21 +96,23 @@ static bool add_class(Planner *planner, const Value *key, const Value *level, co
                       const Value *overrides) {
     Arena *arena = planner->arena;
     Error *error = planner->error;
-    bool is_lua = value_get(level, "lua"), is_suite = value_get(level, "suite");
-    if (is_lua && is_suite) return fail_at(error, key, "class \"%s\" may have `lua` or `suite`, not both", key->text);
-    if (value_get(level, "with") && !is_suite)
-        return fail_at(error, key, "class \"%s\" has `with` but no `suite`", key->text);
-    const Value *found = NULL;
-    if (is_lua || is_suite) {
+    int suites = !!value_get(level, "lua") + !!value_get(level, "python") + !!value_get(level, "suite");
+    if (suites > 1)
+        return fail_at(error, key, "class \"%s\" may have only one of `lua`, `python` and `suite`", key->text);
+    if (!suites && (value_get(level, "with") || value_get(level, "interpreter")))
+        return fail_at(error, key, "class \"%s\" has options, but no `suite` or `python`", key->text);
+    const Value *found = value_get(planner->plan->discovered, key->text);
+    if (found && !(found = shape_check(arena, &CLASS_SHAPE, found, key->text, error))) return false;
+    if (suites && !found) {
         /* Discovery runs the user's code, which may take long: not for a class that no pattern can reach. */
-        if (patterns_count(planner->wanted) && !patterns_reach_class(planner->wanted, key->text)) {
-            patterns_excuse_class(planner->unwanted, key->text);
-            note_vars(planner, level);
-            return true;
-        }
-        found = value_get(planner->plan->discovered, key->text);
-        found = found ? shape_check(arena, &CLASS_SHAPE, found, key->text, error) : discover(planner, key, level);
-        if (!found) return false;
+        bool is_reached = !patterns_count(planner->wanted) || patterns_reach_class(planner->wanted, key->text);
+        Settings own = *inherited;
+        if (!apply_level(planner, &own, level, overrides) ||
+            (is_reached && !discover(planner, key, level, &own, &found)))
+            return false;
+        if (!found && is_reached) patterns_excuse_class(planner->wanted, key->text);
+        if (!found) patterns_excuse_class(planner->unwanted, key->text);
+        if (!found) return true;
     }
     level = recipe_merge(arena, found, level);
     const Value *methods = value_get(level, "methods");
@@ -136,6 +173,34 @@ static bool choose_hardware(Planner *planner) {
     return true;
 }
 
+/* Checks `data`, `repos` and `build`, and names each resource with a path that stands in for it. */
+static bool check_provisions(Planner *planner, const Settings *settings) {
+    Arena *arena = planner->arena;
+    Plan *plan = planner->plan;
+    Scope scope = settings_scope(arena, settings, NULL, "", 0, NULL);
+    scope.facts = NULL;
+    for (const char *const *sort = (const char *const[]){"data", "repos", NULL}; *sort; sort++) {
+        const Value *entries = value_get(plan->recipe.tree, *sort);
+        if (!placeholders_check(&scope, entries, false, planner->used_names, planner->error)) return false;
+        for (size_t i = 0; i < value_count(entries); i++) {
+            const Value *key = value_key_at(entries, i), *entry = value_at(entries, i);
+            const char *name = arena_format(arena, "%s.%s", *sort, key->text);
+            if (entry->kind == VALUE_MAP && !value_get(entry, "url"))
+                return fail_at(planner->error, key, "\"%s\" needs a `url`", key->text);
+            if (!value_get(plan->resources, name))
+                value_put_text(plan->resources, name,
+                               arena_format(arena, "%s/%s", **sort == 'd' ? "DATA" : "REPOS", key->text));
+        }
+    }
+    scope = settings_scope(arena, settings, NULL, "", 0, NULL);
+    for (size_t i = 0; i < settings->build.count; i++)
+        if (!placeholders_check(&scope, settings->build.items[i].command, true, plan->discovery_needs, planner->error))
+            return false;
+    planner->used_names = value_overlay(arena, planner->used_names, plan->discovery_needs);
+    plan->placeholders = planner->used_names;
+    return true;
+}
+
 bool plan_complete(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *error) {
     const Value *tree = plan->recipe.tree, *classes = value_get(tree, "benchmarks");
     if (!value_count(classes)) return fail_at(error, tree, "the recipe has no `benchmarks`");
@@ -147,17 +212,35 @@ bool plan_complete(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *e
     planner.declared_vars = value_map(arena);
     planner.wanted = patterns_compile(arena, value_count(patterns) ? patterns : value_get(tree, "select"), error);
     planner.unwanted = planner.wanted ? patterns_compile(arena, value_get(plan->request, "exclude"), error) : NULL;
+    if (!plan->resources) plan->resources = value_map(arena);
+    plan->waiting = value_map(arena);
+    plan->discovery_needs = value_map(arena);
     Settings settings = DEFAULT_SETTINGS;
+    settings.resources = plan->resources;
+    settings.root = plan->recipe.directory;
     if (!planner.unwanted || !apply_level(&planner, &settings, tree, overrides) || !choose_hardware(&planner))
         return false;
+    if (!check_provisions(&planner, &settings)) return false;
+    plan->settings = settings;
     plan->vars = settings.vars;
     for (size_t i = 0; i < classes->length; i++)
         if (!add_class(&planner, value_key_at(classes, i), value_at(classes, i), &settings, overrides)) return false;
-    return check_set_vars(&planner, value_get(overrides, "vars")) && plan_select_cases(&planner);
+    return (plan->waiting->length || check_set_vars(&planner, value_get(overrides, "vars"))) &&
+           plan_select_cases(&planner);
 }
 
 bool plan_build(Arena *arena, const Recipe *recipe, const Value *request, const PlanExtensions *lua, Plan *plan,
                 Error *error) {
     *plan = (Plan){.recipe = *recipe, .request = request, .discovered = value_map(arena)};
+    return plan_complete(arena, lua, plan, error);
+}
+
+bool plan_finish(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *error) {
+    if (!plan->waiting->length) return true;
+    *plan = (Plan){.recipe = plan->recipe,
+                   .request = plan->request,
+                   .discovered = plan->discovered,
+                   .resources = plan->resources,
+                   .is_provided = true};
     return plan_complete(arena, lua, plan, error);
 }

@@ -37,7 +37,12 @@ typedef struct {
     /* What the command line adds: the lists `patterns`, `exclude`, `where` (of PARAM=VALUE) and `hardware`, and
        `settings`, a level of the recipe that wins over all others. */
     const Value *request;
-    Value *discovered;            /* for each class of a suite, what the suite added to it */
+    Value *discovered; /* for each class of a suite, what the suite added to it */
+    /* Classes whose discovery waits for the data, the repositories or the build, and the placeholders that it needs. */
+    Value *waiting, *discovery_needs;
+    bool is_provided;
+    Value *resources;             /* every level's settings share it, so provision fills it in for all */
+    Settings settings;            /* the recipe's own */
     const Value *vars;            /* the recipe's own, after --set */
     const Value *placeholders;    /* a map whose keys are all those that the recipe uses */
     const char *changed_variable; /* of a thawed plan: an `env.X` whose value is not what it was */
@@ -53,8 +58,9 @@ typedef struct {
 /* What planning needs of Lua. */
 typedef struct {
     void *context;
-    /* The part of a class that a suite makes of its options: above all, the methods. */
-    const Value *(*expand)(void *context, const char *suite, const Value *options, const char *directory, Arena *arena,
+    /* The part of a class that a suite makes of its options: above all, the methods. `place` has the recipe's
+       `directory` and the class's `env`; without those, the options are only checked. */
+    const Value *(*expand)(void *context, const char *suite, const Value *options, const Value *place, Arena *arena,
                            Error *error);
     bool (*check_expression)(void *context, const Value *expression, const Scope *scope, Error *error);
     bool (*check_hardware)(void *context, const HardwareEntry *entry, Error *error);
@@ -64,6 +70,9 @@ typedef struct {
 /* Checks the whole recipe and builds the plan, all in `arena`. */
 bool plan_build(Arena *arena, const Recipe *recipe, const Value *request, const PlanExtensions *lua, Plan *plan,
                 Error *error);
+
+/* Once the plan's resources are there: discovers the classes that were waiting, and builds the plan again. */
+bool plan_finish(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *error);
 
 char *plan_freeze(Arena *arena, const Plan *plan);
 /* Builds a frozen plan again, without discovery. The Lua side must already know the frozen recipe's folder. */

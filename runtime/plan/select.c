@@ -86,6 +86,7 @@ static bool check_all_used(const Selector *selector) {
     const Value *unused = patterns_first_unused(planner->wanted),
                 *conditions = value_get(planner->plan->request, "where");
     if (unused || (unused = patterns_first_unused(planner->unwanted))) return refuse_pattern(selector, unused);
+    if (planner->plan->waiting->length) return true; /* their cases are still to come */
     for (size_t i = 0; i < value_count(conditions); i++) {
         const char *condition = value_at(conditions, i)->text;
         if (value_get(selector->met, condition)) continue;

@@ -162,6 +162,9 @@ bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error 
     take_value(&settings->input, level, "stdin");
     take_value(&settings->files, level, "files");
     take_value(&settings->parsers, level, "parse");
+    take_value(&settings->service, level, "service");
+    if (settings->service && !value_get(settings->service, "run"))
+        return fail_at(error, settings->service, "a service needs `run`");
     const Value *vars = value_get(level, "vars"), *env = value_get(level, "env");
     if (vars) settings->vars = value_overlay(arena, settings->vars, vars);
     if (env) settings->env = value_overlay(arena, settings->env, env);
@@ -170,8 +173,8 @@ bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error 
             return fail_at(error, value_key_at(env, i), "the name of a variable cannot hold \"=\"");
     apply_matrix(arena, settings, level);
 
-    const char *names[] = {"setup", "teardown", "before", "after"};
-    Steps *hooks[] = {&settings->setup, &settings->teardown, &settings->before, &settings->after};
+    const char *names[] = {"build", "setup", "teardown", "before", "after"};
+    Steps *hooks[] = {&settings->build, &settings->setup, &settings->teardown, &settings->before, &settings->after};
     for (size_t i = 0; i < COUNT_OF(hooks); i++)
         if (value_get(level, names[i]) && !read_steps(arena, hooks[i], value_get(level, names[i]), false, error))
             return false;
@@ -189,7 +192,10 @@ static bool can_expand(const Scope *scope, const Value *text) {
 
 Scope settings_scope(Arena *arena, const Settings *settings, const Value *params, const char *device, int trial,
                      const char *output_directory) {
-    Value *facts = value_map(arena), *env = value_map(arena);
+    Value *facts = value_overlay(arena, settings->resources, NULL), *env = value_map(arena);
+    value_put_text(facts, "tare.root", settings->root);
+    if (settings->service)
+        value_put(facts, "port", settings->port ? value_number(arena, settings->port) : value_text(arena, "PORT"));
     value_put_text(facts, "device", device);
     value_put_text(facts, "variant", "");
     if (output_directory) {

@@ -38,7 +38,12 @@ typedef struct {
     const Value *parsers; /* a list of formats, or of maps with `format` and `file` */
     const Value *matrix, *excluded, *included;
     const Value *rules; /* checks, warn, expect and gate */
-    Steps setup, teardown, before, after, run;
+    Steps build, setup, teardown, before, after, run;
+    const Value *service;
+    /* These three are known only as a run goes on, and until then stand in for what they will be. */
+    const Value *resources; /* the paths of `data.X` and `repos.X` */
+    const char *root;       /* the recipe's folder, where the command runs */
+    int port;               /* the service's */
     Metric *metrics;
     size_t metric_count;
 } Settings;

@@ -60,7 +60,21 @@ static void add_started(Measurement *measurement) {
     frame_end(&measurement->reply, start);
 }
 
-/* Anything that tare sends now means "stop", and so does the end of input, which the main loop then meets again. */
+/* Anything but a question means "stop", and so does the end of input, which the main loop then meets again. */
+static bool answer_question(Measurement *measurement) {
+    Frame frame = {0};
+    bool is_question = channel_receive(&frame) && frame_number(&frame) == FRAME_ASK;
+    free(frame.bytes);
+    if (!is_question) return false;
+    uint64_t sampled = measurement->is_announced ? sampler_stop() : 0, present = sampler_read();
+    if (measurement->is_announced) sampler_start(true);
+    size_t start = frame_begin(&measurement->reply, FRAME_MEMORY);
+    frame_add_number(&measurement->reply, sampled > present ? sampled : present);
+    frame_end(&measurement->reply, start);
+    channel_send(&measurement->reply);
+    return true;
+}
+
 static Ending await_leader(Measurement *measurement) {
     const Launch *launch = measurement->launch;
     int64_t deadline = launch->timeout ? measurement->start + launch->timeout : INT64_MAX;
@@ -73,13 +87,13 @@ static Ending await_leader(Measurement *measurement) {
                 measurement->is_announced = true;
                 add_started(measurement);
                 channel_send(&measurement->reply);
-                sampler_start();
+                sampler_start(launch->flags & RUN_AS_SERVICE);
             }
             tick = now + TICK;
         }
         bool has_input = channel_wait((tick < deadline ? tick : deadline) - now);
         if (reap(measurement)) break;
-        if (has_input) return ENDED_BY_CANCEL;
+        if (has_input && !answer_question(measurement)) return ENDED_BY_CANCEL;
         channel_forget_children();
         now = nanoseconds(CLOCK_MONOTONIC);
     }

@@ -10,6 +10,8 @@
      STARTED  probe   process id; held back a moment, so as not to wake tare during a short trial
      DONE     probe   ending, exit code, signal, flags, wall, user, system, peak memory, message
      CANCEL   tare    nothing; ignored when no command runs
+     ASK      tare    nothing; likewise
+     MEMORY   probe   the peak of the tree since the last ASK
 
    When its input ends, the probe ends every process under it and exits. */
 #pragma once
@@ -21,11 +23,12 @@
 #define PROBE_MAGIC "\ntare-probe\n"
 enum { PROBE_VERSION = 1, FRAME_MAX_BYTES = 64 << 20, FRAME_NUMBER_BYTES = 8 };
 
-typedef enum { FRAME_HELLO = 1, FRAME_RUN, FRAME_STARTED, FRAME_DONE, FRAME_CANCEL } FrameType;
+typedef enum { FRAME_HELLO = 1, FRAME_RUN, FRAME_STARTED, FRAME_DONE, FRAME_CANCEL, FRAME_ASK, FRAME_MEMORY } FrameType;
 
 enum {
-    RUN_KEEP_TREE = 1, /* what the command leaves running lives on, until the probe exits */
-    RUN_WATCH_LOG = 2, /* notice if the command opens its log again */
+    RUN_KEEP_TREE = 1,  /* what the command leaves running lives on, until the probe exits */
+    RUN_WATCH_LOG = 2,  /* notice if the command opens its log again */
+    RUN_AS_SERVICE = 4, /* even a lone process is sampled, since its memory is asked for while it runs */
 };
 
 typedef enum {

@@ -15,6 +15,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static uint64_t generation; /* odd while a command is sampled */
 static uint64_t peak;
+static _Atomic size_t fewest_sampled;
 
 /* The number after `label` in a file of /proc; 0 once the process is gone. */
 static uint64_t read_field(pid_t id, const char *name, const char *label) {
@@ -57,7 +58,7 @@ static void sample_one_command(uint64_t own_generation) {
         int64_t now = nanoseconds(CLOCK_MONOTONIC), work = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
         Tree tree = tree_list(getpid());
         uint64_t bound = 0, faults = 0;
-        for (size_t i = 0; tree.count > 1 && i < tree.count; i++) {
+        for (size_t i = 0; tree.count >= fewest_sampled && i < tree.count; i++) {
             bound += resident_bytes(tree.members[i].id);
             faults += fault_count(tree.members[i].id);
         }
@@ -112,5 +113,16 @@ static uint64_t advance(void) {
     return seen;
 }
 
-void sampler_start(void) { advance(); }
+void sampler_start(bool counts_lone_process) {
+    fewest_sampled = counts_lone_process ? 1 : 2;
+    advance();
+}
+
+uint64_t sampler_read(void) {
+    Tree tree = tree_list(getpid());
+    uint64_t sum = proportional_bytes(tree);
+    free(tree.members);
+    return sum;
+}
+
 uint64_t sampler_stop(void) { return advance(); }

@@ -4,14 +4,14 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
-#include <pthread.h>
+
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/embedded.h"
+
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/units.h"
@@ -29,21 +29,14 @@ struct Probe {
     Buffer received;
     size_t used; /* bytes of `received` that are dealt with */
     bool is_usable;
+    bool is_done;    /* from here on, of the command in hand */
+    Frame done;      /* broken if the probe was lost */
+    double deadline; /* once it is cancelled */
 };
 
 typedef enum { GOT_DATA, GOT_INTERRUPT, GOT_NOTHING } Received;
 
-const char *probe_program(Error *error) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static Scratch program;
-    static bool is_made;
-    const Embedded *probe = embedded_find("probe/" TARE_ARCHITECTURE);
-    pthread_mutex_lock(&lock);
-    if (!is_made) is_made = scratch_open(&program, probe->start, (size_t)(probe->end - probe->start), error);
-    bool ok = is_made;
-    pthread_mutex_unlock(&lock);
-    return ok ? program.path : NULL;
-}
+const char *probe_program(Error *error) { return scratch_embedded("probe/" TARE_ARCHITECTURE, error); }
 
 /* In a session of its own, so that Ctrl-C leaves a transport alive for the clean-up. */
 static int spawn(Probe *probe, const char *const *arguments, int input, int output) {
@@ -162,10 +155,10 @@ static void add_list(Frame *frame, const char *const *texts) {
     for (size_t i = 0; i < count; i++) frame_add_text(frame, texts[i]);
 }
 
-/* Without a command, sends CANCEL. A failed write shows as the end of the replies. */
-static void send_request(const Probe *probe, const Command *command) {
+/* Only RUN has a command. A failed write shows as the end of the replies. */
+static void send_request(const Probe *probe, FrameType type, const Command *command) {
     Frame frame = {0};
-    size_t start = frame_begin(&frame, command ? FRAME_RUN : FRAME_CANCEL);
+    size_t start = frame_begin(&frame, type);
     if (command) {
         frame_add_number(&frame, command->flags);
         frame_add_number(&frame, (uint64_t)ceil(fmin(command->timeout, 1e9) * 1e9));
@@ -196,25 +189,66 @@ static Outcome decode_outcome(Frame *frame, Arena *arena) {
     return outcome;
 }
 
-Outcome probe_run(Probe *probe, const Command *command, Arena *arena) {
-    send_request(probe, command);
-    double deadline = INFINITY;
-    Frame frame;
-    for (Received got; (got = receive_frame(probe, &frame, deadline, isinf(deadline))) != GOT_NOTHING;) {
-        if (got == GOT_INTERRUPT) {
-            send_request(probe, NULL);
-            deadline = clock_seconds() + STOP_PATIENCE;
-        } else if (frame_number(&frame) == FRAME_DONE) {
-            Outcome outcome = decode_outcome(&frame, arena);
-            if (frame.is_broken || outcome.ending > ENDED_BY_ERROR) break;
-            /* A survivor's time and memory would count towards the command during which it ends. */
-            probe->is_usable = !(outcome.flags & DONE_SURVIVORS);
-            return outcome;
-        }
+void probe_start(Probe *probe, const Command *command) {
+    probe->deadline = INFINITY;
+    probe->is_done = false;
+    send_request(probe, FRAME_RUN, command);
+}
+
+void probe_cancel(Probe *probe) {
+    send_request(probe, FRAME_CANCEL, NULL);
+    probe->deadline = clock_seconds() + STOP_PATIENCE;
+}
+
+/* Reads on to a frame of the `wanted` type, or to DONE, which is kept. False if it is not that frame. */
+static bool await_frame(Probe *probe, FrameType wanted, Frame *frame, double until, bool is_interruptible) {
+    while (!probe->is_done) {
+        Received got =
+            receive_frame(probe, frame, fmin(until, probe->deadline), is_interruptible && isinf(probe->deadline));
+        if (got == GOT_INTERRUPT) probe_cancel(probe);
+        if (got == GOT_NOTHING && until < probe->deadline && clock_seconds() >= until) break;
+        uint64_t type = got == GOT_DATA ? frame_number(frame) : 0;
+        probe->is_done = got == GOT_NOTHING || type == FRAME_DONE;
+        probe->done = type == FRAME_DONE ? *frame : (Frame){.is_broken = true};
+        if (type == wanted) return true;
     }
-    probe->is_usable = false;
-    return (Outcome){.ending = ENDED_BY_ERROR,
-                     .message = arena_format(arena, "the probe was lost: %s", complaints(probe, arena))};
+    return false;
+}
+
+bool probe_has_ended(Probe *probe, double seconds) {
+    return await_frame(probe, FRAME_DONE, &(Frame){0}, clock_seconds() + seconds, false) || probe->is_done;
+}
+
+double probe_ask_memory(Probe *probe) {
+    Frame frame;
+    send_request(probe, FRAME_ASK, NULL);
+    return await_frame(probe, FRAME_MEMORY, &frame, clock_seconds() + HELLO_PATIENCE, false)
+               ? (double)frame_number(&frame)
+               : NAN;
+}
+
+Outcome probe_finish(Probe *probe, Arena *arena) {
+    await_frame(probe, FRAME_DONE, &(Frame){0}, INFINITY, true);
+    Outcome outcome = decode_outcome(&probe->done, arena);
+    bool is_lost = probe->done.is_broken || outcome.ending > ENDED_BY_ERROR;
+    /* A survivor's time and memory would count towards the command during which it ends. */
+    probe->is_usable = !is_lost && !(outcome.flags & DONE_SURVIVORS);
+    return is_lost ? (Outcome){.ending = ENDED_BY_ERROR,
+                               .message = arena_format(arena, "the probe was lost: %s", complaints(probe, arena))}
+                   : outcome;
+}
+
+Outcome probe_run(Probe *probe, const Command *command, Arena *arena) {
+    probe_start(probe, command);
+    return probe_finish(probe, arena);
+}
+
+const char **environment_words(Arena *arena, const Value *variables) {
+    Value *words = value_list(arena);
+    for (size_t i = 0; value_is(variables, VALUE_MAP) && i < variables->length; i++)
+        value_push_text(words, arena_format(arena, "%s=%s", value_key_at(variables, i)->text,
+                                            value_to_text(arena, value_at(variables, i))));
+    return value_to_words(arena, words);
 }
 
 bool outcome_is_success(const Outcome *outcome) {

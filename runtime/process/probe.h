@@ -1,7 +1,7 @@
 /* The client of the probe, which starts and measures commands here or at the far end of a transport. */
 #pragma once
 #include "base/error.h"
-#include "base/memory.h"
+#include "base/value.h"
 #include "probe/protocol.h"
 
 typedef struct Probe Probe;
@@ -33,10 +33,17 @@ const char *probe_program(Error *error);
 Probe *probe_open(const char *const *arguments, Error *error);
 /* Runs a command to its end; an interrupt cancels it. A probe that is lost gives ENDED_BY_ERROR. */
 Outcome probe_run(Probe *probe, const Command *command, Arena *arena);
+/* The same in two halves, with three things to do between them. */
+void probe_start(Probe *probe, const Command *command);
+bool probe_has_ended(Probe *probe, double seconds); /* waits that long at most */
+double probe_ask_memory(Probe *probe);              /* of a service: its peak bytes since it was last asked, or NaN */
+void probe_cancel(Probe *probe);
+Outcome probe_finish(Probe *probe, Arena *arena);
 bool probe_is_usable(const Probe *probe);
 /* Ends all that still runs under the probe, and waits for that. Accepts NULL. */
 void probe_close(Probe *probe);
 
+const char **environment_words(Arena *arena, const Value *variables); /* a map, as a command takes it */
 bool outcome_is_success(const Outcome *outcome);
 /* Why a command did not succeed, such as "exited with code 7". */
 const char *outcome_describe(const Outcome *outcome, const Command *command, Arena *arena);

@@ -25,7 +25,8 @@ const Value *recipe_merge(Arena *arena, const Value *under, const Value *over) {
     for (size_t i = 0; i < over->length; i++) {
         const Value *key = value_key_at(over, i);
         /* These mean something only as a whole, and pass down from recipe to method in the same way. */
-        bool is_whole = text_index(key->text, (const char *[]){"setup", "teardown", "before", "after", NULL}) >= 0;
+        bool is_whole =
+            text_index(key->text, (const char *[]){"setup", "teardown", "before", "after", "build", NULL}) >= 0;
         bool has_whole_members = text_index(key->text, (const char *[]){"metrics", "checks", "warn", NULL}) >= 0;
         const Value *member = value_at(over, i), *old = value_get(merged, key->text);
         if (has_whole_members && value_is(old, VALUE_MAP) && member->kind == VALUE_MAP)

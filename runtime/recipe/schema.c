@@ -58,6 +58,12 @@ SCALAR_RULE(bound) { /* its unit is converted once the metric's is known */
     return units_split(value->text, &number, &unit) && !strpbrk(unit, ",._") ? value : NULL;
 }
 
+SCALAR_RULE(checksum) {
+    bool fits =
+        (double)value->length == shape->minimum && strspn(value->text, "0123456789abcdefABCDEF") == value->length;
+    return fits || strstr(value->text, "{{") ? value : NULL;
+}
+
 SCALAR_RULE(reduction) { return reduction_parse(value->text, &(Reduction){0}) ? value : NULL; }
 
 SCALAR_RULE(regex) {
@@ -94,7 +100,7 @@ static const Field COMBINATION_FIELDS[] = {{"exclude", &COMBINATIONS}, {"include
 static const Shape MATRIX = {"a map of parameters to their values", .fields = {COMBINATION_FIELDS}, .member = &AXIS};
 
 static const Shape PARSER = {"a format, or a map with `format` and `file`", .scalar = some_text,
-                             .fields = {FIELDS({"format", &TEXT}, {"file", &TEXT})}};
+                             .fields = {FIELDS({"format", &TEXT}, {"file", &TEXT}, {"children", &FLAG})}};
 static const Shape PARSERS = {"a format, or a list of formats", .item = &PARSER, .wraps = true};
 static const Shape COMMAND = {"a command: text, or a list of words", .scalar = some_text, .item = &SCALAR,
                               .needs_content = true};
@@ -159,9 +165,20 @@ static const Shape METHOD = {"a command, or a map with `run`",
                              .fields = {METHOD_FIELDS, SETTING_FIELDS, COMBINATION_FIELDS}};
 static const Shape METHODS = {"a map of names to commands", .member = &METHOD};
 
+static const Shape SERVICE = {"a map with `run`",
+                              .fields = {FIELDS({"run", &COMMAND}, {"ready", &COMMAND}, {"timeout", &TIMEOUT})}};
 static const Field CLASS_FIELDS[] = {
-    {"methods", &METHODS}, {"setup", &HOOK}, {"teardown", &HOOK}, {"files", &TEXTS},
-    {"lua", &TEXT},        {"suite", &TEXT}, {"with", &OPTIONS},  {0},
+    {"methods", &METHODS},
+    {"setup", &HOOK},
+    {"teardown", &HOOK},
+    {"files", &TEXTS},
+    {"lua", &TEXT},
+    {"suite", &TEXT},
+    {"with", &OPTIONS},
+    {"python", &TEXT},
+    {"interpreter", &TEXT},
+    {"service", &SERVICE},
+    {0},
 };
 const Shape CLASS_SHAPE = {"a map with `methods`", "class",
                            .fields = {CLASS_FIELDS, SETTING_FIELDS, COMBINATION_FIELDS}};
@@ -176,8 +193,32 @@ static const Shape REPORTER = {"a name, or a map of a name to its options", .sca
                                .member = &REPORTER_OPTIONS};
 static const Shape REPORTERS = {"a list of reporters", .item = &REPORTER, .wraps = true};
 
+static const Shape SHA256 = {"64 hexadecimal digits", .scalar = checksum, .minimum = 64};
+static const Shape MD5 = {"32 hexadecimal digits", .scalar = checksum, .minimum = 32};
+static const Field DATA_FIELDS[] = {
+    {"url", &TEXT},      {"sha256", &SHA256},   {"md5", &MD5},
+    {"extract", &FLAG},  {"endpoint", &TEXT},   {"token_env", &TEXT},
+    {"retries", &COUNT}, {"timeout", &TIMEOUT}, {0},
+};
+static const Shape DATUM = {"an address, or a map with `url`", "data", .scalar = some_text, .fields = {DATA_FIELDS}};
+static const Shape DATA = {"a map of names to addresses", .member = &DATUM};
+static const Shape REPOSITORY = {"an address, or a map with `url`", "repository", .scalar = some_text,
+                                 .fields = {FIELDS({"url", &TEXT}, {"ref", &TEXT})}};
+static const Shape REPOSITORIES = {"a map of names to addresses", .member = &REPOSITORY};
+
 static const Field RECIPE_FIELDS[] = {
-    {"benchmarks", &CLASSES},  {"name", &TEXT},  {"include", &TEXTS}, {"hardware", &HARDWARE}, {"select", &TEXTS},
-    {"reporters", &REPORTERS}, {"setup", &HOOK}, {"teardown", &HOOK}, {"files", &TEXTS},       {0},
+    {"benchmarks", &CLASSES},
+    {"name", &TEXT},
+    {"include", &TEXTS},
+    {"hardware", &HARDWARE},
+    {"select", &TEXTS},
+    {"data", &DATA},
+    {"repos", &REPOSITORIES},
+    {"build", &HOOK},
+    {"reporters", &REPORTERS},
+    {"setup", &HOOK},
+    {"teardown", &HOOK},
+    {"files", &TEXTS},
+    {0},
 };
 const Shape RECIPE_SHAPE = {"a map with `benchmarks`", .fields = {RECIPE_FIELDS, SETTING_FIELDS}};

@@ -20,15 +20,10 @@ static const char **check_words(lua_State *L, int index, Arena *arena) {
 static int run(lua_State *L) {
     lua_settop(L, 2);
     Arena *arena = push_arena(L);
-    const Value *options = check_value(L, 2, arena, SIZE_MAX), *env = value_get(options, "env"),
-                *input = value_get(options, "input");
-    Value *settings = value_list(arena);
-    for (size_t i = 0; value_is(env, VALUE_MAP) && i < env->length; i++)
-        value_push_text(
-            settings, arena_format(arena, "%s=%s", value_key_at(env, i)->text, value_to_text(arena, value_at(env, i))));
+    const Value *options = check_value(L, 2, arena, SIZE_MAX), *input = value_get(options, "input");
     Command command = {
         .arguments = check_words(L, 1, arena),
-        .environment = value_to_words(arena, settings),
+        .environment = environment_words(arena, value_get(options, "env")),
         .directory = value_get_text(options, "cwd"),
         .timeout = fmax(value_get_number(options, "timeout", 0), 0),
     };

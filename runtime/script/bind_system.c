@@ -23,10 +23,13 @@ static int machine(lua_State *L) {
     return 1;
 }
 
-static int program(lua_State *L) {
-    push_value(L, scope_find(&(Scope){.arena = push_arena(L)}, "tare.program"));
+static int push_placeholder(lua_State *L, const char *name) {
+    push_value(L, scope_find(&(Scope){.arena = push_arena(L)}, name));
     return 1;
 }
+
+static int program(lua_State *L) { return push_placeholder(L, "tare.program"); }
+static int placeholder(lua_State *L) { return push_placeholder(L, check_text(L, 1)); }
 
 static int terminal(lua_State *L) {
     int columns = terminal_columns(STDOUT_FILENO);
@@ -103,6 +106,7 @@ int open_system(lua_State *L) {
         {"clock", seconds},
         {"machine", machine},
         {"program", program},
+        {"placeholder", placeholder},
         {"terminal", terminal},
         {"message", say},
         {"write", write_output},

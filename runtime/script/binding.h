@@ -43,6 +43,7 @@ bool push_result(lua_State *L, Store *store, const Run *run, ReadDepth depth, Er
 
 int open_csv(lua_State *L);
 int open_fs(lua_State *L);
+int open_http(lua_State *L);
 int open_json(lua_State *L);
 int open_process(lua_State *L);
 int open_regex(lua_State *L);

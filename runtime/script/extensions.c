@@ -34,11 +34,10 @@ static const Value *evaluate_recipe(void *script, const Source *source, Arena *a
 
 RecipeEvaluator script_recipe_evaluator(Script *script) { return (RecipeEvaluator){script, evaluate_recipe}; }
 
-static const Value *expand(void *script, const char *suite, const Value *options, const char *directory, Arena *arena,
+static const Value *expand(void *script, const char *suite, const Value *options, const Value *place, Arena *arena,
                            Error *error) {
     return checking(script_call(script, "tare.internal.suites", "expand",
-                                ARGUMENTS(value_text(arena, suite), options, value_text(arena, directory)), options,
-                                arena, error),
+                                ARGUMENTS(value_text(arena, suite), options, place), options, arena, error),
                     error);
 }
 
@@ -139,8 +138,13 @@ static bool parse(Session *session, const char *format, Part part, bool is_parti
     return ok;
 }
 
+static const Value *resolve(void *script, const char *url, const Value *options, Arena *arena, Error *error) {
+    return script_call(script, "tare.internal.sources", "resolve", ARGUMENTS(value_text(arena, url), options), NULL,
+                       arena, error);
+}
+
 EngineExtensions script_engine_extensions(Script *script) {
-    return (EngineExtensions){script, find_devices, open_session, close_session, act, evaluate, parse};
+    return (EngineExtensions){script, find_devices, open_session, close_session, act, evaluate, parse, resolve};
 }
 
 static void notify(Script *script, const char *event, const Value *first, const Value *second) {

@@ -21,6 +21,7 @@ bool store_end(Store *store, bool ok, Error *error);
 bool store_hold_run(Store *store, const Run *run, Error *error);
 bool store_add_run(Store *store, Run *run, const char *plan, Error *error); /* sets the row; `plan` may be NULL */
 bool store_update_run(Store *store, const Run *run, Error *error);
+bool store_remove_run(Store *store, const Run *run, Error *error);
 /* Sets the row. A child that its parent already has is found instead. */
 bool store_add_case(Store *store, const Run *run, Case *subject, Error *error);
 bool store_update_case(Store *store, const Case *subject, Error *error); /* status, message and log */

@@ -49,6 +49,12 @@ bool store_update_run(Store *store, const Run *run, Error *error) {
     return query_run(&query, error);
 }
 
+bool store_remove_run(Store *store, const Run *run, Error *error) {
+    Query query = query_start(store, "DELETE FROM run WHERE id = ?");
+    bind_text(&query, run->id);
+    return query_run(&query, error);
+}
+
 static void bind_case_state(Query *query, const Case *subject) {
     bind_text(query, status_name(subject->status));
     bind_text(query, subject->message);

@@ -17,6 +17,7 @@ local DEFAULT_SECONDS = 0.1
 ---@field params table<string, any>
 ---@field vars table<string, any>
 ---@field data table<string, string>
+---@field repos table<string, string>
 ---@field output_dir string
 ---@field trial integer 0 in a warm-up
 ---@field device string
@@ -127,7 +128,7 @@ end
 ---@param context string JSON
 function M.run(file, method, context)
   local class, bench = load_class(file), setmetatable(json.decode(context) --[[@as table]], Bench)
-  bench.data = bench.data or {}
+
   local ok, trace = xpcall(
     call,
     function(problem) return debug.traceback(tostring(problem), 2) end,

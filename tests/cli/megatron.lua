@@ -75,15 +75,12 @@ t.test("the drop-in writes the tables, the history and the plots", function(box)
   t.holds(box:read "r.json", '"pipeline":"11"', '"id":"gpt3/te"')
 
   box:write("te/ci_logs/gpt3/crashed.txt", "")
-  done = box:execute(
-    {
-      "sh",
-      "-c",
-      'PATH=/nowhere exec "$(PATH=$0 command -v tare)" compat megatron --history-dir history',
-      box.env.PATH,
-    },
-    1
-  )
+  done = box:execute({
+    "sh",
+    "-c",
+    'PATH=/nowhere exec "$(PATH=$0 command -v tare)" compat megatron --history-dir history',
+    box.env.PATH,
+  }, 1)
   t.holds(done.stdout .. done.stderr, "| crashed |", "failed", "charts stay SVG")
   t.lacks(box:read "history/11.txt", "crashed")
   local plot = box:read "history/plots/gpt3_perf.svg"

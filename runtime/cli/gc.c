@@ -1,0 +1,87 @@
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "fetch/cache.h"
+
+static bool read_amount(Invocation *invocation, const char *flag, const char *unit, double *amount) {
+    const char *text = flag_text(invocation, flag);
+    return !text || (units_parse(text, unit, amount) && *amount >= 0) ||
+           fail_input(&invocation->error, "--%s must be a quantity such as %s, but is \"%s\"", flag,
+                      *unit == 's' ? "30d or 12h" : "20GiB", text);
+}
+
+/* Goes from the newest run back, so that the logs which fit the size are the newest. */
+static bool trim_runs(Invocation *invocation, Store *store, int64_t before, double max_bytes, Buffer *report) {
+    Arena *arena = invocation->arena;
+    Value *runs = value_list(arena);
+    if (!store_list_runs(store, -1, runs, &invocation->error)) return false;
+    bool is_dry = flag_text(invocation, "dry-run"), drops_results = flag_text(invocation, "results");
+    double kept = 0, freed = 0;
+    size_t log_count = 0, run_count = 0;
+    for (size_t i = 0; i < runs->length; i++) {
+        const Value *listed = value_at(runs, i);
+        Run run = {.id = value_get_text(listed, "id")};
+        if (text_equal(value_get_text(listed, "status"), "running")) continue;
+        const char *directory = store_run_directory(store, &run, arena);
+        bool is_old = clock_parse(value_get_text(listed, "started")) < before;
+        double bytes = directory_bytes(directory);
+        kept += is_old ? 0 : bytes;
+        if (is_old && drops_results && !is_dry && !store_remove_run(store, &run, &invocation->error)) return false;
+        run_count += is_old && drops_results;
+        if ((is_old || kept > max_bytes) && (is_dry || directory_remove(directory)) && bytes) {
+            log_count++;
+            freed += bytes;
+        }
+    }
+    buffer_format(report, "the logs of %zu run(s), %s; the results of %zu run(s)", log_count,
+                  units_format(arena, freed, "B"), run_count);
+    return true;
+}
+
+static int run(Invocation *invocation) {
+    Arena *arena = invocation->arena;
+    double age = 30 * 86400, max_bytes = INFINITY;
+    if (!read_amount(invocation, "older-than", "s", &age) || !read_amount(invocation, "max-size", "B", &max_bytes))
+        return invocation_fail(invocation);
+    if (flag_text(invocation, "results") && !flag_text(invocation, "older-than")) {
+        fail_input(&invocation->error, "--results needs --older-than, to say which");
+        return invocation_fail(invocation);
+    }
+    bool is_dry = flag_text(invocation, "dry-run");
+    int64_t before = clock_now() - (int64_t)(fmin(age, 1e10) * 1e6);
+    Buffer report = {0};
+    buffer_add_text(&report, is_dry ? "Would remove " : "Removed ");
+    Store *store = store_open(invocation->workspace, false, &invocation->error);
+    bool ok = store && trim_runs(invocation, store, before, max_bytes, &report);
+    store_close(store);
+    Value *removed = value_list(arena);
+    double freed = ok ? cache_trim(before, max_bytes, is_dry, removed) : 0;
+    buffer_format(&report, "; %zu cache entries, %s.\n", removed->length, units_format(arena, freed, "B"));
+    if (ok) return invocation_print(invocation, &report);
+    buffer_free(&report);
+    return invocation_fail(invocation);
+}
+
+static const Flag FLAGS[] = {
+    {"older-than", 0, TAKES_VALUE, "DURATION", "what counts as old (default: 30d)"},
+    {"max-size", 0, TAKES_VALUE, "SIZE", "also remove the oldest until the logs, and the cache, each fit this"},
+    {"results", 0, TAKES_NOTHING, NULL, "remove old runs' results too"},
+    {"dry-run", 0, TAKES_NOTHING, NULL, "only say what would be removed"},
+    {0},
+};
+
+const CommandLine GC_COMMAND = {
+    .name = "gc",
+    .usage = "",
+    .summary = "Remove old logs and cache entries",
+    .details =
+        "Trials' output folders go with their logs. Results stay unless asked, and so does all that a run is using.\n",
+    .examples = "  tare gc\n"
+                "  tare gc --older-than 7d --max-size 50GiB\n",
+    .flags = {FLAGS},
+    .run = run,
+};

@@ -1,0 +1,156 @@
+#include "engine/provision.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "fetch/data.h"
+#include "fetch/git.h"
+#include "fetch/http.h"
+#include "plan/shell.h"
+#include "process/helper.h"
+#include "recipe/source.h"
+
+enum { SHOWN_BYTES = 1500 };
+
+static void (*show_progress)(const Progress *progress);
+
+static void show_downloads(const char *subject, int64_t done, int64_t total) {
+    show_progress(&(Progress){.subject = subject, .stage = "downloading", .done = done, .total = total});
+}
+
+static bool is_wanted(const Provision *job, const char *sort, const char *name) {
+    return !job->is_for_discovery ||
+           value_get(job->plan->discovery_needs, arena_format(job->arena, "%s.%s", sort, name));
+}
+
+static const char *field(const Scope *scope, const Value *entry, const char *key) {
+    return expand_text(scope, value_is_scalar(entry) && !strcmp(key, "url") ? entry : value_get(entry, key));
+}
+
+/* Anything without a scheme is a path, but for git's host:path. */
+static const char *address(const Provision *job, const Scope *scope, const Value *entry) {
+    const char *url = field(scope, entry, "url"), *local = path_join(job->arena, job->plan->recipe.directory, url);
+    return strstr(url, "://") || (url[strcspn(url, ":/")] == ':' && file_size(local) < 0) ? url : local;
+}
+
+static const char *file_url_path(Arena *arena, const char *url) {
+    if (!text_starts(url, "file://")) return url;
+    const char *typed = url + strlen(text_starts(url, "file://localhost/") ? "file://localhost" : "file://");
+    Buffer decoded = {0};
+    for (const char *at = typed; *at; at++) {
+        bool is_escape = *at == '%' && strspn(at + 1, "0123456789abcdefABCDEF") >= 2;
+        buffer_add_byte(&decoded, is_escape ? (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16) : *at);
+        at += is_escape ? 2 : 0;
+    }
+    const char *path = buffer_finish(&decoded, arena);
+    return file_size(typed) >= 0 ? typed : path;
+}
+
+static Value *record_of(const Provision *job, const char *sort, const char *name, const char *url, const char *path) {
+    Arena *arena = job->arena;
+    value_put_text(job->plan->resources, arena_format(arena, "%s.%s", sort, name), path);
+    Value *records = value_overlay(arena, value_get(job->run->environment, sort), NULL),
+          *record = value_overlay(arena, value_get(records, name), NULL);
+    value_put_text(record, "url", url_redacted(arena, url));
+    value_put(records, name, record);
+    value_put(job->run->environment, sort, records);
+    return record;
+}
+
+static bool fetch_data(const Provision *job, const Scope *scope, Error *error) {
+    Arena *arena = job->arena;
+    const Value *entries = value_get(job->plan->recipe.tree, "data");
+    Data *all = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < value_count(entries); i++) {
+        const Value *entry = value_at(entries, i);
+        const char *name = value_key_at(entries, i)->text,
+                   *kind = value_get(entry, "md5") && !value_get(entry, "sha256") ? "md5" : "sha256";
+        if (!is_wanted(job, "data", name)) continue;
+        const char *url = file_url_path(arena, address(job, scope, entry));
+        *ARENA_APPEND(arena, all, count) =
+            (Data){name,
+                   strchr(url, ':') ? url : path_join(arena, job->plan->recipe.directory, url),
+                   kind,
+                   field(scope, entry, kind),
+                   value_get_flag(entry, "extract", false),
+                   expand_tree(scope, value_is_scalar(entry) ? value_map(arena) : entry)};
+    }
+    show_progress = job->progress;
+    if (!data_fetch(arena, all, count, &(Fetcher){job->lua.context, job->lua.resolve, show_downloads, job->is_offline},
+                    error))
+        return false;
+    for (const Data *data = all; data && data < all + count; data++) {
+        Value *record = record_of(job, "data", data->name, data->url, data->path);
+        const char *earlier = value_get_text(record, data->kind);
+        if (earlier && !text_equal(earlier, data->digest))
+            return fail_input(error, "data \"%s\" has changed since the run began", data->name);
+        value_put_text(record, data->kind, *data->digest ? data->digest : NULL);
+    }
+    return true;
+}
+
+static bool fetch_repositories(const Provision *job, const Scope *scope, Error *error) {
+    const Value *entries = value_get(job->plan->recipe.tree, "repos");
+    for (size_t i = 0; i < value_count(entries); i++) {
+        const char *name = value_key_at(entries, i)->text, *ref = field(scope, value_at(entries, i), "ref");
+        if (!is_wanted(job, "repos", name)) continue;
+        const char *earlier = value_get_text(value_get(value_get(job->run->environment, "repos"), name), "commit");
+        Repository repository = {name, address(job, scope, value_at(entries, i)), earlier ? earlier : ref};
+        if (!repository_fetch(job->arena, &repository, job->is_offline, error)) return false;
+        Value *record = record_of(job, "repos", name, repository.url, repository.path);
+        value_put_text(record, "ref", ref);
+        value_put_text(record, "commit", repository.commit);
+    }
+    return true;
+}
+
+static const char *ending_of(const Value *text) {
+    return text->text + (text->length > SHOWN_BYTES ? text->length - SHOWN_BYTES : 0);
+}
+
+static bool build(const Provision *job, Error *error) {
+    Arena *arena = job->arena;
+    const Settings *settings = &job->plan->settings;
+    Scope scope = settings_scope(arena, settings, NULL, "", 0, NULL);
+    for (const Step *step = settings->build.items; step < settings->build.items + settings->build.count; step++) {
+        Command command = {.arguments = command_arguments(&scope, step->command),
+                           .environment = environment_words(arena, scope.env),
+                           .directory = job->plan->recipe.directory,
+                           .timeout = step->timeout};
+        job->progress(&(Progress){
+            .subject = value_get_text(job->plan->recipe.tree, "name"), .stage = "build", .is_new = true, .total = 1});
+        Captured done = helper_run(command, NULL, arena);
+        if (outcome_is_success(&done.outcome)) continue;
+        if (done.output->length || done.errors->length) message("%s%s", ending_of(done.output), ending_of(done.errors));
+        fail_system(error, "the build failed: %s", outcome_describe(&done.outcome, &command, arena));
+        return error_place(error, step->command);
+    }
+    return true;
+}
+
+static void add_phase(const Provision *job, const char *phase, double *start) {
+    run_add_phase(job->run, phase, clock_seconds() - *start);
+    *start = clock_seconds();
+}
+
+bool provision(const Provision *job, Error *error) {
+    Scope scope = settings_scope(job->arena, &job->plan->settings, NULL, "", 0, NULL);
+    for (const char *const *sort = (const char *const[]){"data", "repos", NULL}; *sort; sort++) {
+        const Value *entries = value_get(job->plan->recipe.tree, *sort);
+        for (size_t i = 0; i < value_count(entries); i++)
+            if (is_wanted(job, *sort, value_key_at(entries, i)->text) &&
+                !placeholders_check(&scope, value_at(entries, i), true, value_map(job->arena), error))
+                return false;
+    }
+    double start = clock_seconds();
+    if (!fetch_data(job, &scope, error) || !fetch_repositories(job, &scope, error)) return false;
+    if (job->plan->resources->length) add_phase(job, "download", &start);
+    if (!build(job, error)) return false;
+    if (job->plan->settings.build.count) add_phase(job, "build", &start);
+    return true;
+}

@@ -1,0 +1,126 @@
+#include "fetch/git.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/message.h"
+#include "base/text.h"
+#include "fetch/digest.h"
+#include "fetch/http.h"
+#include "process/helper.h"
+
+const char *git(Arena *arena, const char *directory, const char *const *environment, const char *const *words,
+                Error *error) {
+    /* In a git hook these point at the user's own repository, which must never be what is reset. */
+    static const char *const start[] = {"env",
+                                        "-u",
+                                        "GIT_DIR",
+                                        "-u",
+                                        "GIT_WORK_TREE",
+                                        "-u",
+                                        "GIT_INDEX_FILE",
+                                        "GIT_TERMINAL_PROMPT=0",
+                                        "git",
+                                        "-c",
+                                        "http.lowSpeedLimit=1",
+                                        "-c",
+                                        "http.lowSpeedTime=60",
+                                        "-c",
+                                        "gc.auto=0"};
+    Value *all = value_list(arena);
+    for (size_t i = 0; i < COUNT_OF(start); i++) value_push_text(all, start[i]);
+    while (*words) value_push_text(all, *words++);
+    Command command = {.arguments = value_to_words(arena, all), .environment = environment, .directory = directory};
+    Captured done = helper_run(command, NULL, arena);
+    bool ok = outcome_is_success(&done.outcome);
+    const Value *said = ok ? done.output : done.errors;
+    char *text = arena_bytes(arena, said->text, said->length - (said->length && said->text[said->length - 1] == '\n'));
+    if (!ok) fail_system(error, "%s", *text ? text : outcome_describe(&done.outcome, &command, arena));
+    return ok ? text : NULL;
+}
+
+/* The address goes by the environment, where other users cannot read a token in it. */
+static bool fetch(Arena *arena, const char *mirror, const char *url, const char *first, const char *second,
+                  Error *error) {
+    long given = getenv("GIT_CONFIG_COUNT") ? strtol(getenv("GIT_CONFIG_COUNT"), NULL, 10) : 0;
+    const char *environment[] = {arena_format(arena, "GIT_CONFIG_COUNT=%ld", given + 1),
+                                 arena_format(arena, "GIT_CONFIG_KEY_%ld=remote.source.url", given),
+                                 arena_format(arena, "GIT_CONFIG_VALUE_%ld=%s", given, url), NULL};
+    return git(
+        arena, mirror, environment,
+        (const char *const[]){"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "source", first, second, NULL},
+        error);
+}
+
+static const char *commit_of(Arena *arena, const char *mirror, const char *name) {
+    return GIT(arena, mirror, &(Error){0}, "rev-parse", "--verify", "--quiet", "--end-of-options",
+               arena_format(arena, "%s^{commit}", name));
+}
+
+static const char *resolve(Arena *arena, const Repository *repository, const char *mirror, bool is_offline,
+                           Error *error) {
+    const char *ref = repository->ref ? repository->ref : "HEAD";
+    const char *tag =
+        arena_format(arena, "refs/tags/wanted/%s", digest_text(arena, "md5", ref)); /* where it was last seen */
+    bool is_hash = !ref[strspn(ref, "0123456789abcdefABCDEF")];
+    const char *known = commit_of(arena, mirror, tag);
+    if (!known && is_hash && (is_offline || strlen(ref) >= 40)) known = commit_of(arena, mirror, ref);
+    if (known && (is_offline || (is_hash && strlen(ref) >= 40))) return known;
+    if (is_offline) {
+        fail_system(error, "it is not in the cache; run once without --offline");
+        return NULL;
+    }
+    message("tare: fetching %s at %s", url_redacted(arena, repository->url), ref);
+    if (fetch(arena, mirror, repository->url, arena_format(arena, "+%s:%s", ref, tag), NULL, error))
+        known = commit_of(arena, mirror, tag);
+    else if (is_hash && fetch(arena, mirror, repository->url, "+refs/heads/*:refs/heads/all/*",
+                              "+refs/tags/*:refs/tags/all/*", error))
+        known = commit_of(arena, mirror, ref);
+    else return NULL;
+    if (!known) fail_system(error, "it has no commit %s", ref);
+    return known;
+}
+
+static bool check_out(Arena *arena, const Repository *repository, const char *mirror, const CacheEntry *entry,
+                      Error *error) {
+    const char *path = repository->path, *fresh = path_join(arena, entry->directory, "fresh");
+    if (file_is_directory(path_join(arena, path, ".git"))) { /* what was built stays, but what was edited does not */
+        const char *changes = GIT(arena, path, error, "status", "--porcelain", "--untracked-files=no"),
+                   *head = commit_of(arena, path, "HEAD");
+        if (changes && !*changes && text_equal(head, repository->commit)) return true;
+        if (cache_is_shared(entry)) return fail_system(error, "another run is using its checkout, and has altered it");
+        return GIT(arena, path, error, "checkout", "--quiet", "--force", "--detach", repository->commit);
+    }
+    directory_remove(fresh);
+    directory_remove(path);
+    bool ok = GIT(arena, entry->directory, error, "clone", "--quiet", "--no-checkout", mirror, fresh) &&
+              GIT(arena, fresh, error, "remote", "set-url", "origin",
+                  text_starts(repository->url, "http") ? url_redacted(arena, repository->url) : repository->url) &&
+              GIT(arena, fresh, error, "checkout", "--quiet", "--detach", repository->commit) &&
+              (file_size(path_join(arena, fresh, ".gitmodules")) < 0 ||
+               GIT(arena, fresh, error, "submodule", "update", "--quiet", "--init", "--recursive"));
+    return ok && (rename(fresh, path) == 0 || fail_system(error, "cannot move %s into place: %m", fresh));
+}
+
+bool repository_fetch(Arena *arena, Repository *repository, bool is_offline, Error *error) {
+    const char *shown = url_redacted(arena, repository->url);
+    CacheEntry *entry = cache_lock(arena, cache_path(arena, "repos", shown), shown, error);
+    if (!entry) return false;
+    const char *mirror = path_join(arena, entry->directory, "mirror.git");
+    bool ok = GIT(arena, entry->directory, error, "init", "--quiet", "--bare", mirror) &&
+              (repository->commit = resolve(arena, repository, mirror, is_offline, error));
+    if (ok) repository->path = path_join(arena, entry->directory, repository->commit);
+    ok = ok && check_out(arena, repository, mirror, entry, error);
+    cache_unlock(entry);
+    if (ok) return true;
+    char *secret = strstr(error->message, repository->url); /* git repeats an address in some of its complaints */
+    if (secret && strcmp(shown, repository->url) != 0)
+        fail_system(error, "%.*s%s%s", (int)(secret - error->message), error->message, shown,
+                    secret + strlen(repository->url));
+    error_prefix(error, "repository \"%s\", %s: ", repository->name, shown);
+    return error_hint(
+        error,
+        "check the address and the ref; git cannot ask for a password here, so it needs a credential helper or a key");
+}

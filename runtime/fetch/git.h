@@ -1,0 +1,17 @@
+/* A recipe's `repos`. git itself is run, so that the user's own configuration and credentials apply. */
+#pragma once
+#include "fetch/cache.h"
+
+typedef struct {
+    const char *name, *url;
+    const char *ref; /* a branch, a tag or a commit; NULL for the default branch */
+    /* Filled in: */
+    const char *path, *commit;
+} Repository;
+
+/* Gives a checkout of that commit alone, kept in the cache with whatever is built in it. */
+bool repository_fetch(Arena *arena, Repository *repository, bool is_offline, Error *error);
+/* Runs git with words that end in NULL. Gives what it printed, less the last line end; or NULL, with its complaint. */
+const char *git(Arena *arena, const char *directory, const char *const *environment, const char *const *words,
+                Error *error);
+#define GIT(arena, directory, error, ...) git(arena, directory, NULL, (const char *const[]){__VA_ARGS__, NULL}, error)

@@ -1,0 +1,28 @@
+--- Classes written in Python. tare_benchmark.py, beside this file, lists their methods and runs each.
+local fs = require "tare.fs"
+local json = require "tare.json"
+local options = require "tare.options"
+
+---@type tare.Suite
+local M = { options = { class = "string", interpreter = "string", path = "string|table", arguments = "table" } }
+
+function M.expand(with, ctx)
+  if not with.class then options.refuse 'the suite "python" needs a `class`' end
+  local interpreter = with.interpreter or "python3"
+  if fs.kind(fs.join(ctx.directory, interpreter .. "/bin/python")) then interpreter = interpreter .. "/bin/python" end
+  interpreter = interpreter:find("/") and ctx:path(interpreter) or interpreter
+  local words = { interpreter, "{{tare.suites.python.tare_benchmark.py}}", with.class, "--path", ctx:path "." }
+  for _, folder in ipairs(type(with.path) == "table" and with.path or { with.path }) do
+    table.move({ "--path", ctx:path(folder) }, 1, 2, #words + 1, words)
+  end
+  ---@param ... string
+  ---@return string[]
+  local function command(...) return table.move({ ... }, 1, select("#", ...), #words + 1, { table.unpack(words) }) end
+  local methods, arguments = json.object(), json.encode(json.object(with.arguments))
+  for _, name in ipairs(ctx:discover_json(command())) do
+    methods[name] = { run = command("--method", name, "--arguments", arguments, "--context", "{{tare.context}}") }
+  end
+  return { methods = methods }
+end
+
+return M

@@ -1,0 +1,212 @@
+"""The side of a Python class that runs in its own interpreter: it lists the methods, or runs one.
+
+Classes import this file as `tare_benchmark`. It needs Python 3.8 and nothing else.
+"""
+
+from __future__ import annotations
+
+import argparse
+import glob
+import importlib
+import inspect
+import json
+import os
+import struct
+import sys
+import time
+import traceback
+from typing import Any, Callable, Dict, Iterator, Mapping, Sequence
+
+Report = Dict[str, Any]
+
+BUILT_IN = ("wall_time", "user_time", "system_time", "peak_memory", "method_time")
+FRAMEWORKS = ("builtins", "tensorflow", "unittest", "absl", __name__)
+HOOKS = ("setup", "teardown")
+FIGURES = {  # report_benchmark's argument: the metric, its unit and its direction
+    "wall_time": ("reported_time", "s", "lower"),
+    "cpu_time": ("cpu_time", "s", "lower"),
+    "throughput": ("throughput", "MB/s", "higher"),
+    "iters": ("iters", None, None),
+}
+
+_reports: list[Report] = []
+
+
+class Benchmark:
+    """A base class with tf.test.Benchmark's report_benchmark. It works without its __init__."""
+
+    def __init__(self, **_: Any) -> None:
+        pass
+
+    def report_benchmark(
+        self,
+        iters: int | None = None,
+        cpu_time: float | None = None,
+        wall_time: float | None = None,
+        throughput: float | None = None,
+        extras: Mapping[str, Any] | None = None,
+        name: str | None = None,
+        metrics: Sequence[Mapping[str, Any]] | None = None,
+    ) -> None:
+        """Times are seconds. A metric is {name, value}, with any of min_value, max_value, unit and better."""
+        for metric in metrics or ():
+            if "name" not in metric or "value" not in metric:
+                raise TypeError("each metric needs a name and a value")
+        figures = {"iters": iters, "cpu_time": cpu_time, "wall_time": wall_time, "throughput": throughput}
+        _reports.append({**figures, "name": name, "extras": dict(extras or {}), "metrics": list(map(dict, metrics or ()))})
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    value = shift = 0
+    while data[at] & 0x80:
+        value, shift, at = value | (data[at] & 0x7F) << shift, shift + 7, at + 1
+    return value | data[at] << shift, at + 1
+
+
+def _fields(data: bytes) -> Iterator[tuple[int, Any]]:
+    """The fields of a protobuf message. Every 64-bit field of the messages read here is a double."""
+    at = 0
+    while at < len(data):
+        tag, at = _varint(data, at)
+        if tag & 7 == 0:
+            value, at = _varint(data, at)
+            yield tag >> 3, value
+            continue
+        length, at = _varint(data, at) if tag & 7 == 2 else ({1: 8, 5: 4}[tag & 7], at)
+        if at + length > len(data):
+            raise ValueError("a protobuf file of tf.test.Benchmark is cut short")
+        yield tag >> 3, struct.unpack_from("<d", data, at)[0] if tag & 7 == 1 else data[at : at + length]
+        at += length
+
+
+def _read_entry(data: bytes) -> Report:
+    """A BenchmarkEntry of TensorFlow's test_log.proto. A zero is absent, so an empty wrapper is a bound of 0."""
+    report: Report = {"extras": {}, "metrics": []}
+    for number, value in _fields(data):
+        if number == 1:
+            report["name"] = value.decode().partition(".")[2]
+        elif 2 <= number <= 5:
+            report[("iters", "cpu_time", "wall_time", "throughput")[number - 2]] = value
+        elif number == 6:
+            pair = dict(_fields(value))
+            choice = dict(_fields(pair.get(2, b"")))
+            report["extras"][pair[1].decode()] = choice[2].decode() if 2 in choice else choice.get(1, 0.0)
+        elif number == 7:
+            given = dict(_fields(value))
+            bounds = {key: dict(_fields(given[n])).get(1, 0.0) for n, key in ((3, "min_value"), (4, "max_value")) if n in given}
+            report["metrics"].append({"name": given[1].decode(), "value": given.get(2, 0.0), **bounds})
+    return report
+
+
+def _records(report: Report) -> Iterator[Report]:
+    for key, (name, unit, better) in FIGURES.items():
+        if report.get(key) is not None:
+            yield {"name": name, "value": float(report[key]), "unit": unit, "better": better}
+    for metric in report["metrics"]:
+        bounds = {key: float(metric[key + "_value"]) for key in ("min", "max") if metric.get(key + "_value") is not None}
+        yield {"name": metric["name"], "value": float(metric["value"]), "unit": metric.get("unit"), "better": metric.get("better"), **bounds}
+    for name, value in report["extras"].items():
+        yield {"name": name, "value": float(value)} if hasattr(value, "__float__") else {"name": name, "text": str(value)}
+
+
+def _send(record: Report) -> None:
+    with open(os.environ["TARE_METRICS"], "a", encoding="utf-8") as file:
+        print(json.dumps(record), file=file)
+
+
+def _send_reports(method: str, prefix: str) -> None:
+    """Reports under several names are child cases."""
+    for path in sorted(glob.glob(glob.escape(prefix) + "*")):
+        with open(path, "rb") as file:
+            _reports.extend(_read_entry(entry) for number, entry in _fields(file.read()) if number == 1)
+    names = {report.get("name") or method for report in _reports}
+    for report in _reports:
+        child = report.get("name") if len(names) > 1 and report.get("name") != method else None
+        for record in _records(report):
+            name = "reported_" + record["name"] if record["name"] in BUILT_IN else record["name"]
+            _send({**record, "name": name, "case": child})
+
+
+def _load(name: str) -> type:
+    module, _, attribute = name.rpartition(":" if ":" in name else ".")
+    if module.endswith(".py"):
+        module = module[:-3].replace("/", ".").lstrip(".")
+    found = getattr(importlib.import_module(module), attribute) if module else None
+    if not isinstance(found, type):
+        raise TypeError(f"{name} is no class; name one as package.module.Class")
+    return found
+
+
+def _methods(cls: type) -> list[str]:
+    inherited = {name for base in cls.__mro__ if base.__module__.split(".")[0] in FRAMEWORKS for name in vars(base)}
+    names = (name for name in dir(cls) if not name.startswith("_") and name not in inherited and name not in HOOKS)
+    return sorted(name for name in names if inspect.isroutine(getattr(cls, name)))
+
+
+def _call(function: Callable[..., Any], offered: Mapping[str, Any], for_kwargs: Mapping[str, Any]) -> Callable[[], Any]:
+    """Binds the arguments that a function names. One annotated as str, int or float is converted to that."""
+    arguments: dict[str, Any] = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            arguments = {**for_kwargs, **arguments}
+        elif name in offered:
+            annotation = getattr(parameter.annotation, "__name__", parameter.annotation)
+            convert = {"str": str, "int": int, "float": float}.get(annotation) if isinstance(annotation, str) else None
+            is_lossy = convert is int and isinstance(offered[name], float)
+            arguments[name] = convert(offered[name]) if convert and not is_lossy else offered[name]
+    return lambda: function(**arguments)
+
+
+def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[str, Any]) -> None:
+    given = {key: context[key] for key in ("params", "vars", "data", "repos", "output_dir", "trial")}
+    offered = {**given, **context["vars"], **context["params"]}
+    standard = {"output_dir": context["output_dir"], "root_data_dir": context["vars"].get("root_data_dir", ""), "tpu": None, **arguments}
+    instance = _call(cls, {**offered, **standard}, standard)()
+    for key, value in given.items():
+        if hasattr(instance, "__dict__") and not hasattr(instance, key):
+            setattr(instance, key, value)
+    prefix = os.environ["TEST_REPORT_FILE_PREFIX"] = os.path.join(context["output_dir"], "proto_")
+    setup, teardown = (_call(getattr(instance, name, lambda: None), offered, context["params"]) for name in HOOKS)
+    action = _call(getattr(instance, method), offered, context["params"])
+    try:
+        setup()
+        start = time.perf_counter()
+        returned = action()
+        seconds = time.perf_counter() - start
+        if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
+            raise TypeError(f"{method} is a coroutine or a generator, so calling it ran nothing")
+    finally:
+        _send_reports(method, prefix)
+        teardown()
+    _send({"name": "method_time", "value": seconds, "unit": "s", "better": "lower"})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("name")
+    parser.add_argument("--path", action="append")
+    for flag in ("--method", "--arguments", "--context"):
+        parser.add_argument(flag)
+    flags = parser.parse_args()
+    del sys.argv[1:]  # a class may parse flags of its own
+    sys.path[:1] = flags.path
+    sys.dont_write_bytecode |= not flags.method
+    try:
+        if flags.method:
+            _run(_load(flags.name), flags.method, json.loads(flags.arguments), json.loads(flags.context))
+        else:
+            print("\n" + json.dumps(_methods(_load(flags.name))), flush=True)
+    except Exception as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_globals is globals():
+            frames = frames.tb_next
+        traceback.print_exception(type(error), error, frames)
+        if flags.method:
+            _send({"error": f"{type(error).__name__}: {error}"[:500]})
+        sys.exit(1)
+
+
+if __name__ in ("__main__", "__mp_main__"):  # the second is a child of multiprocessing
+    sys.modules["tare_benchmark"] = sys.modules[__name__]
+if __name__ == "__main__":
+    main()
