@@ -16,7 +16,6 @@ local BLANKS = { [""] = true, ["-"] = true, ["—"] = true, ["n/a"] = true, ["#n
 ---@field numbers integer
 ---@field texts integer
 ---@field first_text? string where, and what
----@field mark? string
 ---@field marks table<string, true> the decimal marks that its cells show
 
 --- The header is the first line with a `name` cell among others, and shows the separator.
@@ -73,6 +72,7 @@ end
 ---@return number?, string?
 local function read_cell(cell, column, mark)
   local value, unit, shown = scan.number(cell, mark)
+  if cell:find("^%d+%.%d+%.%d+%.%d+$") then return nil end -- an address
   if value and unit and unit ~= "%" and not (unit == column.unit or units.convert(1, unit, column.unit or "s")) then
     return nil
   end
@@ -96,16 +96,22 @@ local function is_metric(column)
   return true
 end
 
---- What a column's own cells show decides, then what the others' do, and then the separator. Nil is no knowledge.
+--- A cell such as 1,234 or 1.234 follows its column's other cells. Without their word its mark is the decimal one,
+--- unless the separator or another column speaks against that.
+---@param cell string
 ---@param column tare.SheetColumn
 ---@param sheet_marks table<string, true>
 ---@param separator string
----@return string?
-local function decimal_mark(column, sheet_marks, separator)
-  for _, marks in ipairs { column.marks, sheet_marks } do
-    if next(marks) then return not (marks["."] and marks[","]) and next(marks) or nil end
-  end
-  return separator == "," and "." or nil
+---@return number?, string?
+local function read_figure(cell, column, sheet_marks, separator)
+  local with_point, unit = read_cell(cell, column, ".")
+  local with_comma = cell:find("[.,]%d%d%d") and read_cell(cell, column, ",") or with_point
+  if with_point == with_comma or with_point ~= with_point then return with_point, unit end
+  local own, other = cell:match("[.,]"), cell:find(",") and "." or ","
+  local mark = column.marks["."] ~= column.marks[","] and next(column.marks)
+    or separator == "," and "."
+    or not sheet_marks[other] and own
+  return mark == "." and with_point or mark == "," and with_comma or nil, unit
 end
 
 function parser.parse(source, emit)
@@ -134,22 +140,20 @@ function parser.parse(source, emit)
   for i, column in ipairs(columns) do
     name_at = column.name == "name" and i or name_at
     if column.name ~= "" and column.name ~= "name" then table.insert(is_metric(column) and metrics or params, i) end
+    if params[#params] == i and column.numbers > 0 then
+      local warning = '%s: the column "%s" has both numbers and text, and is read as a parameter'
+      emit { run = { warnings = { warning:format(source.name, column.name) } } }
+    end
     for mark in pairs(metrics[#metrics] == i and column.marks or {}) do
       sheet_marks[mark] = true
     end
-  end
-  for _, column in ipairs(columns) do
-    column.mark = decimal_mark(column, sheet_marks, separator)
   end
   each_row(source, separator, skipped, header, function(cells, line)
     local finding = { case = cells[name_at], metrics = {}, params = {} }
     for _, i in ipairs(metrics) do
       local cell, column = cells[i] or "", columns[i]
       if not BLANKS[cell:lower()] then
-        local value, unit = read_cell(cell, column, column.mark)
-        if not value and separator == ";" and not next(sheet_marks) then
-          value, unit = read_cell(cell, column, ",")
-        end
+        local value, unit = read_figure(cell, column, sheet_marks, separator)
         if not value then
           options.refuse(('line %d: the mark in "%s" may stand for thousands or for decimals'):format(line, cell))
         end

@@ -34,6 +34,7 @@ function parser.parse(source, emit)
     end
     for i, seconds in ipairs(row.times or {}) do
       local code = (row.exit_codes or {})[i] or 0
+      code = tonumber(code) or code
       local finding = {
         case = name,
         params = row.parameters,

@@ -35,10 +35,10 @@ end
 
 function parser.parse(source, emit)
   local findings = {}
-  -- A row is flat, so each is found by its braces: driver messages, a list left open and JSON Lines are all alike.
+  -- Each row is found by its braces: driver messages, a list left open and JSON Lines are all alike.
   local content = source:text()
   if content:find('{%s*"[^}]*$') and not source.is_partial then options.refuse "its last row is cut short" end
-  for text in content:gmatch('{%s*"[^{}]*}') do
+  for text in content:gmatch("%b{}") do
     local row = text:find('"n_prompt"', 1, true) and source:json(text)
     if row then
       local git = row.build_commit and { commit = row.build_commit }

@@ -1,6 +1,7 @@
 --- MLPerf's :::MLLOG lines, from training and from LoadGen's detailed log. A file is one trial.
 local formats = require "tare.formats"
 local json = require "tare.json"
+local options = require "tare.options"
 
 ---@type tare.Parser
 local parser = { signature = [[:::MLLOG \{]] }
@@ -42,12 +43,21 @@ function parser.parse(source, emit)
         local event = json.decode(text:match("^.*}") or text)
         local key = type(event) == "table" and event.key
         if type(key) ~= "string" then
-          warnings[1] = "some :::MLLOG lines are not JSON, and are left out"
+          warnings.unreadable = "some :::MLLOG lines are not JSON, and are left out"
           return
         end
         local metadata = type(event.metadata) == "table" and event.metadata or {}
+        -- Every rank may log the start, but only a restart does so after results or much later.
+        if
+          key == "run_start"
+          and first[key]
+          and (metrics[1] or last.run_stop or event.time_ms > first[key].time_ms + 60e3)
+        then
+          metrics, curves, first, last.run_stop = {}, {}, {}, nil
+          warnings.restarted = "the log holds several runs; the figures are the last one's"
+        end
         first[key], last[key] = first[key] or event, event
-        if metadata.is_error == true then warnings[2] = "LoadGen logged an error: " .. tostring(event.value) end
+        if metadata.is_error == true then warnings.logged = "LoadGen logged an error: " .. tostring(event.value) end
         if type(event.value) ~= "number" or not (CURVES[key] ~= nil or key:find("^result_")) then return end
         if not curves[key] then
           curves[key] = CURVES[key] == nil and result(key, event.value)
@@ -55,6 +65,7 @@ function parser.parse(source, emit)
           metrics[#metrics + 1] = curves[key]
         end
         local curve = curves[key]
+        curve.value = not curve.series and event.value or nil
         if curve.series then
           table.insert(curve.series, event.value)
           table.insert(
@@ -82,7 +93,10 @@ function parser.parse(source, emit)
     status = message and "failed" or nil,
     message = message,
   }
-  finding.warnings = { warnings[1] or warnings[2], warnings[1] and warnings[2] }
+  finding.warnings = {}
+  for i, kind in ipairs(options.keys(warnings)) do
+    finding.warnings[i] = warnings[kind]
+  end
   emit(finding)
 end
 

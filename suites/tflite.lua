@@ -9,8 +9,8 @@ local parser = { signature = [[Running benchmark for |= Run Order =]] }
 local STATISTICS =
   { count = "n", avg = "mean", std = "stddev", min = "min", max = "max", median = "median", p5 = "p5", p95 = "p95" }
 -- The node's type, perhaps its start, and then: first, avg ms, %, cdf%, mem KB, times called, [name].
-local NODE =
-  [[^(?:INFO:)?\s*(\S.*?)(?:\s+[-\d.e+]+){1,2}\s+([\d.e+-]+)\s+\S+%\s+\S+%\s+[\d.e+]+\s+\d+\s+\[?(.*?)\]?(?::\d+)?\s*$]]
+local NODE = [[^(?:INFO:)?\s*(\S.*?)(?:\s+[-\d.e+]+){1,2}\s+([\d.e+-]+)]]
+  .. [[\s+\S+%\s+\S+%\s+[\d.e+]+\s+\d+\s+\[?(.*?)\]?(?::\d+)?\s*$]]
 
 ---@param text string such as "count=50 first=9 curr=8 min=7 max=9 avg=8.1 std=1"
 ---@return table<string, number>
@@ -27,12 +27,17 @@ end
 function parser.parse(source, emit)
   local net, timings, memory, nodes, table_rows, blocks, is_awaited = nil, nil, nil, {}, nil, 0, false
   source:scan {
-    { "Running benchmark for ", function() is_awaited = true end },
+    {
+      "Running benchmark for ",
+      function()
+        is_awaited, memory = true, nil
+      end,
+    },
     {
       [[(?<!\): )\bcount=\d+ .*]],
       function(text)
         if is_awaited then
-          net, blocks, is_awaited = read_summary(text), blocks + 1, false -- the last block stands; the first is the warm-up
+          net, blocks, is_awaited = read_summary(text), blocks + 1, false -- the first is the warm-up
         end
       end,
     },
@@ -71,7 +76,9 @@ function parser.parse(source, emit)
       totals[name].mean = totals[name].mean + (totals[name].key == key and node.mean or 0)
     end
   end
-  emit { metrics = metrics }
+  local warning = blocks == 1 and "it has one block of timings, which may be only the warm-up"
+    or blocks > 2 and "it holds several runs; the figures are the last one's"
+  emit { metrics = metrics, warnings = { warning or nil } }
 end
 
 return { parser = parser }

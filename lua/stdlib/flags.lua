@@ -32,7 +32,7 @@ local function print_help(usage, flags)
   system.write(usage .. "\n\n" .. listed:text())
 end
 
---- Gives each flag's value under its name, less the dashes and with `_` for `-`. Gives nil once it has printed the help.
+--- Gives each flag's value under its name, less the dashes and with `_` for `-`. Gives nil after printing the help.
 ---@param arguments string[]
 ---@param own tare.Flag[]
 ---@param usage string

@@ -11,7 +11,7 @@ local M = {}
 ---@type table<string, tare.Style>
 M.STATUS_STYLES =
   { ok = "green", failed = "red", timeout = "red", error = "red", interrupted = "yellow", skipped = "dim" }
-M.LEGEND = "Figures are medians; ± is the standard deviation as a share of the mean."
+M.LEGEND = "Figures are medians, where there is one; ± is the standard deviation as a share of the mean."
 
 local BUILT_IN = { wall_time = true, user_time = true, system_time = true, peak_memory = true }
 local BARS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }

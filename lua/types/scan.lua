@@ -17,6 +17,11 @@ function Series:falls() end
 ---@return integer
 function Series:known() end
 
+--- The numbers at the places where `guide` is not NaN.
+---@param guide tare.Series
+---@return tare.Series
+function Series:where_known(guide) end
+
 --- A regex, and what to do with the lines that it matches: a function, `columns`, or both.
 --- The function gets the groups, false for one that took no part, and may return true to stop.
 --- `columns` gives, for named groups, their units or "". Each becomes a series, as the rule's field of that name, with

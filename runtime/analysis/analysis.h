@@ -9,7 +9,8 @@ typedef struct {
     double *values;
     int *numbers; /* the trial that each value came from */
     size_t count;
-    bool has_gaps; /* some value was left out */
+    bool has_gaps;     /* some value was left out */
+    bool left_summary; /* some trial gave a summary and no value */
     Value *texts;
     const Value *given_summary; /* another tool's, where it gave no values */
     Summary summary;

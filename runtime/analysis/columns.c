@@ -23,6 +23,7 @@ static void add_sample(Arena *arena, Case *subject, Column *column, const Sample
     if (sample->text) value_push_text(column->texts, sample->text);
     if (sample->summary) column->given_summary = sample->summary;
     if (!isfinite(value)) {
+        column->left_summary |= sample->summary != NULL;
         if (sample->text || sample->summary) return;
         column->has_gaps = true;
         warnings_add(subject->warnings,
@@ -61,8 +62,12 @@ Columns columns_gather(Arena *arena, Case *subject) {
             add_sample(arena, subject, column_for(arena, &columns, &trial->samples[j]), &trial->samples[j],
                        trial->number, value_get_number(summary_counts, trial->samples[j].metric, 0) > 1);
     }
-    for (size_t i = 0; i < columns.count; i++)
-        columns.items[i].summary = stats_summary(columns.items[i].values, columns.items[i].count);
+    for (Column *column = columns.items; column && column < columns.items + columns.count; column++) {
+        column->summary = stats_summary(column->values, column->count);
+        if (column->left_summary && column->count)
+            warnings_add(subject->warnings,
+                         arena_format(arena, "%s: a trial that gave only a summary is left out", column->name));
+    }
     return columns;
 }
 

@@ -209,7 +209,6 @@ bool collector_add_finding(Collector *collector, Group *group, const Value *find
     Arena *arena = collector->arena;
     const Value *metrics = value_get(finding, "metrics"), *warnings = value_get(finding, "warnings"),
                 *extra = value_get(finding, "extra");
-    collector->finding_count++;
 
     for (size_t i = 0; i < value_count(metrics); i++) {
         const Value *figures = value_at(metrics, i);

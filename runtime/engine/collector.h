@@ -29,7 +29,7 @@ typedef struct {
     const Settings *settings; /* for the declared metrics */
     bool is_of_a_trial;       /* and not of an imported file */
     Group **groups;           /* its own comes first */
-    size_t group_count, finding_count;
+    size_t group_count;
     Value *positions;
     const char *complaint; /* why the program itself says that it failed */
 } Collector;

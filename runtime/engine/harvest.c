@@ -128,17 +128,15 @@ static bool take_as_own(void *context, const Value *finding, Error *error) {
     return value_get(finding, "run") || collector_add_finding(collector, collector->groups[0], finding, error);
 }
 
-/* Of two streams, the second is read only if the parser finds nothing at all in the first. */
 static void parse_parts(Harvest *harvest, const Value *parser, const Part *parts, size_t count) {
     const Station *station = harvest->station;
-    Collector *collector = harvest->collector;
-    Sink sink = {collector, value_get_flag(parser, "children", true) ? take_finding : take_as_own};
-    Error first, later;
-    bool ok = false;
-    for (size_t i = 0, before = collector->finding_count; !ok && i < count && collector->finding_count == before; i++)
-        ok = station->shared->job->lua.parse(station->session, format_of(parser), parts[i], harvest->has_failed, sink,
-                                             i ? &later : &first);
-    note(harvest, ok, &first);
+    Sink sink = {harvest->collector, value_get_flag(parser, "children", true) ? take_finding : take_as_own};
+    Part both = {parts->path, count > 1 ? "the output" : parts->name, parts->offset, parts->is_raw,
+                 count > 1 ? parts[1].path : NULL};
+    Error error;
+    note(harvest,
+         station->shared->job->lua.parse(station->session, format_of(parser), both, harvest->has_failed, sink, &error),
+         &error);
 }
 
 static void read_parts(Harvest *harvest, const MetricFile *file, const Part *parts, size_t count) {

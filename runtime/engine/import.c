@@ -6,6 +6,7 @@
 
 #include "analysis/analysis.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/collector.h"
@@ -68,11 +69,12 @@ static void take_run(FileImport *file, const Value *about) {
     if (text_equal(value_get_text(about, "status"), "interrupted")) run->status = STATUS_INTERRUPTED;
 }
 
-/* A file without an id is known by its content and, if it has no time of its own to tell it from its twin, its name. */
+/* A file without an id is known by its content and, if it has no time of its own to tell it from its twin, its path. */
 static bool name_by_content(FileImport *file, Error *error) {
     Input *input = input_open(file->part, error);
     Buffer piece = {0};
-    uint64_t hash = text_hash(file->title, file->has_own_time ? 0 : strlen(file->title));
+    const char *path = path_absolute(file->scratch, file->part.name);
+    uint64_t hash = text_hash(path, file->has_own_time ? 0 : strlen(path));
     bool ok = input;
     for (; ok && (ok = input_read(input, &piece, error)) && piece.length; piece.length = 0)
         hash = text_hash_more(hash, piece.data, piece.length);

@@ -78,7 +78,11 @@ static bool add_match(Reader *reader, const Hit *hit) {
     if (!capture.unit_group && regex_group_count(metric->match) == 2 && hit->groups[1].start && hit->groups[2].length &&
         hit->groups[2].length < sizeof second) {
         snprintf(second, sizeof second, "%.*s", (int)hit->groups[2].length, hit->groups[2].start);
-        if (units_is_known(second)) capture.unit_group = 2;
+        const char *gap = hit->groups[1].start + hit->groups[1].length,
+                   *after = hit->groups[2].start + hit->groups[2].length;
+        bool is_a_key = after < hit->line.start + hit->line.length && (*after == '=' || *after == ':');
+        if (units_is_known(second) && hit->groups[2].start == gap + strspn(gap, " ") && !is_a_key)
+            capture.unit_group = 2;
     }
     return add_figure(reader, metric, capture, hit);
 }

@@ -52,6 +52,7 @@ static void convert_to_utf8(Buffer *cell) {
 }
 
 static void add_cell(Value *cells, Buffer *cell) {
+    if (cell->length) cell->length = text_strip_escapes(cell->data, cell->length);
     if (!utf8_is_valid(cell->data, cell->length)) convert_to_utf8(cell);
     Span text = span_trimmed((Span){cell->data, cell->length});
     value_push(cells, value_bytes(cells->arena, text.start, text.length));

@@ -128,7 +128,8 @@ Span capture_text(Capture capture, const Span *groups) { return span_trimmed(cap
 /* `(\d+)` takes only the 1 of 1,234.5. A neighbour that the pattern itself names is meant to be left out. */
 static bool is_cut_short(Capture capture, const Span *groups, Span line, Span text) {
     const char *start = text.start, *stop = start + text.length, *end = line.start + line.length;
-    if (stop == groups->start + groups->length && stop < end && is_digit(stop - 1, stop)) {
+    if ((stop == groups->start + groups->length || regex_skips_blindly(capture.regex)) && stop < end &&
+        is_digit(stop - 1, stop)) {
         bool has_exponent = (*stop == 'e' || *stop == 'E') &&
                             is_digit(stop + 1 + (stop + 1 < end && (stop[1] == '-' || stop[1] == '+')), end);
         if (has_exponent || is_digit(stop + (*stop == '.' || *stop == ','), end)) return true;
@@ -136,9 +137,10 @@ static bool is_cut_short(Capture capture, const Span *groups, Span line, Span te
     if (start == line.start || (start != groups->start && !regex_skips_blindly(capture.regex))) return false;
     const char *before = start - 1;
     bool follows_digit = before > line.start && is_digit(before - 1, end);
-    if (*before != '-' && *before != '+') return is_digit(before, end) || (follows_digit && strchr(".,eE", *before));
+    if (*before != '-' && *before != '+') return is_digit(before, end) || (follows_digit && strchr(".,eE'", *before));
     if (before - line.start >= 2 && tolower(before[-1]) == 'e' && is_digit(before - 2, end)) return true;
-    return *before == '-' && (before == line.start || strchr(" \t=:(", before[-1]));
+    return *before == '-' &&
+           (before == line.start || !(isalnum((unsigned char)before[-1]) || strchr("-_)]", before[-1])));
 }
 
 static bool is_unit(const char *text, const char *expected) {

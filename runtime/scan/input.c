@@ -17,7 +17,7 @@ typedef enum { ENCODING_UNSEEN, ENCODING_BYTES, ENCODING_UTF16_LITTLE, ENCODING_
 
 struct Input {
     Buffer name;
-    int descriptor;
+    int descriptor, sequel;
     Unpacker *unpacker;
     int64_t size; /* 0 for a pipe */
     Encoding encoding;
@@ -39,6 +39,7 @@ Input *input_open(Part part, Error *error) {
     }
     Input *input = allocate(sizeof *input);
     *input = (Input){.descriptor = descriptor, .size = status.st_size};
+    input->sequel = part.sequel ? open(part.sequel, O_RDONLY | O_CLOEXEC) : -1;
     input->unpacker = part.is_raw || part.offset ? NULL : unpacker_open(descriptor);
     buffer_add_text(&input->name, part.name);
     return input;
@@ -47,6 +48,7 @@ Input *input_open(Part part, Error *error) {
 void input_close(Input *input) {
     if (!input) return;
     unpacker_close(input->unpacker);
+    if (input->sequel >= 0) close(input->sequel);
     close(input->descriptor);
     buffer_free(&input->held);
     buffer_free(&input->name);
@@ -61,6 +63,12 @@ static bool read_piece(Input *input, Buffer *out, Error *error) {
     if (got < 0)
         return fail_input(error, "cannot %s %s: %s", problem ? "unpack" : "read", input->name.data,
                           problem ? problem : strerror(errno));
+    if (!got && input->sequel >= 0) {
+        close(input->descriptor);
+        input->descriptor = input->sequel;
+        input->sequel = -1;
+        room[got++] = '\n';
+    }
     buffer_cut(out, out->length + (size_t)got);
     if (watcher_of_all && input->size)
         watcher_of_all(input->name.data, lseek(input->descriptor, 0, SEEK_CUR), input->size);

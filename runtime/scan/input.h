@@ -11,7 +11,8 @@ typedef struct Input Input;
 typedef struct {
     const char *path, *name; /* `name` is for messages */
     int64_t offset;
-    bool is_raw; /* never unpacked: a trial's output may well be the gzip that it made */
+    bool is_raw;        /* never unpacked: a trial's output may well be the gzip that it made */
+    const char *sequel; /* the path of a plain file that is read on into, or NULL */
 } Part;
 
 Input *input_open(Part part, Error *error); /* NULL on failure */

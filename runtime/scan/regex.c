@@ -126,8 +126,9 @@ Regex *regex_compile(Arena *arena, const char *pattern, bool anchored, Error *er
         fail_input(error, "the regex \"%s\" is past the limit of %d groups", pattern, REGEX_MAX_GROUPS - 1);
         return NULL;
     }
-    regex->skips_blindly =
-        strstr(pattern, ".*(") || strstr(pattern, ".*?(") || strstr(pattern, ".+(") || strstr(pattern, ".+?(");
+    for (const char *const *blind = (const char *const[]){".*(", ".*?(", ".+(", ".+?(", ").*", ")\\S*", NULL}; *blind;
+         blind++)
+        regex->skips_blindly |= strstr(pattern, *blind) != NULL;
     Buffer literal = {0};
     if (!anchored) find_literal(pattern, &literal);
     if (literal.length) regex->literal = compile(arena, literal.data, PCRE2_LITERAL, error);

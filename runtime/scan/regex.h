@@ -19,7 +19,7 @@ Regex *regex_compile(Arena *arena, const char *pattern, bool anchored, Error *er
 size_t regex_group_count(const Regex *regex);          /* not counting the whole match */
 int regex_group(const Regex *regex, const char *name); /* the number of a named group, or 0 */
 
-bool regex_skips_blindly(const Regex *regex); /* it has `.*` or the like just before a group */
+bool regex_skips_blindly(const Regex *regex); /* it has `.*` or the like beside a group */
 
 /* Searches from `offset` in a subject that must be valid UTF-8, and fills groups[0] to groups[count].
    MATCH_FAILED means that the pattern hit one of PCRE2's limits. */

@@ -66,7 +66,9 @@ unsigned long long hit_line_number(const Hit *hit) {
 /* The offset past the last line end from `from` on, or 0. A CR at the very end may be half of a CRLF. */
 static size_t end_of_lines(const Buffer *text, size_t from) {
     const char *last = memrchr(text->data + from, '\n', text->length - from);
-    if (!last && text->length > from) last = memrchr(text->data + from, '\r', text->length - from - 1);
+    if (last) from = (size_t)(last - text->data);
+    const char *later = text->length > from ? memrchr(text->data + from, '\r', text->length - from - 1) : NULL;
+    if (later) last = later;
     return last ? (size_t)(last - text->data) + 1 : 0;
 }
 

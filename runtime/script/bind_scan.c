@@ -10,11 +10,13 @@
 Part check_part(lua_State *L, int index) {
     if (!lua_istable(L, index)) return (Part){.path = check_text(L, index), .name = lua_tostring(L, index)};
     int top = lua_gettop(L);
-    for (const char *const *key = (const char *const[]){"path", "name", "offset", "is_raw", NULL}; *key; key++)
+    for (const char *const *key = (const char *const[]){"path", "name", "offset", "is_raw", "sequel", NULL}; *key;
+         key++)
         lua_getfield(L, index, *key);
     luaL_argcheck(L, lua_type(L, top + 1) == LUA_TSTRING, index, "a file needs a path");
     Part part = {lua_tostring(L, top + 1), lua_tostring(L, top + (lua_type(L, top + 2) == LUA_TSTRING ? 2 : 1)),
-                 lua_tointeger(L, top + 3), lua_toboolean(L, top + 4)};
+                 lua_tointeger(L, top + 3), lua_toboolean(L, top + 4),
+                 lua_type(L, top + 5) == LUA_TSTRING ? lua_tostring(L, top + 5) : NULL};
     lua_settop(L, top);
     return part;
 }

@@ -120,6 +120,7 @@ static bool parse(Session *session, const char *format, Part part, bool is_parti
     value_put_number(source, "offset", (double)part.offset);
     value_put(source, "is_raw", value_flag(arena, part.is_raw));
     value_put(source, "is_partial", value_flag(arena, is_partial));
+    value_put_text(source, "sequel", part.sequel);
     value_put_text(source, "format", format);
     lua_pushlightuserdata(L, &sink);
     lua_pushcclosure(L, emit, 1);

@@ -26,6 +26,14 @@ static int known(lua_State *L) {
     return 1;
 }
 
+static int where_known(lua_State *L) {
+    const Numbers *numbers = check_object(L, 1, SERIES_TYPE), *guide = check_object(L, 2, SERIES_TYPE);
+    Numbers *kept = push_series(L);
+    for (size_t i = 0; i < numbers->count && i < guide->count; i++)
+        if (!isnan(guide->items[i])) numbers_add(kept, numbers->items[i]);
+    return 1;
+}
+
 static int member(lua_State *L) {
     const Numbers *numbers = check_object(L, 1, SERIES_TYPE);
     lua_Integer position = lua_isinteger(L, 2) ? lua_tointeger(L, 2) : 0;
@@ -37,7 +45,8 @@ static int member(lua_State *L) {
 static void release(void *numbers) { numbers_free(numbers); }
 
 Numbers *push_series(lua_State *L) {
-    static const luaL_Reg methods[] = {{"__len", length}, {"__index", member}, {"falls", falls}, {"known", known}, {0}};
+    static const luaL_Reg methods[] = {{"__len", length}, {"__index", member},          {"falls", falls},
+                                       {"known", known},  {"where_known", where_known}, {0}};
     void *numbers;
     Arena *arena = push_object(L, SERIES_TYPE, methods, sizeof(Numbers), &numbers);
     arena_defer(arena, release, numbers);

@@ -68,7 +68,7 @@ function parser.parse(source, emit)
   for i, row in ipairs(rows) do
     names[formats.need(row, "name", "string", "benchmark " .. i)] = true
   end
-  local repeated, summaries, families = {}, {}, {}
+  local repeated, summaries, by_metric, families = {}, {}, {}, {}
   for _, row in ipairs(rows) do
     local name, statistic = identify(row, names)
     if not statistic then
@@ -87,15 +87,19 @@ function parser.parse(source, emit)
       emit(finding)
     elseif STATISTICS[statistic] and not repeated[name] then
       summaries[name] = summaries[name] or {}
-      for i, record in ipairs(figures(row)) do
-        summaries[name][i] = summaries[name][i] or formats.summary(record.name, { n = row.repetitions }, record.unit)
-        summaries[name][i].summary[statistic] = record.value
+      for _, record in ipairs(figures(row)) do
+        local key = name .. "\n" .. record.name
+        if not by_metric[key] then
+          by_metric[key] = { n = row.repetitions }
+          table.insert(summaries[name], formats.summary(record.name, by_metric[key], record.unit))
+        end
+        by_metric[key][statistic] = record.value
       end
     end
   end
   for _, row in ipairs(rows) do
     local name = identify(row, names)
-    if summaries[name] then emit { case = name, metrics = summaries[name] } end
+    if summaries[name] and not repeated[name] then emit { case = name, metrics = summaries[name] } end
     summaries[name] = nil
   end
 end

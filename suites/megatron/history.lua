@@ -49,7 +49,9 @@ function M.write(directory, rows)
     name = ("unknown_pipeline_id_%d_%d_%d_%d_%d"):format(now.month, now.day, now.year, now.hour, now.min)
   end
   -- A rerun in which every log failed must not erase the figures of the pipeline's first try.
-  if lines[1] then assert(fs.write(fs.join(directory, name .. ".txt"), table.concat(lines))) end
+  if not lines[1] then return end
+  local ok, problem = fs.write(fs.join(directory, name .. ".txt"), table.concat(lines))
+  if not ok then error(problem, 0) end
 end
 
 --- What kind of name a file has, and its place among those of that kind.
@@ -94,7 +96,7 @@ local function files_in_order(directory)
   return paths
 end
 
---- The rows of the newest `count` pipelines, the oldest first. A line that cannot be read is told of and passed over.
+--- The rows of the newest `count` pipelines, the oldest first. A bad line is told of and passed over.
 ---@param directory string
 ---@param count integer
 ---@return tare.MegatronRow[][]

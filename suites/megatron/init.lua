@@ -22,7 +22,9 @@ local function list_logs(root)
   for _, config in ipairs(configs or {}) do
     for _, name in ipairs(fs.list(fs.join(root, config)) or {}) do
       local path = fs.join(root, config .. "/" .. name)
-      paths[#paths + 1] = not (config:find("^%.") or name:find("^%.")) and fs.kind(path) ~= "directory" and path or nil
+      local is_log = name:find("%.txt$") or (name:find("%.log$") and not fs.kind(path:sub(1, -4) .. "txt"))
+      local is_hidden = config:find("^%.") or name:find("^%.")
+      paths[#paths + 1] = is_log and not is_hidden and fs.kind(path) ~= "directory" and path or nil
     end
   end
   if #paths == 0 then

@@ -2,11 +2,12 @@
 local formats = require "tare.formats"
 local scan = require "tare.scan"
 
--- A field counts only with the bar after it: the last line of a cancelled job may stop in the middle of a number.
-local STEP = [[(?:iteration +(?<iteration>\d+)/[^|]*\|(?:[^|]*\|)*? *)?elapsed time per iteration \((?<time_unit>m?s)\): *(?<time>[^\s|]+) *\|]]
-  .. [[(?:(?:[^|]*\|)*? *lm loss: *(?<loss>[^\s|]+) *\|)?]]
-local EVALUATION =
-  [[valid(?:ation)? loss at ([^|]*)\|(?:[^|]*\|)*? *lm loss value: *([^\s|]+) *\| *lm loss PPL: *([^\s|]+) *(\|)?]]
+-- A field counts only if it is a number up to its bar: ranks garble one another's lines, and a job may stop in one.
+local STEP = [[(?:iteration +(?<iteration>\d+)/[^|]*\|(?:[^|]*\|)*? *)?]]
+  .. [[elapsed time per iteration \((?<time_unit>m?s)\): *(?:(?<time>\d[\d.,]*(?:[eE][-+]?\d+)?) *\|]]
+  .. [[(?:(?:[^|]*\|)*? *lm loss: *(?<loss>-?\d+\.?\d*(?:[eE][-+]?\d+)?) *\|)?)?]]
+local EVALUATION = [[valid(?:ation)? loss at ([^|]*)\|(?:[^|]*\|)*? *]]
+  .. [[lm loss value: *([^\s|]+) *\| *lm loss PPL: *([^\s|]+) *(\|)?]]
 
 ---@type tare.Parser
 local parser = { signature = [[elapsed time per iteration \(m?s\):]] }
@@ -33,37 +34,43 @@ function parser.parse(source, emit)
         local loss = formats.number(loss_text)
         if where:find("test") or not (bar or is_whole(loss, perplexity_text)) then return end
         -- Megatron caps the perplexity, so beside a NaN loss it prints a number that means nothing.
-        losses[#losses + 1], perplexities[#losses + 1] = loss, loss == loss and formats.number(perplexity_text) or loss
+        losses[#losses + 1], perplexities[#losses + 1] =
+          loss, loss < math.huge and formats.number(perplexity_text) or loss
         places[#losses] = tonumber(where:match("iteration (%d+)")) or steps.iteration[#steps.iteration] or 0
       end,
     },
   }
-  local finding = { extra = { file = source.name } } ---@type tare.Finding
-  if #steps.time == 0 then
-    if source.is_raw and #losses == 0 then return end -- a trial's other stream may have them
+  local finding = { extra = { file = source.name }, warnings = {} } ---@type tare.Finding
+  if steps.time:known() == 0 then
     finding.status, finding.message = "failed", "the log has no step line"
     return emit(finding)
   end
-  local iterations = steps.iteration:known() > 0 and steps.iteration or nil
+  ---@param record tare.Record
+  ---@param series tare.Series
+  ---@return tare.Record
+  local function per_step(record, series)
+    local iterations, missing = steps.iteration, #series - series:known()
+    if missing == #series then return record end
+    if missing > 0 then
+      table.insert(
+        finding.warnings,
+        ("%s: %d step line(s) give no number, and are left out"):format(record.name, missing)
+      )
+      iterations, series = iterations:where_known(series), series:where_known(series)
+    end
+    record.series, record.steps = series, iterations:known() > 0 and iterations or nil
+    return record
+  end
   finding.metrics = {
-    { name = "step_time", unit = "ms", better = "lower", series = steps.time, steps = iterations },
+    per_step({ name = "step_time", unit = "ms", better = "lower" }, steps.time),
     { name = "loss", better = "lower", series = losses[1] and losses, steps = places, reduce = "last" },
     { name = "perplexity", better = "lower", series = losses[1] and perplexities, steps = places, reduce = "last" },
-    {
-      name = "train_loss",
-      better = "lower",
-      series = steps.loss:known() > 0 and steps.loss or nil,
-      steps = iterations,
-      reduce = "last",
-    },
+    per_step({ name = "train_loss", better = "lower", reduce = "last" }, steps.loss),
   }
   local restarts = steps.iteration:falls()
   if restarts > 0 then
-    finding.warnings = {
-      ("the log holds %d runs, or repeats its lines; step_time is of them all, and loss of the last evaluation"):format(
-        restarts + 1
-      ),
-    }
+    local warning = "the log holds %d runs, or repeats its lines; step_time is of all, and loss of the last evaluation"
+    table.insert(finding.warnings, warning:format(restarts + 1))
   end
   emit(finding)
 end

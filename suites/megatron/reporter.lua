@@ -4,6 +4,8 @@ local chart = require "tare.chart"
 local fs = require "tare.fs"
 local history = require "tare.suites.megatron.history"
 local options = require "tare.options"
+local overview = require "tare.overview"
+local system = require "tare.system"
 local tables = require "tare.table"
 
 ---@type tare.Reporter
@@ -86,6 +88,9 @@ function M.report(result, ctx)
     rows[i] = row_of(case)
   end
   write_tables(rows, ctx)
+  for _, warning in ipairs(overview.warnings(result)) do
+    system.message("tare: warning: " .. warning)
+  end
   if not ctx.options.history then return end
   ctx:flush() -- a history folder that cannot be written must not cost the tables
   local directory = fs.join(ctx.directory, tostring(ctx.options.history))

@@ -110,6 +110,9 @@ t.test("go", function(box)
   })
   local metrics = result.cases[1].metrics
   t.same({ metrics.time.mean, metrics.hits.better, metrics.throughput.unit }, { 12.5, "higher", "MB/s" })
+  result =
+    import(box, "BenchmarkA-8 10 5 ns/op\nBenchmarkB-8 \tloading\n  10\t 77 ns/op\nBenchmarkC-8 \tpanic: boom\n", 1)
+  t.same({ result:all "status", result:values("BenchmarkB-8", "time") }, { { "ok", "ok", "failed" }, { 77 } })
 end)
 
 t.test("llama-bench", function(box)
@@ -143,6 +146,11 @@ t.test("mllog", function(box)
   )
   t.holds(import(box, log .. event("run_stop", nil, 4000, { status = "aborted" }), 1).cases[1].message, "aborted")
   t.holds(import(box, log, 1).cases[1].message, "did not finish")
+  local restarted = import(box, log .. event("run_start", nil, 9000) .. event("run_stop", nil, 9500)).cases[1]
+  t.same(
+    { restarted.metrics.time_to_train.values, restarted.metrics.eval_accuracy, #restarted.warnings },
+    { { 500 }, nil, 1 }
+  )
   local inference = event("effective_scenario", "Server", 0.1)
     .. event("result_validity", "VALID", 1)
     .. event("result_mean_latency_ns", 77, 1)
@@ -256,11 +264,16 @@ t.test("csv, however it was saved", function(box)
     local metric = import(box, sheet):case('conv[device=é, "a"]').metrics.latency
     t.same({ metric.values, metric.unit }, { { 1.5, 1234.25 }, "ms" })
   end
-  t.same(import(box, "name;n;t\na;1.234;0,5\n").cases[1].metrics.n.values, { 1234 })
+  t.same(import(box, "name;n\na;1.234\na;0,5\n"):values("a", "n"), { 1234, 0.5 })
+  t.same(import(box, "name\tt\na\t1,250\n"):values("a", "t"), { 1.25 })
+  t.same(
+    import(box, 'name,host,gpus,t\na,10.100.100.200,"0,1",1.250\n'):values("a[host=10.100.100.200]", "t"),
+    { 1.25 }
+  )
   for sheet, cause in pairs {
     ["name,t\na,1\na,2\na,oops\n"] = 'line 4: "oops"',
     ["name,t\na,1,5\n"] = 'line 2: "5" stands under no heading',
-    ["name\tt\na\t1,234\n"] = "thousands or for decimals",
+    ["name;t;u\na;1,234;0.5\n"] = "thousands or for decimals",
     ["name,t\n,1\n"] = "line 2 has no name",
     ['name,t\n"a,1\nb,2\n'] = "line 2: a quote is never closed",
     ["name,t,T\na,1,2\n"] = "twice",

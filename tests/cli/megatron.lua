@@ -33,7 +33,7 @@ t.test("step times and curves are series, and the loss is the last that is not o
     { value = 200, series = { 300, 100, 200 }, steps = { 10, 20, 30 } },
     { value = 0.5, series = { 8, 0.5 }, steps = { 10, 30 } },
   })
-  t.same({ samples.train_loss.value, #samples.train_loss.series, samples.perplexity.value }, { 0.75, 3, 1.648721 })
+  t.same({ samples.train_loss.value, #samples.train_loss.series, samples.perplexity.value }, { 0.75, 2, 1.648721 })
 end)
 
 t.test("a log that is cut short, restarted or diverged", function(box)
@@ -42,6 +42,12 @@ t.test("a log that is cut short, restarted or diverged", function(box)
     t.same({ case.status, case.metrics.step_time.mean, case.metrics.loss.mean }, { "ok", 200, 0.5 })
   end
   t.holds(import(box, LOG .. LOG).warnings, "2 runs")
+  local garbled = import(box, LOG .. step(40, "1[rank3]:Warn") .. step(50, "200.0", "4.0[rank3]"))
+  t.same({ garbled.metrics.step_time.mean, garbled.metrics.train_loss.mean }, { 200, 0.75 })
+  t.holds(garbled.warnings, "step_time: 1 step line(s)")
+  local split =
+    "trials: 1\nbenchmarks: {A: {methods: {m: {parse: megatron, run: grep valid te.txt; grep elapsed te.txt >&2}}}}"
+  t.same(box:run(split):values("A.m", "loss"), { 0.5 })
   local diverged =
     import(box, LOG .. " validation loss at iteration 40 | lm loss value: NAN | lm loss PPL: 4.851652E+08 |\n")
   t.same({ diverged.metrics.loss.values, diverged.metrics.perplexity.values }, { {}, {} })
@@ -53,6 +59,8 @@ t.test("the drop-in writes the tables, the history and the plots", function(box)
   box:write("te/ci_logs/gpt3/te.txt", LOG)
   box:write("te/ci_logs/gpt3/no eval.txt", step(1, "5.0"))
   box:write("te/ci_logs/stray.txt", "stray")
+  box:write("te/ci_logs/gpt3/te.log", "a side file")
+  box:write("te/ci_logs/gpt3/README.md", "notes")
   box:write("history/10.txt", "gpt3 te 2.0 7.39 20.0\r\n\r\ngpt3 old name 1.0 2.72 10.0\r\nbroken\r\n")
   box:write("history/9.txt", "gpt3 te 3.0 20.09 30.0\n")
   box.env.TE_PATH, box.env.CI_PIPELINE_ID = box:path "te", "11"

@@ -38,6 +38,16 @@ end
 --- A shell script, in which `tare` is the binary under test. Gives what it printed.
 function Box:sh(script, code) return self:execute({ "sh", "-c", script }, code).stdout end
 
+--- Runs `script` while a server does, and ends that by its id. The server writes its port to the file `port`.
+function Box:with_server(server, script, code)
+  return self:sh(
+    ([[rm -f port; %s > server.log 2>&1 & server=$!
+    for i in $(seq 200); do [ -s port ] && break; sleep 0.05; done; export PORT=$(cat port)
+    (set -e; %s); code=$?; kill $server; exit $code]]):format(server, script),
+    code
+  )
+end
+
 --- `code` among the arguments is the exit code that is expected.
 function Box:tare(arguments) return self:execute({ system.program(), table.unpack(arguments) }, arguments.code) end
 
@@ -90,7 +100,8 @@ function M.test(name, action)
   testing.test(name, function()
     local dir = process.run({ "mktemp", "-d", "-t", "tare's test XXXXXX" }).stdout:match("[^\n]+")
     local env = { TARE_WORKSPACE = dir .. "/ws", TARE_CACHE = dir .. "/cache", TARE_PATH = "", LC_ALL = "C.UTF-8" }
-    env.PATH = fs.parent(system.program()) .. ":" .. os.getenv("PATH")
+    env.HOME, env.no_proxy, env.NO_PROXY = dir, "*", "*"
+    env.PATH = ("%s:%s/build/tools/bin:/usr/bin:%s"):format(fs.parent(system.program()), M.source, os.getenv("PATH"))
     for _, role in ipairs { "AUTHOR", "COMMITTER" } do
       env["GIT_" .. role .. "_NAME"], env["GIT_" .. role .. "_EMAIL"] = "tests", "tests@example.org"
     end

@@ -83,7 +83,10 @@ function Frame:y(scale, value) return self.bottom - axis.share(scale, value) * (
 ---@param label? string
 ---@param unit? string
 ---@return string
-local function with_unit(label, unit) return label and unit and ("%s (%s)"):format(label, unit) or label or unit or "" end
+local function with_unit(label, unit)
+  if label and unit then return ("%s (%s)"):format(label, unit) end
+  return label or unit or ""
+end
 
 ---@param self tare.ChartFrame
 ---@param names string[]
@@ -107,9 +110,16 @@ local function add_legend(self, names)
   self.top = self.top + (#names > 0 and LINE or 0)
 end
 
---- `side` is the vertical axis, or the names of rows that are each `row_height` high.
+---@class tare.ChartLayout
+---@field legend string[]
+---@field across tare.Axis
+---@field side? tare.Axis
+---@field rows? string[] in place of `side`
+---@field row_height? number
+---@field spare? number pixels to the right, for labels
+
 ---@param chart tare.ChartOptions
----@param layout { legend: string[], across: tare.Axis, side: tare.Axis?, rows: string[]?, row_height: number?, spare: number? }
+---@param layout tare.ChartLayout
 ---@return tare.ChartFrame
 function M.new(chart, layout)
   local self = setmetatable({ width = chart.width or 720, top = MARGIN + 4, parts = {} }, Frame)
@@ -167,7 +177,8 @@ end
 ---@return string
 function Frame:svg(title)
   local head = '<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" viewBox="0 0 %.0f %.0f" role="img" '
-    .. 'font-family="DejaVu Sans, Verdana, sans-serif" font-size="%d">\n<title>%s</title>\n<rect width="100%%" height="100%%" fill="#FFFFFF"/>\n'
+    .. 'font-family="DejaVu Sans, Verdana, sans-serif" font-size="%d">\n'
+    .. '<title>%s</title>\n<rect width="100%%" height="100%%" fill="#FFFFFF"/>\n'
   return head:format(self.width, self.height, self.width, self.height, FONT, escape.xml(title or "chart"))
     .. table.concat(self.parts, "\n")
     .. "\n</svg>\n"

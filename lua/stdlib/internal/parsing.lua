@@ -15,6 +15,7 @@ local HEAD_BYTES = 64 * 1024
 ---@field name string
 ---@field is_partial boolean the program that wrote it did not end well
 ---@field package format? string
+---@field package sequel? string
 ---@field package warnings string[]
 local Source = {}
 Source.__index = Source
@@ -27,7 +28,11 @@ function Source:text() return scan.text(self) end
 ---@return table
 function Source:json(content)
   content = content or self:text()
-  local start = content:find("^%s*[{%[]") or content:find("\n{") or content:find("\n%[%s*[{\n]") or 1
+  local start = content:find("^%s*{")
+    or content:find('^%s*%[%s*[{%]"]')
+    or content:find("\n{")
+    or content:find("\n%[%s*[{\n]")
+    or 1
   local lines_before = content:sub(1, start - 1):gsub("[^\n]", "")
   local document, problem = json.decode(start == 1 and content or lines_before .. content:sub(start))
   if type(document) ~= "table" then options.refuse(problem or "it is no JSON object or list") end
@@ -95,8 +100,10 @@ local function parse(source, emit)
   if not source.format then
     options.refuse("it is in no known format", "name one with --format; `tare import --help` lists them")
   end
-  local count = 0
-  find_parser(source.format).parse(source, function(finding)
+  local parser, count = find_parser(source.format), 0
+  -- A trial's standard error may hold lines of a log, but would spoil a document.
+  source.sequel = parser.signature and source.sequel
+  parser.parse(source, function(finding)
     if not finding.run then
       if count == 0 then emit { run = { name = source.format } } end
       count = count + 1

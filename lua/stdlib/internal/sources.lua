@@ -260,8 +260,7 @@ function M.resolve(url, given)
           headers = bearer(own_token(given)),
           path = name:find("[^.]") and name:gsub("[/%c]", "_") or "data",
         },
-      },
-      false
+      }, false
   elseif scheme == "s3" or scheme == "gs" then
     local bucket, key = rest:match("^([^/]*)/?(.*)$")
     objects, is_folder = find_objects((scheme == "s3" and s3 or gcs)(bucket, given), key, url)

@@ -1,0 +1,185 @@
+--- Downloads, archives, repositories and the cache, against servers on loopback.
+local process = require "tare.process"
+local t = require "sandbox"
+
+local WEB = process.quote { "python3", t.source .. "/tests/support/web.py" }
+local BASE = "http://127.0.0.1:{{env.PORT}}"
+local BODY = ("0123456789"):rep(750)
+
+local function recipe(box, data, command)
+  box:write("tare.yaml", ("trials: 1\ndata: %s\nbenchmarks: {A: {methods: {m: '%s'}}}"):format(data, command))
+end
+
+local function digest(box, kind, path) return box:sh(kind .. "sum " .. path):match "%x+" end
+local function requests(box, pattern) return select(2, box:read("requests"):gsub(pattern, "")) end
+
+t.test("a download outlasts breaks, refusals, stalls and a server without ranges", function(box)
+  box:write("www/f.bin", BODY)
+  for how, part in pairs { breaks = "bytes=7000-", busy = "GET", stalls = "GET", restarts = "bytes=1000-" } do
+    recipe(
+      box,
+      ('{d: {url: "%s/%s/f.bin", timeout: 1}}'):format(BASE, how),
+      "cp {{data.d}} got; basename {{data.d}} > name"
+    )
+    box:with_server(WEB, "rm -f got; tare run")
+    t.same({ box:read "got", box:read "name" }, { BODY, "f.bin\n" })
+    t.holds(box:read "requests", part)
+    t.holds(box.last.stderr, "sha256: " .. digest(box, "sha256", "got"))
+  end
+end)
+
+t.test("files download side by side, once, however many runs want them", function(box)
+  box:write("www/a", "a")
+  box:write("www/b", "b")
+  local pinned = ('a: {url: "%s/together/a", md5: %s}'):format(BASE, digest(box, "md5", "www/a"))
+  recipe(box, ('{%s, b: "%s/together/b"}'):format(pinned, BASE), "cat {{data.a}} {{data.b}} >> got")
+  box:with_server(WEB, "tare run & a=$!; tare run & b=$!; tare run; wait $a; wait $b; tare run --offline")
+  t.same({ box:read "got", requests(box, "GET") }, { "abababab", 2 })
+end)
+
+t.test("wrong or altered bytes are never used", function(box)
+  box:write("www/f", BODY)
+  local pin = digest(box, "sha256", "www/f")
+  recipe(
+    box,
+    ('{d: {url: "%s/ok/f?token=hush", sha256: %s}}'):format(BASE, pin),
+    "cat {{data.d}} > got; echo x >> {{data.d}}"
+  )
+  box:write("www/f", "sign in")
+  box:with_server(WEB, "tare run", 3)
+  t.holds(box.last.stderr, "/ok/f has the sha256", pin, "hint")
+  t.lacks(box.last.stderr, "hush")
+  assert(not box:has "got")
+  box:write("www/f", BODY)
+  box:with_server(WEB, "tare run; tare run")
+  t.holds(box.last.stderr, "was altered")
+  t.same(box:read "got", BODY)
+  t.holds(box:sh("PORT=1 tare run --offline 2>&1", 3), "not in the cache")
+  box:with_server(WEB, "rm www/f; tare run", 3)
+  t.holds(box.last.stderr, "answered 404")
+end)
+
+t.test("archives keep their top folder, and stay inside their own", function(box)
+  box:sh "mkdir -p set/sub; echo hi > set/sub/f; ln -s sub/f set/link; tar czf a.tgz set; python3 -m zipfile -c a.zip set; xz -k set/sub/f"
+  local command = "cat {{data.t}}/set/link {{data.z}}/set/sub/f {{data.x}}/f >> got; echo no > {{data.t}}/set/sub/f"
+  recipe(
+    box,
+    '{t: {url: a.tgz, extract: true}, z: {url: "file://{{env.HOME}}/a.zip", extract: true}, x: {url: set/sub/f.xz, extract: yes}}',
+    command
+  )
+  box:sh "tare run; tare run"
+  t.same(box:read "got", ("hi\n"):rep(6))
+  recipe(box, "{d: {url: bad.tar, extract: true}}", "touch ran")
+  for _, making in ipairs {
+    "tar cPf bad.tar --transform 's,^,../../../../,' set/sub/f",
+    'tar cPf bad.tar "$PWD/set/sub/f"',
+    "ln -sf .. up; tar cf bad.tar up",
+    "ln -sf . here; ln -sf here/.. out; tar cf bad.tar here out",
+    "mkfifo fifo; tar cf bad.tar fifo",
+    "echo plain > bad.tar",
+    "head -c 100 a.tgz > bad.tar",
+  } do
+    t.holds(box:sh(making .. "; tare run 2>&1", 3), "cannot unpack")
+  end
+  assert(not box:has "ran")
+end)
+
+t.test("gs:// and hf:// give objects and paged folders, and a token stays with its host", function(box)
+  for _, name in ipairs { "set/a", "set/sub/b c", "settle" } do
+    box:write("www/" .. name, name .. ";")
+  end
+  for _, root in ipairs { "gs://bucket", "hf://owner/model@v1" } do
+    local where = ('endpoint: "%s"'):format(BASE)
+    recipe(
+      box,
+      ('{one: {url: "%s/settle", %s}, all: {url: "%s/set", %s}}'):format(root, where, root, where),
+      "cd {{data.all}}; cat {{data.one}} $(find . -name a) sub/* > ~/got; ls >> ~/got"
+    )
+    box:with_server(WEB, "GOOGLE_OAUTH_ACCESS_TOKEN=gtok HF_TOKEN=htok tare run")
+    t.holds(box:read "got", "settle;set/a;set/sub/b c;a\n")
+  end
+  t.holds(box:read "requests", "Bearer gtok", "/resolve/v1/settle None Bearer htok", "GET /ok/settle None None")
+  t.same({ requests(box, "/ok/[^\n]*Bearer"), box:sh "grep -rl 'gtok\\|htok' ws cache; true" }, { 0, "" })
+end)
+
+t.test("s3:// against MinIO", function(box)
+  t.needs("MinIO", "PATH=" .. process.quote { box.env.PATH } .. "; command -v minio && command -v curl")
+  box:write(
+    "minio",
+    [[
+    port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
+    (until curl -sf http://127.0.0.1:$port/minio/health/cluster; do sleep 0.1; done; echo $port > port) &
+    export MINIO_ROOT_USER=testkey MINIO_ROOT_PASSWORD=testsecret MINIO_UPDATE=off MINIO_BROWSER=off MINIO_CALLHOME_ENABLE=off
+    exec minio server --quiet --address 127.0.0.1:$port --certs-dir certs objects
+  ]]
+  )
+  recipe(
+    box,
+    '{one: "s3://bkt/set/a&b +=.txt", all: s3://bkt/set}',
+    "cat {{data.one}} > got; find {{data.all}} -type f | wc -l >> got"
+  )
+  box:with_server(
+    "sh minio",
+    [[
+    s3() { curl -sSf --aws-sigv4 aws:amz:us-east-1:s3 -u testkey:testsecret -H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "$@"; }
+    export AWS_ENDPOINT_URL=http://127.0.0.1:$PORT AWS_ENDPOINT_URL_S3= AWS_ACCESS_KEY_ID=testkey AWS_SESSION_TOKEN= AWS_REGION=us-east-1
+    echo hi > hi; s3 -X PUT $AWS_ENDPOINT_URL/bkt; s3 -T hi $AWS_ENDPOINT_URL/bkt/set/a%26b%20%2B%3D.txt
+    s3 -T hi $AWS_ENDPOINT_URL/bkt/settle; s3 -Z --no-progress-meter -T hi "$AWS_ENDPOINT_URL/bkt/set/sub/[1-1001]"
+    if AWS_SECRET_ACCESS_KEY=wrong tare run 2> refusal; then exit 9; fi
+    AWS_SECRET_ACCESS_KEY=testsecret tare run
+  ]]
+  )
+  t.same(box:read "got", "hi\n1002\n")
+  t.holds(box:read "refusal", "403", "credentials")
+end)
+
+t.test("a repository at a branch, a tag or a commit, and a build in it", function(box)
+  local first = box
+    :sh("git init -qb main src; cd src; echo 1 > f; git add f; git commit -qm 1; git tag -am t v1; git rev-parse HEAD")
+    :match "%x+"
+  box:sh "cd src; echo 2 > f; git commit -qam 2"
+  local text = [[
+    trials: 1
+    vars: {ref: main}
+    repos: {r: {url: ./src, ref: "{{ref}}"}}
+    build: cp {{repos.r}}/f built
+    benchmarks: {A: {methods: {m: "cat built >> got; echo edited > {{repos.r}}/f"}}}
+  ]]
+  for _, ref in ipairs { "v1", first, first:sub(1, 8) } do
+    t.same(box:run(text, { "--set", "ref=" .. ref }).run.environment.repos.r.commit, first)
+  end
+  box:run(text)
+  box:sh "cd src; echo 3 > f; git commit -qam 3; cd ..; tare run --offline; tare run; tare run --dry-run --set ref=absent; tare list --set ref=absent"
+  t.same(box:read "got", "1\n1\n1\n2\n2\n3\n")
+  t.holds(box:tare({ "run", "--set", "ref=absent", code = 3 }).stderr, "src", "absent")
+  box:write("tare.yaml", "build: echo no compiler; exit 2\nbenchmarks: {A: {methods: {m: touch ran}}}")
+  t.holds(box:tare({ "run", code = 3 }).stderr, "no compiler", "tare.yaml:1:8", "exited with code 2")
+end)
+
+t.test("gc removes old logs and cache entries, but not results or what is in use", function(box)
+  box:sh "echo hi > f; tar cf a.tar f"
+  recipe(box, "{d: {url: a.tar, extract: true}}", "tare gc --older-than 0; cat {{data.d}}/f")
+  local log = box:result({ "run" }).cases[1].trials[1].log
+  box:sh "mkdir cache/data/mine; tare gc; tare gc --max-size 1 --dry-run"
+  t.holds(box:read(log), "hi")
+  t.holds(box:sh "tare gc --max-size 1", "logs of 1 run(s)", "1 cache entries")
+  t.same({ box:has(log), box:has "cache/data/mine", #box:lines { "runs" } }, { false, true, 2 })
+  box:tare { "gc", "--results", code = 2 }
+  box:tare { "gc", "--results", "--older-than", "0" }
+  t.same(box:lines { "runs" }, {})
+end)
+
+t.test("tare.http", function(box)
+  box:write(
+    "post.lua",
+    [[
+    local request = { url = "http://127.0.0.1:" .. os.getenv "PORT" .. "/x/y", method = "POST", body = "a\0b", headers = { ["X-Sent"] = "v" } }
+    local answer = require("tare.http").request(request)
+    request.headers["X-Sent"] = "v\r\nHost: other"
+    print(answer.status, answer.body == request.body, answer.headers["x-seen"], require("tare.http").request(request))
+  ]]
+  )
+  t.holds(box:with_server(WEB, "tare lua post.lua"), "201\ttrue\tv\tnil\ta header has a line end")
+end)
+
+t.finish()
