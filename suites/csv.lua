@@ -155,7 +155,9 @@ function parser.parse(source, emit)
       if not BLANKS[cell:lower()] then
         local value, unit = read_figure(cell, column, sheet_marks, separator)
         if not value then
-          options.refuse(('line %d: the mark in "%s" may stand for thousands or for decimals'):format(line, cell))
+          return options.refuse(
+            ('line %d: the mark in "%s" may stand for thousands or for decimals'):format(line, cell)
+          )
         end
         table.insert(finding.metrics, {
           name = column.name,

@@ -18,9 +18,8 @@ end
 local function records(trial, case)
   local all = {}
   for name, sample in pairs(trial.samples or {}) do
-    local record, metric =
-      sample, --[[@as tare.Record]]
-      (case.metrics or {})[name] or {}
+    local record = sample --[[@as table]]
+    local metric = (case.metrics or {})[name] or {}
     record.name, record.unit, record.better = name, record.unit or metric.unit, metric.better
     if not (sample.value or sample.text or sample.summary) then record.value = 0 / 0 end
     all[#all + 1] = record

@@ -18,6 +18,7 @@ local NOUNS = {
 ---@param message string
 ---@param hint? string
 ---@param key? string
+---@return any never so that it may stand in an expression
 function M.refuse(message, hint, key)
   error(
     setmetatable(

@@ -120,7 +120,7 @@ static int note_progress(void *thing, curl_off_t total, curl_off_t done, curl_of
 
 static struct curl_slist *own_headers(Exchange *exchange, bool is_trusted) {
     const Value *given = is_trusted ? value_get(exchange->request, "headers") : NULL;
-    struct curl_slist *list = curl_slist_append(NULL, "Expect:");
+    struct curl_slist *list = NULL;
     for (size_t i = 0; i < value_count(given); i++)
         list = curl_slist_append(list, arena_format(exchange->arena, "%s: %s", value_key_at(given, i)->text,
                                                     value_to_text(exchange->arena, value_at(given, i))));

@@ -137,6 +137,7 @@ function M.run(file, method, context)
     bench
   )
   if ok then return end
+  trace = tostring(trace)
   io.stderr:write(trace:match("^(.-)\n%s*tare%.suites%.lua%.child:%d+: in function <") or trace, "\n")
   send { error = trace:match("[^\n]*") }
   os.exit(1, true)

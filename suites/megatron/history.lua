@@ -84,7 +84,10 @@ local function files_in_order(directory)
   ---@param key string
   ---@return fun(left: table, right: table): boolean
   local function by(key)
-    return function(left, right) return left[key] < right[key] or (left[key] == right[key] and left.index < right.index) end
+    return function(left, right)
+      if left[key] == right[key] then return left.index < right.index end
+      return left[key] < right[key]
+    end
   end
   table.sort(files, by "time")
   for _, kind in pairs(kinds) do

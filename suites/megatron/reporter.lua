@@ -68,7 +68,7 @@ local function write_plots(directory)
       for i, experiment in ipairs(options.keys(experiments)) do
         series[i] = { name = experiment, values = {} }
         for position = 1, #pipelines do
-          series[i].values[position] = (experiments[experiment][position] or {})[plot.field] or 0 / 0
+          series[i].values[position] = (experiments[experiment][position] or {})[plot.field] or (0 / 0)
         end
       end
       local svg = chart.line {

@@ -53,7 +53,8 @@ class Benchmark:
             if "name" not in metric or "value" not in metric:
                 raise TypeError("each metric needs a name and a value")
         figures = {"iters": iters, "cpu_time": cpu_time, "wall_time": wall_time, "throughput": throughput}
-        _reports.append({**figures, "name": name, "extras": dict(extras or {}), "metrics": list(map(dict, metrics or ()))})
+        copies = [dict(metric) for metric in metrics or ()]
+        _reports.append({**figures, "name": name, "extras": dict(extras or {}), "metrics": copies})
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
@@ -93,7 +94,8 @@ def _read_entry(data: bytes) -> Report:
             report["extras"][pair[1].decode()] = choice[2].decode() if 2 in choice else choice.get(1, 0.0)
         elif number == 7:
             given = dict(_fields(value))
-            bounds = {key: dict(_fields(given[n])).get(1, 0.0) for n, key in ((3, "min_value"), (4, "max_value")) if n in given}
+            keys = {3: "min_value", 4: "max_value"}
+            bounds = {key: dict(_fields(given[field])).get(1, 0.0) for field, key in keys.items() if field in given}
             report["metrics"].append({"name": given[1].decode(), "value": given.get(2, 0.0), **bounds})
     return report
 
@@ -103,10 +105,14 @@ def _records(report: Report) -> Iterator[Report]:
         if report.get(key) is not None:
             yield {"name": name, "value": float(report[key]), "unit": unit, "better": better}
     for metric in report["metrics"]:
-        bounds = {key: float(metric[key + "_value"]) for key in ("min", "max") if metric.get(key + "_value") is not None}
-        yield {"name": metric["name"], "value": float(metric["value"]), "unit": metric.get("unit"), "better": metric.get("better"), **bounds}
+        numbers = {"value": metric["value"], "min": metric.get("min_value"), "max": metric.get("max_value")}
+        record = {key: float(number) for key, number in numbers.items() if number is not None or key == "value"}
+        yield {"name": metric["name"], "unit": metric.get("unit"), "better": metric.get("better"), **record}
     for name, value in report["extras"].items():
-        yield {"name": name, "value": float(value)} if hasattr(value, "__float__") else {"name": name, "text": str(value)}
+        if hasattr(value, "__float__"):
+            yield {"name": name, "value": float(value)}
+        else:
+            yield {"name": name, "text": str(value)}
 
 
 def _send(record: Report) -> None:
@@ -160,7 +166,8 @@ def _call(function: Callable[..., Any], offered: Mapping[str, Any], for_kwargs: 
 def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[str, Any]) -> None:
     given = {key: context[key] for key in ("params", "vars", "data", "repos", "output_dir", "trial")}
     offered = {**given, **context["vars"], **context["params"]}
-    standard = {"output_dir": context["output_dir"], "root_data_dir": context["vars"].get("root_data_dir", ""), "tpu": None, **arguments}
+    root_data_dir = context["vars"].get("root_data_dir", "")
+    standard = {"output_dir": context["output_dir"], "root_data_dir": root_data_dir, "tpu": None, **arguments}
     instance = _call(cls, {**offered, **standard}, standard)()
     for key, value in given.items():
         if hasattr(instance, "__dict__") and not hasattr(instance, key):

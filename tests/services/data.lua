@@ -32,7 +32,7 @@ t.test("files download side by side, once, however many runs want them", functio
   box:write("www/a", "a")
   box:write("www/b", "b")
   local pinned = ('a: {url: "%s/together/a", md5: %s}'):format(BASE, digest(box, "md5", "www/a"))
-  recipe(box, ('{%s, b: "%s/together/b"}'):format(pinned, BASE), "cat {{data.a}} {{data.b}} >> got")
+  recipe(box, ('{%s, b: "%s/together/b"}'):format(pinned, BASE), "printf $(cat {{data.a}} {{data.b}}) >> got")
   box:with_server(WEB, "tare run & a=$!; tare run & b=$!; tare run; wait $a; wait $b; tare run --offline")
   t.same({ box:read "got", requests(box, "GET") }, { "abababab", 2 })
 end)

@@ -45,7 +45,7 @@ local function extent(chart, field)
   local low, high = math.huge, -math.huge
   for _, series in ipairs(chart.series) do
     for i = 1, length(series.values) do
-      local value = series[field] and series[field][i] or field == "x" and not series.x and i
+      local value = series[field] and series[field][i] or field == "x" and not series.x and i or (0 / 0)
       if axis.is_known(value) then
         low, high = math.min(low, value), math.max(high, value)
       end
@@ -69,8 +69,10 @@ end
 ---@param place fun(x: number, y: number): number, number
 ---@return number[][][]
 local function stretches(series, place)
-  local all, points, column = {}, nil, {}
+  local all, column = {}, {}
+  local points = nil ---@type number[][]?
   local function close_column()
+    if not points then return end
     for _, point in ipairs { column.first, column.low, column.high, column.last } do
       points[#points + 1] = point ~= points[#points] and point or nil
     end

@@ -58,7 +58,7 @@ local function find_parser(format)
   if not parser then
     options.refuse(('there is no format "%s"'):format(format), text.suggest(format, options.keys(all_parsers())))
   end
-  return parser
+  return parser --[[@as tare.Parser]]
 end
 
 ---@param format string

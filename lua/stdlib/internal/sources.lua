@@ -47,13 +47,16 @@ end
 
 ---@param address string
 ---@return string
-local function endpoint_of(address) return ((address:find("://") and address or "http://" .. address):gsub("/+$", "")) end
+local function endpoint_of(address)
+  address = address:gsub("/+$", "")
+  return address:find("://") and address or "http://" .. address
+end
 
 ---@param request tare.Request
 ---@return { status: integer, headers: table<string, string>, body: string }
 local function ask(request)
   local response, problem = http.request(request)
-  return response or options.refuse(problem --[[@as string]], "check the address and the network") --[[@as table]]
+  return response or options.refuse(problem --[[@as string]], "check the address and the network")
 end
 
 ---@param request tare.Request
@@ -164,7 +167,8 @@ local function gcs(bucket, given)
           .. (page.nextPageToken and "&pageToken=" .. escape.url(page.nextPageToken) or "")
         page = assert(json.decode((listing { url = url, headers = headers })))
         for _, item in ipairs(page.items or {}) do
-          add(item.name, not item.contentEncoding and tonumber(item.size) or nil) -- one stored compressed may arrive unpacked
+          local may_arrive_unpacked = item.contentEncoding ~= nil
+          add(item.name, not may_arrive_unpacked and tonumber(item.size) or nil)
         end
       until not page.nextPageToken
     end,
@@ -200,7 +204,8 @@ local function hugging_face(address, given)
     end,
     list = function(prefix, add)
       local folder = prefix == "" and "" or "/" .. escape.url(prefix:sub(1, -2), "/")
-      local url = ("%s/api/%s/%s/tree/%s%s?recursive=true"):format(endpoint, sort or "models", name, revision, folder) ---@type string?
+      ---@type string?
+      local url = ("%s/api/%s/%s/tree/%s%s?recursive=true"):format(endpoint, sort or "models", name, revision, folder)
       while url do
         local body, answer =
           listing { url = url, headers = url:sub(1, #endpoint + 1) == endpoint .. "/" and headers or nil }

@@ -54,7 +54,7 @@ function Context:discover_json(words)
   for line in self:discover(words):gmatch('\n(%[["%]][^\n]*)') do
     names = json.decode(line) or names
   end
-  return names or options.refuse "cannot list the methods: the class ended its process while it was loaded" --[[@as table]]
+  return names or options.refuse "cannot list the methods: the class ended its process while it was loaded"
 end
 
 ---@param name string
