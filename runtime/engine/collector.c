@@ -124,7 +124,7 @@ static bool add_value(Collector *collector, Reading *reading, double value, cons
 }
 
 static double number_at(const Value *numbers, size_t position) {
-    if (value_is(numbers, VALUE_SERIES)) return position < numbers->length ? numbers->series[position] : NAN;
+    if (numbers && numbers->kind == VALUE_SERIES) return position < numbers->length ? numbers->series[position] : NAN;
     return value_is(value_at(numbers, position), VALUE_NUMBER) ? value_at(numbers, position)->number : NAN;
 }
 

@@ -107,7 +107,7 @@ static bool put_in_place(const Item *item, const char *fresh, const char *name, 
 static bool accept_downloads(Item *item, const Download *downloads, Error *error) {
     Arena *arena = item->arena;
     const char *fresh = within(item, "partial/whole"), *file = value_get_text(item->record, "file");
-    for (size_t i = item->first_download; i < item->end_download; i++) {
+    for (size_t i = item->first_download; downloads && i < item->end_download; i++) {
         if (downloads[i].error) *error = *downloads[i].error;
         if (downloads[i].error) return false;
     }

@@ -44,7 +44,8 @@ const char *git(Arena *arena, const char *directory, const char *const *environm
 /* The address goes by the environment, where other users cannot read a token in it. */
 static bool fetch(Arena *arena, const char *mirror, const char *url, const char *first, const char *second,
                   Error *error) {
-    long given = getenv("GIT_CONFIG_COUNT") ? strtol(getenv("GIT_CONFIG_COUNT"), NULL, 10) : 0;
+    const char *count = getenv("GIT_CONFIG_COUNT");
+    long given = count ? strtol(count, NULL, 10) : 0;
     const char *environment[] = {arena_format(arena, "GIT_CONFIG_COUNT=%ld", given + 1),
                                  arena_format(arena, "GIT_CONFIG_KEY_%ld=remote.source.url", given),
                                  arena_format(arena, "GIT_CONFIG_VALUE_%ld=%s", given, url), NULL};

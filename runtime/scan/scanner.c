@@ -167,9 +167,9 @@ MatchResult scanner_next(Scanner *scanner, Hit *hit, Error *error) {
         if (block && block->has_failed) {
             *error = block->error;
             if (block->failure_offset != SIZE_MAX)
-                error_prefix(
-                    error, "line %llu: ",
-                    (unsigned long long)(scanner->line_number + count_lines(block->text.data, block->failure_offset)));
+                error_prefix(error, "line %llu: ",
+                             (unsigned long long)scanner->line_number +
+                                 count_lines(block->text.data, block->failure_offset));
             return MATCH_FAILED;
         }
         if (!(block = scanner->current = next_block(scanner))) return MATCH_NONE;

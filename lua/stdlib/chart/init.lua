@@ -70,7 +70,7 @@ end
 ---@return number[][][]
 local function stretches(series, place)
   local all, column = {}, {}
-  local points = nil ---@type number[][]?
+  local points ---@type number[][]?
   local function close_column()
     if not points then return end
     for _, point in ipairs { column.first, column.low, column.high, column.last } do
