@@ -113,7 +113,7 @@ static bool accept_downloads(Item *item, const Download *downloads, Error *error
     }
     directory_remove(fresh);
     bool ok = true;
-    for (size_t i = item->first_download; ok && i < item->end_download; i++) {
+    for (size_t i = item->first_download; ok && downloads && i < item->end_download; i++) {
         const char *path = path_join(arena, fresh, downloads[i].name);
         /* Dated a little back, so that a write within the same tick of the file system's clock shows too. */
         struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = time(NULL) - 2}};
