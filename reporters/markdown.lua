@@ -1,6 +1,7 @@
 --- The run as Markdown. Each section is a function of its own, for other reporters to use.
 local escape = require "tare.escape"
 local overview = require "tare.overview"
+local verdicts = require "tare.verdicts"
 
 local M = { ignores_series = true, options = { title = "any", metrics = "string|table", log_lines = "integer" } }
 
@@ -27,6 +28,16 @@ function M.figures(result, metrics)
     parts[i] = "\n" .. figures:markdown()
   end
   return table.concat(parts) .. "\n" .. overview.LEGEND .. "\n"
+end
+
+---@param result tare.Result
+---@return string
+function M.comparisons(result)
+  local parts = {}
+  for i, found in ipairs(result.comparisons) do
+    parts[i] = ("- **%s**: %s\n"):format(found.verdict, escape.markdown(verdicts.line(found, result.run)))
+  end
+  return #parts > 0 and "\n### Verdicts\n\n" .. table.concat(parts) or ""
 end
 
 ---@param result tare.Result
@@ -59,6 +70,7 @@ function M.report(result, ctx)
   ctx:write(
     M.heading(result, given.title),
     M.figures(result, given.metrics),
+    M.comparisons(result),
     M.failures(result, given.log_lines),
     M.warnings(result)
   )

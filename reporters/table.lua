@@ -1,7 +1,8 @@
---- The run for a terminal: its figures, then what failed and why, then its warnings.
+--- The run for a terminal: its figures and verdicts, then what failed and why, then its warnings.
 local overview = require "tare.overview"
 local tables = require "tare.table"
 local text = require "tare.text"
+local verdicts = require "tare.verdicts"
 
 ---@type tare.Reporter
 local M = { ignores_series = true, options = { metrics = "string|table", width = "integer", log_lines = "integer" } }
@@ -57,6 +58,10 @@ function M.report(result, ctx)
   if has_spread then
     ctx:write("\n")
     write_wrapped(ctx, "", "dim", overview.LEGEND)
+  end
+  for i, found in ipairs(result.comparisons) do
+    ctx:write(i == 1 and "\n" or "")
+    write_wrapped(ctx, found.verdict .. ": ", verdicts.STYLES[found.verdict], verdicts.line(found, result.run))
   end
   write_failures(result, ctx)
   for i, warning in ipairs(overview.warnings(result)) do

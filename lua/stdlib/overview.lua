@@ -112,7 +112,9 @@ end
 ---@return string
 function M.name(case, run)
   local has_devices = next(run.devices, (next(run.devices))) ~= nil
-  return case.id .. (has_devices and case.device and " on " .. case.device or "")
+  return case.id
+    .. (case.variant and " (" .. case.variant .. ")" or "")
+    .. (has_devices and case.device and " on " .. case.device or "")
 end
 
 ---@class tare.CaseGroup

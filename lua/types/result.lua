@@ -7,7 +7,24 @@
 ---@field schema integer
 ---@field run tare.Run
 ---@field cases tare.Case[]
----@field comparisons table[]
+---@field comparisons tare.Comparison[]
+
+---@class tare.Comparison
+---@field case string the treatment's id
+---@field device? string
+---@field metric string
+---@field unit? string
+---@field control string
+---@field treatment string
+---@field control_median number
+---@field treatment_median number
+---@field ratio? number
+---@field low? number
+---@field high? number
+---@field kind "paired"
+---@field pairs integer
+---@field more_pairs? integer
+---@field verdict "better"|"worse"|"same"|"inconclusive"
 
 ---@class tare.Run
 ---@field id string

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "analysis/compare.h"
 #include "analysis/internal.h"
 #include "base/text.h"
 
@@ -135,7 +136,7 @@ void family_analyse(const Run *run, Family *family) {
 
 void tally_add(Tally *tally, const Family *analysed) {
     for (size_t i = 0; i < analysed->count; i++) {
-        if (!value_get_flag(analysed->cases[i].rules, "gate", true)) continue;
+        if (!value_get_flag(analysed->cases[i].rules, "gate", true) || case_is_excused(&analysed->cases[i])) continue;
         tally->has_error |= analysed->cases[i].status == STATUS_ERROR;
         tally->has_failure |= is_failure(analysed->cases[i].status);
     }
@@ -148,6 +149,7 @@ Status tally_status(const Tally *tally) {
 typedef struct {
     const Run *run;
     Tally *tally;
+    Comparer comparer;
 } Counting;
 
 static bool count_family(void *context, Family *family, Error *error) {
@@ -155,11 +157,20 @@ static bool count_family(void *context, Family *family, Error *error) {
     Counting *counting = context;
     family_analyse(counting->run, family);
     tally_add(counting->tally, family);
+    const Value *rules = family->cases->rules;
+    Value *comparisons = value_list(family->arena);
+    comparer_add(&counting->comparer, family, comparisons);
+    counting->tally->has_forbidden_verdict |=
+        comparisons_have(comparisons, VERDICT_WORSE) && value_get_flag(rules, "gate", true) &&
+        text_equal(value_get_text(value_get(rules, "compare"), "fail_on"), "worse");
     return true;
 }
 
 bool run_tally(Store *store, const Run *run, Tally *tally, Error *error) {
-    return store_each_family(store, run, 0, READ_TRIALS, count_family, &(Counting){run, tally}, error);
+    Counting counting = {.run = run, .tally = tally};
+    bool ok = store_each_family(store, run, 0, READ_TRIALS, count_family, &counting, error);
+    comparer_free(&counting.comparer);
+    return ok;
 }
 
 int status_exit_code(Status status) {

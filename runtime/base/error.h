@@ -2,7 +2,7 @@
 #pragma once
 #include <stdbool.h>
 
-enum { EXIT_TRIAL_FAILED = 1, EXIT_INPUT = 2, EXIT_SYSTEM = 3, EXIT_SIGNAL_BASE = 128 };
+enum { EXIT_TRIAL_FAILED = 1, EXIT_INPUT = 2, EXIT_SYSTEM = 3, EXIT_WORSE = 4, EXIT_SIGNAL_BASE = 128 };
 
 typedef struct {
     int exit_code;

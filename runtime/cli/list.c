@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "cli/planning.h"
 #include "cli/reporting.h"
 
@@ -10,7 +11,8 @@ static int run(Invocation *invocation) {
         !load_reporters(invocation, &recipe, &(Audience){0}) || !provide_plan(invocation, &plan, &unstored, true))
         return invocation_fail(invocation);
     Buffer ids = {0};
-    for (size_t i = 0; i < plan.case_count; i++) buffer_format(&ids, "%s\n", plan.cases[i].id);
+    for (size_t i = 0; i < plan.case_count; i++)
+        if (!i || !text_equal(plan.cases[i].id, plan.cases[i - 1].id)) buffer_format(&ids, "%s\n", plan.cases[i].id);
     return invocation_print(invocation, &ids);
 }
 

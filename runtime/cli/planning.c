@@ -17,7 +17,7 @@ const Flag SELECTION_FLAGS[] = {
 };
 
 const Flag SETTING_FLAGS[] = {
-    {"trials", 0, TAKES_VALUE, "N", "measured runs of each case (default: 10)"},
+    {"trials", 0, TAKES_VALUE, "N|auto", "measured runs of each case (default: 10; auto where cases are compared)"},
     {"warmup", 0, TAKES_VALUE, "N", "unmeasured runs before them (default: 0)"},
     {"timeout", 0, TAKES_VALUE, "DURATION", "end a trial that takes longer, as in 30s or 5min"},
     {"output", 0, TAKES_VALUE, "keep|discard", "whether to keep what trials print (default: keep)"},
@@ -87,6 +87,12 @@ const Value *read_request(Invocation *invocation, const Recipe *recipe, const Va
         if (!typed) return NULL;
         value_set(vars, value_key_at(vars, i), typed);
     }
+    if (flag_text(invocation, "fail-on")) {
+        Value *compare = value_map(arena);
+        value_put_text(compare, "fail_on", flag_text(invocation, "fail-on"));
+        value_put(settings, "compare", compare);
+    }
+    if (flag_text(invocation, "against")) value_put_text(request, "against", flag_text(invocation, "against"));
     if (vars->length) value_put(settings, "vars", vars);
     value_put(request, "patterns", patterns ? patterns : value_list(arena));
     for (const char *const *name = (const char *const[]){"exclude", "where", "hardware", NULL}; *name; name++)

@@ -13,7 +13,10 @@ static int run(Invocation *invocation) {
 }
 
 static const Flag FLAGS[] = {
-    {"resume", 0, TAKES_MAYBE_RUN, "[RUN]", "run only the trials that a stored run lacks (default: latest)"}, {0}};
+    {"against", 0, TAKES_VALUE, "REV", "compare the working tree with this git revision"},
+    {"resume", 0, TAKES_MAYBE_RUN, "[RUN]", "run only the trials that a stored run lacks (default: latest)"},
+    {0},
+};
 
 const CommandLine RUN_COMMAND = {
     .name = "run",
@@ -24,6 +27,7 @@ const CommandLine RUN_COMMAND = {
     .examples = "  tare run\n"
                 "  tare run compression.yaml 'Gzip.filter:(de)?compress' --where level=9\n"
                 "  tare run --trials 30 --label branch=main -r table -r json=result.json\n"
+                "  tare run --against main --fail-on worse\n"
                 "  tare run --resume\n",
     .flags = {SELECTION_FLAGS, SETTING_FLAGS, RUNNING_FLAGS, FLAGS, REPORTER_FLAGS},
     .max_words = SIZE_MAX,

@@ -15,6 +15,7 @@ const Flag RUNNING_FLAGS[] = {
     {"seed", 0, TAKES_VALUE, "N", "the seed of the run's random choices"},
     {"offline", 0, TAKES_NOTHING, NULL, "take data and repositories only from the cache"},
     {"fail-fast", 0, TAKES_NOTHING, NULL, "stop at the first failure"},
+    {"fail-on", 0, TAKES_VALUE, "worse", "exit with 4 if a comparison comes out worse"},
     {"dry-run", 0, TAKES_NOTHING, NULL, "print the commands, and run and store nothing"},
     {0},
 };
@@ -46,7 +47,9 @@ static int execute(Invocation *invocation, Job *job) {
         message("tare: interrupted; `tare run --resume %.8s` runs the rest", run->id);
     else if (ok && run->status != STATUS_OK) message("tare: run %.8s: not every case passed", run->id);
     if (interrupt_signal()) return EXIT_SIGNAL_BASE + interrupt_signal();
-    return ok && is_reported ? status_exit_code(run->status) : EXIT_SYSTEM;
+    if (!ok || !is_reported) return EXIT_SYSTEM;
+    if (run->fails_on_verdict) message("tare: run %.8s: a comparison came out worse", run->id);
+    return run->status == STATUS_OK && run->fails_on_verdict ? EXIT_WORSE : status_exit_code(run->status);
 }
 
 int run_recipe(Invocation *invocation, const Recipe *recipe, const Value *patterns, double start_seconds) {

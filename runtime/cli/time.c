@@ -26,6 +26,9 @@ static int run(Invocation *invocation) {
     for (const char *const *hook = (const char *const[]){"setup", "teardown", "before", "after", NULL}; *hook; hook++)
         if (flag_text(invocation, *hook)) value_put_text(only, *hook, flag_text(invocation, *hook));
     value_put(only, "methods", methods_of(invocation));
+    Value *compare = value_map(arena);
+    value_put_text(compare, "by", "method");
+    if (invocation->words->length > 1) value_put(only, "compare", compare);
     value_put(classes, "time", only);
     value_put_text(tree, "name", "time");
     value_put(tree, "benchmarks", classes);
@@ -49,7 +52,8 @@ const CommandLine TIME_COMMAND = {
     .name = "time",
     .usage = "COMMAND...",
     .summary = "Measure commands, without a recipe",
-    .details = "Each COMMAND is one argument, so quote it. It goes through a shell only if it needs one.\n",
+    .details = "Each COMMAND is one argument, so quote it. It goes through a shell only if it needs one.\n"
+               "Several commands run in pairs, and each is compared with the first.\n",
     .examples = "  tare time 'sleep 0.1'\n"
                 "  tare time --warmup 2 --output discard 'gzip -1 -c big.log' 'zstd -c big.log'\n"
                 "  tare time --before 'make clean' -n build 'make -j4'\n",

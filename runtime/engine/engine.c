@@ -18,7 +18,7 @@ typedef struct {
     Shared shared;
     Worker *workers;
     size_t worker_count;
-    Value *worker_positions, *case_positions; /* by device name and by id */
+    Value *worker_positions, *case_positions; /* by device name, and by id with variant */
 } Engine;
 
 static bool add_worker(Engine *engine, const HardwareEntry *entry, const Value *found, Error *error) {
@@ -53,18 +53,24 @@ static bool find_devices(Engine *engine, Error *error) {
     return true;
 }
 
-/* With `spread`, an entry's devices take the cases in turn. */
-static bool is_share_of(const Engine *engine, size_t case_position, const Worker *worker) {
+/* With `spread`, an entry's devices take the cases in turn. Those that are compared stay together. */
+static bool is_share_of(const Engine *engine, const PlannedCase *planned, const Worker *worker) {
     if (!worker->device.entry->spreads) return true;
     size_t count = 0, rank = 0;
     for (const Worker *other = engine->workers; other < engine->workers + engine->worker_count; other++) {
         count += other->device.entry == worker->device.entry;
         rank += other->device.entry == worker->device.entry && other < worker;
     }
-    return count && case_position % count == rank;
+    return count && planned->group % count == rank;
 }
 
-static bool add_case(const Job *job, const PlannedCase *planned, const char *device, Arena *arena, Error *error) {
+/* All of the run's treatments share the chance of a false alarm. */
+static const Value *rules_of(const Engine *engine, const PlannedCase *planned, Arena *arena) {
+    return plan_case_rules(arena, planned, engine->shared.job->plan->treatment_count * engine->worker_count);
+}
+
+static bool add_case(const Engine *engine, const PlannedCase *planned, const char *device, Arena *arena, Error *error) {
+    const Job *job = engine->shared.job;
     const Method *method = planned->method;
     Value *params = value_map(arena);
     for (size_t i = 0; i < planned->params->length; i++)
@@ -75,8 +81,9 @@ static bool add_case(const Job *job, const PlannedCase *planned, const char *dev
                     .method = method->name,
                     .device = device,
                     .params = params,
-                    .rules = value_spelt(arena, method->settings.rules),
-                    .planned = method->settings.trials};
+                    .variant = method->settings.variant->name,
+                    .rules = value_spelt(arena, rules_of(engine, planned, arena)),
+                    .planned = method->settings.trials.most};
     return store_add_case(job->store, job->run, &subject, error);
 }
 
@@ -98,14 +105,17 @@ static bool record_run(Engine *engine, Error *error) {
     for (size_t i = 0; i < value_count(plan->vars); i++)
         value_set(run->vars, value_key_at(plan->vars, i), as_texts(job->arena, value_at(plan->vars, i)));
 
+    for (size_t i = 0; plan->variants->name && i < plan->variant_count; i++)
+        value_push_text(run->variants, plan->variants[i].name);
+
     Arena *scratch = arena_new();
     bool ok = store_begin(job->store, error) && store_add_run(job->store, run, plan_freeze(scratch, plan), error);
     for (size_t i = 0, count = 0; ok && i < plan->case_count; i++, arena_reset(scratch))
         for (const Worker *worker = engine->workers; ok && worker < engine->workers + engine->worker_count; worker++)
-            if (is_share_of(engine, i, worker))
+            if (is_share_of(engine, &plan->cases[i], worker))
                 ok = (++count <= PLAN_MAX_CASES ||
                       fail_input(error, "on all its devices, the run is past the limit of 100,000 cases")) &&
-                     add_case(job, &plan->cases[i], worker->device.name, scratch, error);
+                     add_case(engine, &plan->cases[i], worker->device.name, scratch, error);
     arena_free(scratch);
     if (!store_end(job->store, ok, error)) run->row = 0;
     return run->row;
@@ -132,7 +142,8 @@ static bool assign_case(void *context, Family *family, Error *error) {
     const Job *job = engine->shared.job;
     const Case *stored = family->cases;
     const Value *worker_position = value_get(engine->worker_positions, stored->device),
-                *case_position = value_get(engine->case_positions, stored->id);
+                *case_position =
+                    value_get(engine->case_positions, variant_label(family->arena, stored->id, stored->variant));
     if (!worker_position) return fail_system(error, "the run's device \"%s\" cannot be found now", stored->device);
     if (!case_position) return fail_input(error, "the run's plan no longer gives the case %s", stored->id);
     Worker *worker = &engine->workers[(size_t)worker_position->number];
@@ -140,17 +151,19 @@ static bool assign_case(void *context, Family *family, Error *error) {
     const Method *method = planned->method;
     *ARENA_APPEND(job->arena, worker->tasks, worker->task_count) = (Task){
         .planned = planned,
+        .expected = method->settings.trials.least,
         .subject = {.row = stored->row,
                     .id = planned->id,
                     .class_name = method->owner->name,
                     .method = method->name,
                     .device = worker->device.name,
                     .params = value_spelt(job->arena, stored->params),
-                    .rules = method->settings.rules,
+                    .variant = method->settings.variant->name,
+                    .rules = rules_of(engine, planned, job->arena),
                     .planned = stored->planned,
                     .status = stored->status},
     };
-    engine->shared.progress.total += (int64_t)method->settings.trials + method->settings.warmup;
+    engine->shared.progress.total += (int64_t)method->settings.trials.least + method->settings.warmup;
     return true;
 }
 
@@ -181,6 +194,7 @@ static bool close_run(Engine *engine, Error *error) {
     if (engine->shared.has_failed) warnings_add(job->run->warnings, engine->shared.error.message);
     bool ok = run_tally(job->store, job->run, &tally, error);
     job->run->status = interrupt_signal() ? STATUS_INTERRUPTED : ok ? tally_status(&tally) : STATUS_ERROR;
+    job->run->fails_on_verdict = tally.has_forbidden_verdict;
     ok = store_update_run(job->store, job->run, error) && store_is_present(job->store, error) && ok;
     if (engine->shared.has_failed) *error = engine->shared.error;
     return ok && !engine->shared.has_failed;
@@ -193,7 +207,10 @@ bool engine_run(const Job *job, Error *error) {
         .case_positions = value_map(job->arena),
     };
     for (size_t i = 0; i < job->plan->case_count; i++)
-        value_put_number(engine.case_positions, job->plan->cases[i].id, (double)i);
+        value_put_number(
+            engine.case_positions,
+            variant_label(job->arena, job->plan->cases[i].id, job->plan->cases[i].method->settings.variant->name),
+            (double)i);
     if (!store_hold_run(job->store, job->run, error) || !find_devices(&engine, error) ||
         (!engine.shared.is_resumed && !record_run(&engine, error)) ||
         !store_each_family(job->store, job->run, 0, READ_CASES, assign_case, &engine, error) ||

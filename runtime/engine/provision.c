@@ -109,25 +109,47 @@ static bool fetch_repositories(const Provision *job, const Scope *scope, Error *
     return true;
 }
 
+/* A clone in the cache, so that the user's repository gains nothing, and a commit's build is kept for the next run. */
+static bool check_out_variant(const Provision *job, Variant *variant, Error *error) {
+    Arena *arena = job->arena;
+    const char *directory = job->plan->recipe.directory;
+    const char *earlier = value_get_text(value_get(job->run->environment, "revisions"), variant->name);
+    const char *top = GIT(arena, directory, error, "rev-parse", "--show-toplevel"),
+               *below = top ? GIT(arena, directory, error, "rev-parse", "--show-prefix") : NULL;
+    if (!below)
+        return fail_input(error, "\"%s\" cannot be checked out: %s is in no git repository", variant->ref, directory);
+    Repository repository = {variant->name, top,
+                             GIT(arena, top, error, "rev-parse", "--verify", "--end-of-options",
+                                 arena_format(arena, "%s^{commit}", earlier ? earlier : variant->ref))};
+    if (!repository.ref) return fail_input(error, "the repository %s has no revision \"%s\"", top, variant->ref);
+    if (!repository_fetch(arena, &repository, false, error)) return false;
+    variant->root =
+        *below ? path_join(arena, repository.path, arena_bytes(arena, below, strlen(below) - 1)) : repository.path;
+    Value *revisions = value_overlay(arena, value_get(job->run->environment, "revisions"), NULL);
+    value_put_text(revisions, variant->name, repository.commit);
+    value_put(job->run->environment, "revisions", revisions);
+    return file_is_directory(variant->root) || fail_input(error, "\"%s\" has no folder %s", variant->ref, below);
+}
+
 static const char *ending_of(const Value *text) {
     return text->text + (text->length > SHOWN_BYTES ? text->length - SHOWN_BYTES : 0);
 }
 
-static bool build(const Provision *job, Error *error) {
+static bool build(const Provision *job, const Settings *settings, Error *error) {
     Arena *arena = job->arena;
-    const Settings *settings = &job->plan->settings;
+    const char *name = variant_label(arena, value_get_text(job->plan->recipe.tree, "name"), settings->variant->name);
     Scope scope = settings_scope(arena, settings, NULL, "", 0, NULL);
     for (const Step *step = settings->build.items; step < settings->build.items + settings->build.count; step++) {
         Command command = {.arguments = command_arguments(&scope, step->command),
                            .environment = environment_words(arena, scope.env),
-                           .directory = job->plan->recipe.directory,
+                           .directory = plan_root(job->plan, settings),
                            .timeout = step->timeout};
-        job->progress(&(Progress){
-            .subject = value_get_text(job->plan->recipe.tree, "name"), .stage = "build", .is_new = true, .total = 1});
+        job->progress(&(Progress){.subject = name, .stage = "build", .is_new = true, .total = 1});
         Captured done = helper_run(command, NULL, arena);
         if (outcome_is_success(&done.outcome)) continue;
         if (done.output->length || done.errors->length) message("%s%s", ending_of(done.output), ending_of(done.errors));
-        fail_system(error, "the build failed: %s", outcome_describe(&done.outcome, &command, arena));
+        fail_system(error, "%s failed: %s", variant_label(arena, "the build", settings->variant->name),
+                    outcome_describe(&done.outcome, &command, arena));
         return error_place(error, step->command);
     }
     return true;
@@ -150,7 +172,9 @@ bool provision(const Provision *job, Error *error) {
     double start = clock_seconds();
     if (!fetch_data(job, &scope, error) || !fetch_repositories(job, &scope, error)) return false;
     if (job->plan->resources->length) add_phase(job, "download", &start);
-    if (!build(job, error)) return false;
+    for (Variant *variant = job->plan->variants; variant < job->plan->variants + job->plan->variant_count; variant++)
+        if ((variant->ref && !check_out_variant(job, variant, error)) || !build(job, &variant->settings, error))
+            return false;
     if (job->plan->settings.build.count) add_phase(job, "build", &start);
     return true;
 }

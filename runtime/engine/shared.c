@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/analysis.h"
+#include "analysis/compare.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/message.h"
@@ -126,6 +126,49 @@ void shared_last_attempt(Shared *shared, const Case *subject, int number, int *a
     Error error;
     bool ok = store_last_attempt(lock(shared)->store, subject, number, attempt, status, &error);
     unlock(shared, ok, &error);
+}
+
+void shared_expect(Shared *shared, int64_t count) {
+    lock(shared);
+    shared->progress.total += count;
+    unlock(shared, true, NULL);
+}
+
+void shared_set_planned(Shared *shared, Case *subject, int planned) {
+    Error error;
+    subject->planned = planned;
+    bool ok = store_update_planned(lock(shared)->store, subject, &error);
+    unlock(shared, ok, &error);
+}
+
+typedef struct {
+    const Run *run;
+    Comparer comparer;
+    double precision; /* NaN where verdicts decide */
+    bool is_open;
+} Look;
+
+static bool look_at_family(void *context, Family *family, Error *error) {
+    (void)error;
+    Look *look = context;
+    Value *comparisons = value_list(family->arena);
+    family_analyse(look->run, family);
+    comparer_add(&look->comparer, family, comparisons);
+    look->is_open |= isnan(look->precision) ? comparisons_have(comparisons, VERDICT_INCONCLUSIVE)
+                                            : !family_is_precise(family, look->precision);
+    return true;
+}
+
+bool shared_is_settled(Shared *shared, const Case *const *sides, size_t count, double precision) {
+    const Job *job = lock(shared);
+    Look look = {.run = job->run, .precision = count > 1 ? NAN : precision};
+    Error error;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = store_each_family(job->store, job->run, sides[i]->row, READ_TRIALS, look_at_family, &look, &error);
+    comparer_free(&look.comparer);
+    unlock(shared, ok, &error);
+    return ok && !look.is_open;
 }
 
 static bool announce_family(void *context, Family *family, Error *error) {

@@ -36,4 +36,8 @@ void shared_store_attempt(Shared *shared, const Entry *entries, size_t count);
 void shared_set_status(Shared *shared, Case *subject, Status status, const char *message, const char *log);
 void shared_warn_case(Shared *shared, const Case *subject, const char *warning);
 void shared_last_attempt(Shared *shared, const Case *subject, int number, int *attempt, Status *status);
+void shared_expect(Shared *shared, int64_t count); /* more trials than the progress has counted on */
+void shared_set_planned(Shared *shared, Case *subject, int planned);
+/* Whether a case that is not compared has its precision, or `count` sides all have their verdicts. */
+bool shared_is_settled(Shared *shared, const Case *const *sides, size_t count, double precision);
 void shared_finish_case(Shared *shared, const Case *subject);

@@ -113,6 +113,9 @@ bool station_open(Station *station, Error *error) {
     station->prepared = station_act(station, "prepare", station->device->found, context, arena, error);
     if (!station->prepared) return false;
     station->remote_directory = value_get_text(station->prepared, "directory");
+    for (size_t i = 0; station->remote_directory && i < job->plan->variant_count; i++)
+        if (job->plan->variants[i].ref)
+            return fail_system(error, "it has one working folder, so git revisions cannot be compared on it");
     if (!push_resources(station, job->plan->resources, error)) return false;
     Value *facts = value_overlay(arena, value_get(station->prepared, "facts"), NULL);
     if (station_can(station, "probe") && !calibrate(station, facts, error)) return false;
@@ -170,7 +173,7 @@ Scene station_scene(Station *station, Arena *arena, const Stage *stage, const Se
                     const PlannedCase *planned, int trial, const char *stem) {
     Scene scene = {.arena = arena, .settings = settings};
     scene.device = scene.host =
-        make_site(station, &scene, stage, planned, trial, station->shared->job->plan->recipe.directory, stem);
+        make_site(station, &scene, stage, planned, trial, plan_root(station->shared->job->plan, settings), stem);
     if (station->remote_directory)
         scene.device = make_site(station, &scene, stage, planned, trial, station->remote_directory,
                                  stem ? remote_path(station, arena) : NULL);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/compare.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/message.h"
@@ -14,6 +15,7 @@ typedef struct {
     Station station;
     Stage *stages; /* one for each class */
     Arena *arena;  /* of the attempt in hand */
+    Task **order;  /* of the round in hand */
     bool has_run;
     double trial_seconds;
 } Shift;
@@ -33,8 +35,9 @@ static Collector *run_attempt(Shift *shift, Task *task, int number, int warmup) 
                          task->subject.device,
                          number ? "trial" : "warm-up",
                          number ? number : warmup,
-                         number ? settings->trials : settings->warmup,
-                         !task->timed_count,
+                         number ? task->expected : settings->warmup,
+                         !task->timed_count &&
+                             (task->planned->is_control || !task->subject.variant || task->planned->side_count == 1),
                          0,
                          0,
                          0};
@@ -89,9 +92,10 @@ static void tell_of_failure(const Shift *shift, const Task *task, const Trial *t
     if (trial->status == STATUS_OK || trial->status == STATUS_INTERRUPTED || expects_failure(task)) return;
     bool is_retried = wants_retry(task, trial->status, trial->attempt);
     if (!task->has_failed)
-        message("%s: trial %d: %s%s", task->subject.id, trial->number, trial->message,
-                is_retried ? "; trying again" : "");
-    if (!is_retried && shift->shared->job->fails_fast && value_get_flag(settings_of(task)->rules, "gate", true))
+        message("%s: trial %d: %s%s", variant_label(shift->arena, task->subject.id, task->subject.variant),
+                trial->number, trial->message, is_retried ? "; trying again" : "");
+    if (!is_retried && shift->shared->job->fails_fast && !case_is_excused(&task->subject) &&
+        value_get_flag(settings_of(task)->rules, "gate", true))
         shift->shared->is_stopping = true;
 }
 
@@ -102,6 +106,7 @@ static void run_trial(Shift *shift, Task *task, int number) {
     if (status == STATUS_INTERRUPTED) attempt--;
     bool is_missing =
         !status || status == STATUS_INTERRUPTED || status == STATUS_ERROR || wants_retry(task, status, attempt);
+    task->has_failed |= !is_missing && status != STATUS_OK;
     is_missing = is_missing && begin_task(shift, task);
     double before = task->busy_seconds;
     while (is_missing && !shared_should_stop(shift->shared)) {
@@ -130,19 +135,77 @@ static void tear_down(Shift *shift, Stage *stage) {
     }
 }
 
-/* Trial 1 of each task, then trial 2. With `order: cases` a block is one task. */
+/* SplitMix64's mixing of the run's seed with the place of a draw, so that a resumed run draws the same. */
+static uint64_t draw(uint64_t seed, uint64_t place) {
+    uint64_t bits = seed + (place + 1) * UINT64_C(0x9E3779B97F4A7C15);
+    bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
+    return bits ^ bits >> 31;
+}
+
+/* One trial of each side, in a random order: that is all that the verdicts assume of the machine. */
+static void run_round(Shift *shift, Task *sides, size_t count, int number) {
+    uint64_t seed = draw(draw(shift->shared->job->run->seed, sides->planned->group), (uint64_t)number);
+    for (size_t i = 0; i < count; i++) {
+        size_t other = draw(seed, i) % (i + 1);
+        shift->order[i] = shift->order[other];
+        shift->order[other] = &sides[i];
+    }
+    const Trials *trials = &settings_of(sides)->trials;
+    for (size_t i = 0; i < count && !shared_should_stop(shift->shared); i++)
+        if (trials->least < trials->most && shift->order[i]->has_failed) shared_count(shift->shared, 1, 0);
+        else run_trial(shift, shift->order[i], number);
+}
+
+/* After round `number`: whether to stop. If not, the progress learns of the trials up to the next look. */
+static bool has_enough(Shift *shift, Task *sides, size_t count, int number) {
+    const Trials *trials = &settings_of(sides)->trials;
+    double seconds = 0;
+    bool can_go_on = false;
+    for (size_t i = 0; i < count; i++) {
+        if (number >= sides[i].subject.planned) return true;
+        seconds += sides[i].busy_seconds;
+        can_go_on |= !sides[i].has_failed;
+    }
+    if (number < trials->least) return false;
+    if (!can_go_on || (trials->budget && seconds >= trials->budget)) return true;
+    if (number < sides->expected) return false;
+    const Case **subjects = arena_allocate(shift->arena, count * sizeof *subjects);
+    for (size_t i = 0; i < count; i++) subjects[i] = &sides[i].subject;
+    if (seconds && shared_is_settled(shift->shared, subjects, count, trials->precision)) return true;
+    Design design = {.least = (size_t)trials->least, .most = (size_t)trials->most};
+    int next = count > 1 ? (int)design_next_look(&design, (size_t)number) : number + number / 4 + 1;
+    for (size_t i = 0; i < count; i++) sides[i].expected = next < trials->most ? next : trials->most;
+    shared_expect(shift->shared, (int64_t)count * (sides->expected - number));
+    return false;
+}
+
+static void finish_task(Shift *shift, Task *task, int number) {
+    bool is_whole = !task->has_failed && !stage_of(shift, task)->failure; /* else a resumed run may have more to do */
+    if (is_whole && number != task->subject.planned) shared_set_planned(shift->shared, &task->subject, number);
+    shared_count(shift->shared, task->expected - number + (task->timed_count ? 0 : settings_of(task)->warmup), 0);
+    task->is_done = true;
+}
+
+/* Round 1 of each group, then round 2. With `order: cases` a block is one group. */
 static void run_block(Shift *shift, Task *first, Task *end) {
     for (int number = 1, left = 1; left; number++) {
         left = 0;
-        for (Task *task = first; task < end && !shared_should_stop(shift->shared); task++) {
-            const Settings *settings = settings_of(task);
-            if (number > settings->trials) continue;
-            run_trial(shift, task, number);
-            left += number < settings->trials;
-            if (number < settings->trials) continue;
-            if (!task->timed_count) shared_count(shift->shared, settings->warmup, 0);
-            if (task->has_begun) shared_finish_case(shift->shared, &task->subject);
-            if (!--stage_of(shift, task)->open_cases) tear_down(shift, stage_of(shift, task));
+        for (Task *sides = first; sides < end && !shared_should_stop(shift->shared);
+             sides += sides->planned->side_count) {
+            size_t count = sides->planned->side_count;
+            if (sides->is_done) continue;
+            run_round(shift, sides, count, number);
+            bool is_cut_short = number < sides->subject.planned && shared_should_stop(shift->shared);
+            if (is_cut_short || !has_enough(shift, sides, count, number)) {
+                left++;
+                continue;
+            }
+            for (Task *task = sides; task < sides + count; task++) finish_task(shift, task, number);
+            for (Task *task = sides; task < sides + count; task++) {
+                if (task->has_begun) shared_finish_case(shift->shared, &task->subject);
+                if (!--stage_of(shift, task)->open_cases) tear_down(shift, stage_of(shift, task));
+            }
         }
     }
     station_check_claim(&shift->station);
@@ -151,10 +214,13 @@ static void run_block(Shift *shift, Task *first, Task *end) {
 static void run_tasks(Shift *shift) {
     size_t class_count = shift->shared->job->plan->class_count;
     shift->stages = arena_allocate(shift->station.arena, class_count * sizeof *shift->stages);
+    shift->order = arena_allocate(shift->station.arena, shift->worker->task_count * sizeof *shift->order);
     Task *first = shift->worker->tasks, *last = first + shift->worker->task_count;
     for (Task *task = first; task < last; task++) stage_of(shift, task)->open_cases++;
     for (Task *end; first < last && !shared_should_stop(shift->shared); first = end) {
-        for (end = first + 1; end < last && settings_of(first)->in_rounds && settings_of(end)->in_rounds;) end++;
+        end = first + first->planned->side_count;
+        while (end < last && settings_of(first)->in_rounds && settings_of(end)->in_rounds)
+            end += end->planned->side_count;
         run_block(shift, first, end);
     }
     for (size_t i = class_count; i--;) tear_down(shift, &shift->stages[i]);
@@ -168,7 +234,7 @@ static void fail_tasks(Worker *worker, const Error *error) {
     for (Task *task = worker->tasks; task < worker->tasks + worker->task_count; task++) {
         int attempt;
         Status status;
-        shared_last_attempt(worker->shared, &task->subject, settings_of(task)->trials, &attempt, &status);
+        shared_last_attempt(worker->shared, &task->subject, task->subject.planned, &attempt, &status);
         if (!status || status == STATUS_INTERRUPTED)
             shared_set_status(worker->shared, &task->subject, STATUS_ERROR, error->message, NULL);
     }

@@ -5,7 +5,8 @@
 typedef struct {
     const PlannedCase *planned;
     Case subject;
-    bool has_begun, has_failed;
+    bool has_begun, has_failed, is_done;
+    int expected; /* the trials that the progress counts on */
     int timed_count;
     double busy_seconds;
 } Task;

@@ -6,6 +6,7 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -73,6 +74,13 @@ bool case_trial_counts(const Case *subject, size_t position) {
     if (subject->trials[position].is_outdated) return false;
     return position + 1 == subject->trial_count ||
            subject->trials[position + 1].number != subject->trials[position].number;
+}
+
+double share_of(const Value *percentage, double otherwise) {
+    double number;
+    return value_is(percentage, VALUE_TEXT) && number_prefix(percentage->text, percentage->length, &number)
+               ? number / 100
+               : otherwise;
 }
 
 void warnings_add(Value *warnings, const char *warning) {

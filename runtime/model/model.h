@@ -43,7 +43,7 @@ typedef struct {
     int64_t row, parent_row; /* in the store; 0 for none */
     const char *id, *class_name, *method, *parent, *device, *variant;
     const Value *params; /* a map of texts, in the recipe's order */
-    const Value *rules;  /* checks, warn, expect and gate, as in the recipe */
+    const Value *rules;  /* checks, warn, expect, gate and compare, as in the recipe, and the plan's pairing */
     int planned;         /* trials; 0 for a case that is not scheduled itself */
     Status status;       /* stored only where the trials don't decide it, as after a failed set-up */
     const char *message, *log;
@@ -67,6 +67,7 @@ typedef struct {
     Status status;
     int64_t started;
     uint32_t seed;
+    bool fails_on_verdict;                                 /* not stored: a comparison came out as `fail_on` forbids */
     Value *labels, *environment, *vars, *devices, *phases; /* maps */
     Value *variants, *warnings;                            /* lists */
 } Run;
@@ -85,6 +86,8 @@ const Value *summary_convert(Arena *arena, const Value *summary, const char *fro
 bool metric_is_built_in(const char *metric);
 /* True for the last attempt of its number, the only one that counts. */
 bool case_trial_counts(const Case *subject, size_t position);
+/* A percentage as a recipe has it, such as "2%", as a share: 0.02. */
+double share_of(const Value *percentage, double otherwise);
 void warnings_add(Value *warnings, const char *warning); /* unless it is there already */
 
 /* `Class.method[a=1,b=2]`. An imported case may have no class. */

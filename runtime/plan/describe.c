@@ -36,16 +36,24 @@ static void add_class_hook(Buffer *out, Arena *arena, const Class *owner, Steps 
                            const char *device) {
     if (!steps.count) return;
     Scope scope = settings_scope(arena, &owner->settings, NULL, device, 0, NULL);
-    add_heading(out, arena_format(arena, "%s: %s", owner->name, label));
+    add_heading(out,
+                arena_format(arena, "%s: %s", variant_label(arena, owner->name, owner->settings.variant->name), label));
     add_surroundings(out, &owner->settings, &scope);
     add_steps(out, &scope, steps, NULL);
 }
 
 void plan_describe(const Plan *plan, Buffer *out) {
-    Arena *arena = arena_new();
+    Arena *arena = arena_new(), *lasting = arena_new();
     const char *device = plan->hardware->name;
-    add_class_hook(out, arena, &(Class){.name = value_get_text(plan->recipe.tree, "name"), .settings = plan->settings},
-                   plan->settings.build, "build", device);
+    size_t *left = arena_allocate(lasting, 2 * plan->class_count * sizeof *left),
+           *total = left + plan->class_count; /* cases, by class */
+    for (size_t i = 0; i < plan->case_count; i++) total[plan->cases[i].method->owner->position]++;
+    for (size_t i = 0; i < plan->class_count; i++) left[i] = total[i];
+    for (size_t i = 0; i < plan->variant_count; i++)
+        add_class_hook(
+            out, arena,
+            &(Class){.name = value_get_text(plan->recipe.tree, "name"), .settings = plan->variants[i].settings},
+            plan->settings.build, "build", device);
     for (size_t i = 0; i < plan->waiting->length; i++)
         add_heading(out, arena_format(arena, "%s: its methods are found once its data and the build are there",
                                       value_key_at(plan->waiting, i)->text));
@@ -53,21 +61,24 @@ void plan_describe(const Plan *plan, Buffer *out) {
         const PlannedCase *planned = &plan->cases[i];
         const Class *owner = planned->method->owner;
         const Settings *settings = &planned->method->settings;
-        if (!i || planned[-1].method->owner != owner) {
+        if (left[owner->position] == total[owner->position]) {
             Step service = {.command = value_get(owner->settings.service, "run")};
             add_class_hook(out, arena, owner, owner->settings.setup, "setup", device);
             add_class_hook(out, arena, owner, (Steps){&service, service.command != NULL}, "service", device);
         }
         Scope scope = settings_scope(arena, settings, planned->params, device, 1, "OUTPUT_DIR");
         const char *warmups = settings->warmup ? arena_format(arena, " after %d warm-up(s)", settings->warmup) : "";
-        add_heading(out, arena_format(arena, "%s: trial 1 of %d%s", planned->id, settings->trials, warmups));
+        add_heading(out, arena_format(arena, "%s: trial 1 of %s%d%s",
+                                      variant_label(arena, planned->id, settings->variant->name),
+                                      settings->trials.least < settings->trials.most ? "at most " : "",
+                                      settings->trials.most, warmups));
         add_surroundings(out, settings, &scope);
         add_steps(out, &scope, settings->before, "before");
         add_steps(out, &scope, settings->run, settings->before.count ? "timed" : NULL);
         add_steps(out, &scope, settings->after, "after");
-        if (i + 1 == plan->case_count || planned[1].method->owner != owner)
-            add_class_hook(out, arena, owner, owner->settings.teardown, "teardown", device);
+        if (!--left[owner->position]) add_class_hook(out, arena, owner, owner->settings.teardown, "teardown", device);
         arena_reset(arena);
     }
+    arena_free(lasting);
     arena_free(arena);
 }

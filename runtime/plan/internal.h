@@ -15,5 +15,8 @@ typedef struct {
 /* Builds from `plan`'s recipe, request and discovered classes, and discovers those that it lacks. */
 bool plan_complete(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *error);
 bool plan_select_cases(Planner *planner);
+bool plan_read_variants(Planner *planner, const Value *overrides);
+bool plan_settle_trials(Planner *planner, Method *method);
+bool plan_pair_cases(Planner *planner); /* and puts them in their final order */
 /* Checks a method's placeholders and expressions. `is_chosen` is for one that will run with these `params`. */
 bool plan_check_method(Planner *planner, const Method *method, const Value *params, bool is_chosen);

@@ -53,7 +53,8 @@ static bool discover(Planner *planner, const Value *key, const Value *level, con
         given = shape_check(arena, &CLASS_SHAPE, given,
                             arena_format(arena, "what the suite gave for \"%s\"", key->text), error);
     if (!given) return error_place(error, suite);
-    value_put(waits ? planner->plan->waiting : planner->plan->discovered, key->text, given);
+    value_put(waits ? planner->plan->waiting : planner->plan->discovered,
+              variant_label(arena, key->text, settings->variant->name), given);
     *found = waits ? NULL : given;
     return true;
 }
@@ -80,7 +81,8 @@ static bool add_method(Planner *planner, const Class *owner, const Value *key, c
     *method = (Method){.owner = owner, .name = key->text, .place = key, .settings = owner->settings};
     if (!apply_level(planner, &method->settings, value_get(methods, key->text), overrides)) return false;
     if (!method->settings.run.count) {
-        const Value *found = value_get(value_get(plan->discovered, owner->name), "methods");
+        const Value *found = value_get(
+            value_get(plan->discovered, variant_label(arena, owner->name, owner->settings.variant->name)), "methods");
         fail_at(error, key, found ? "the class has no method \"%s\"" : "method \"%s\" needs `run` or `steps`",
                 key->text);
         return error_suggest_key(error, key->text, found);
@@ -89,7 +91,8 @@ static bool add_method(Planner *planner, const Class *owner, const Value *key, c
     *ARENA_APPEND(arena, plan->methods, plan->method_count) = method;
     if (plan->method_count > PLAN_MAX_CASES)
         return fail_at(error, key, "the recipe is past the limit of 100,000 cases");
-    return method->parameter_names && plan_check_method(planner, method, method->parameter_names, false);
+    return method->parameter_names && plan_settle_trials(planner, method) &&
+           plan_check_method(planner, method, method->parameter_names, false);
 }
 
 static bool add_class(Planner *planner, const Value *key, const Value *level, const Settings *inherited,
@@ -101,7 +104,8 @@ static bool add_class(Planner *planner, const Value *key, const Value *level, co
         return fail_at(error, key, "class \"%s\" may have only one of `lua`, `python` and `suite`", key->text);
     if (!suites && (value_get(level, "with") || value_get(level, "interpreter")))
         return fail_at(error, key, "class \"%s\" has options, but no `suite` or `python`", key->text);
-    const Value *found = value_get(planner->plan->discovered, key->text);
+    const Value *found =
+        value_get(planner->plan->discovered, variant_label(arena, key->text, inherited->variant->name));
     if (found && !(found = shape_check(arena, &CLASS_SHAPE, found, key->text, error))) return false;
     if (suites && !found) {
         /* Discovery runs the user's code, which may take long: not for a class that no pattern can reach. */
@@ -192,10 +196,13 @@ static bool check_provisions(Planner *planner, const Settings *settings) {
                                arena_format(arena, "%s/%s", **sort == 'd' ? "DATA" : "REPOS", key->text));
         }
     }
-    scope = settings_scope(arena, settings, NULL, "", 0, NULL);
-    for (size_t i = 0; i < settings->build.count; i++)
-        if (!placeholders_check(&scope, settings->build.items[i].command, true, plan->discovery_needs, planner->error))
-            return false;
+    for (const Variant *variant = plan->variants; variant < plan->variants + plan->variant_count; variant++) {
+        scope = settings_scope(arena, &variant->settings, NULL, "", 0, NULL);
+        for (size_t i = 0; i < settings->build.count; i++)
+            if (!placeholders_check(&scope, settings->build.items[i].command, true, plan->discovery_needs,
+                                    planner->error))
+                return false;
+    }
     planner->used_names = value_overlay(arena, planner->used_names, plan->discovery_needs);
     plan->placeholders = planner->used_names;
     return true;
@@ -220,13 +227,23 @@ bool plan_complete(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *e
     settings.root = plan->recipe.directory;
     if (!planner.unwanted || !apply_level(&planner, &settings, tree, overrides) || !choose_hardware(&planner))
         return false;
+    if (!plan->variants && !plan_read_variants(&planner, overrides)) return false;
+    for (Variant *variant = plan->variants; variant < plan->variants + plan->variant_count; variant++) {
+        variant->settings = settings;
+        variant->settings.variant = variant;
+        note_vars(&planner, value_at(value_get(tree, "variants"), (size_t)(variant - plan->variants)));
+        if (!settings_apply(arena, &variant->settings, variant->overrides, error)) return false;
+    }
     if (!check_provisions(&planner, &settings)) return false;
     plan->settings = settings;
     plan->vars = settings.vars;
     for (size_t i = 0; i < classes->length; i++)
-        if (!add_class(&planner, value_key_at(classes, i), value_at(classes, i), &settings, overrides)) return false;
+        for (const Variant *variant = plan->variants; variant < plan->variants + plan->variant_count; variant++)
+            if (!add_class(&planner, value_key_at(classes, i), value_at(classes, i), &variant->settings,
+                           variant->overrides))
+                return false;
     return (plan->waiting->length || check_set_vars(&planner, value_get(overrides, "vars"))) &&
-           plan_select_cases(&planner);
+           plan_select_cases(&planner) && plan_pair_cases(&planner);
 }
 
 bool plan_build(Arena *arena, const Recipe *recipe, const Value *request, const PlanExtensions *lua, Plan *plan,
@@ -241,6 +258,8 @@ bool plan_finish(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *err
                    .request = plan->request,
                    .discovered = plan->discovered,
                    .resources = plan->resources,
+                   .variants = plan->variants,
+                   .variant_count = plan->variant_count,
                    .is_provided = true};
     return plan_complete(arena, lua, plan, error);
 }

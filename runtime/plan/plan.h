@@ -24,6 +24,10 @@ typedef struct {
     const Method *method;
     const char *id;
     const Value *params;
+    /* Cases that are compared form a group and stand together, the control first. Any other is a group by itself. */
+    const char *side; /* its variant, or its value of `compare.by` */
+    size_t group, side_count;
+    bool is_control;
 } PlannedCase;
 
 typedef struct {
@@ -34,8 +38,8 @@ typedef struct {
 
 typedef struct {
     Recipe recipe;
-    /* What the command line adds: the lists `patterns`, `exclude`, `where` (of PARAM=VALUE) and `hardware`, and
-       `settings`, a level of the recipe that wins over all others. */
+    /* What the command line adds: the lists `patterns`, `exclude`, `where` (of PARAM=VALUE) and `hardware`, `against`,
+       and `settings`, a level of the recipe that wins over all others. */
     const Value *request;
     Value *discovered; /* for each class of a suite, what the suite added to it */
     /* Classes whose discovery waits for the data, the repositories or the build, and the placeholders that it needs. */
@@ -46,7 +50,9 @@ typedef struct {
     const Value *vars;            /* the recipe's own, after --set */
     const Value *placeholders;    /* a map whose keys are all those that the recipe uses */
     const char *changed_variable; /* of a thawed plan: an `env.X` whose value is not what it was */
-    size_t class_count;
+    Variant *variants;
+    size_t variant_count, treatment_count;
+    size_t class_count; /* a class counts once for each variant */
     Method **methods;
     size_t method_count;
     PlannedCase *cases;
@@ -73,6 +79,11 @@ bool plan_build(Arena *arena, const Recipe *recipe, const Value *request, const 
 
 /* Once the plan's resources are there: discovers the classes that were waiting, and builds the plan again. */
 bool plan_finish(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *error);
+
+const char *plan_root(const Plan *plan, const Settings *settings); /* the recipe's folder, in that variant */
+/* What is stored with a case, so that it can be judged without the plan. `treatment_count` is of all devices. */
+const Value *plan_case_rules(Arena *arena, const PlannedCase *planned, size_t treatment_count);
+const char *variant_label(Arena *arena, const char *name, const char *variant); /* `name` itself for no variant */
 
 char *plan_freeze(Arena *arena, const Plan *plan);
 /* Builds a frozen plan again, without discovery. The Lua side must already know the frozen recipe's folder. */

@@ -9,7 +9,7 @@ typedef struct {
     Planner *planner;
     Value *where;    /* for each parameter, a map of the values wanted */
     Value *met;      /* every PARAM=VALUE that a case has, of the parameters in `where` */
-    Value *seen_ids; /* of all cases built, chosen or not */
+    Value *seen_ids; /* of all cases built, chosen or not, with the last variant that had each */
 } Selector;
 
 typedef struct {
@@ -46,12 +46,13 @@ static bool add_cases(Selector *selector, const Method *method, Choice choice) {
     const Value *sets = matrix_build(planner->arena, &method->settings, planner->error);
     if (!sets) return false;
     bool is_checked = false;
+    double variant = (double)(method->settings.variant - plan->variants);
     for (size_t i = 0; i < sets->length; i++) {
         const Value *params = value_at(sets, i);
         const char *id = case_id(planner->arena, method->owner->name, method->name, params);
-        if (value_get(selector->seen_ids, id))
+        if (value_get_number(selector->seen_ids, id, -1) == variant)
             return fail_at(planner->error, method->place, "two cases would have the id %s", id);
-        value_put(selector->seen_ids, id, NULL);
+        value_put_number(selector->seen_ids, id, variant);
         bool is_wanted = patterns_match_id(planner->wanted, id) || choice.is_wanted;
         bool is_unwanted = patterns_match_id(planner->unwanted, id) || choice.is_unwanted;
         if (!is_wanted || !passes_where(selector, params) || is_unwanted) continue;
@@ -59,7 +60,8 @@ static bool add_cases(Selector *selector, const Method *method, Choice choice) {
         if (!(is_checked && has_all_parameters) && !plan_check_method(planner, method, params, true))
             return error_prefix(planner->error, "%s: ", id);
         is_checked = true;
-        *ARENA_APPEND(planner->arena, plan->cases, plan->case_count) = (PlannedCase){method, id, params};
+        *ARENA_APPEND(planner->arena, plan->cases, plan->case_count) =
+            (PlannedCase){.method = method, .id = id, .params = params};
     }
     return true;
 }

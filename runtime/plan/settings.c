@@ -7,7 +7,7 @@
 #include "model/model.h"
 #include "recipe/source.h"
 
-const Settings DEFAULT_SETTINGS = {.trials = 10, .max_output = 0x1p32};
+const Settings DEFAULT_SETTINGS = {.max_output = 0x1p32};
 
 static const Value *key_of(const Value *map, const char *name) { return value_key_at(map, value_find(map, name)); }
 
@@ -91,10 +91,11 @@ static bool apply_metrics(Arena *arena, Settings *settings, const Value *metrics
 }
 
 static bool apply_rules(Arena *arena, Settings *settings, const Value *level, Error *error) {
-    for (const char *const *name = (const char *[]){"checks", "warn", "expect", "gate", NULL}; *name; name++) {
+    for (const char *const *name = (const char *[]){"checks", "warn", "expect", "gate", "compare", NULL}; *name;
+         name++) {
         const Value *given = value_get(level, *name);
         if (!given) continue;
-        for (size_t i = 0; i < value_count(given); i++) {
+        for (size_t i = 0; !text_equal(*name, "compare") && i < value_count(given); i++) {
             const Value *check = value_at(given, i);
             if (check->kind == VALUE_MAP && !value_get(check, "min") && !value_get(check, "max") &&
                 !value_get(check, "in"))
@@ -150,7 +151,7 @@ static void take_choice(bool *is_chosen, const Value *level, const char *name, c
 
 bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error *error) {
     if (level && level->kind != VALUE_MAP) return read_steps(arena, &settings->run, level, true, error);
-    settings->trials = (int)value_get_number(level, "trials", settings->trials);
+    take_value(&settings->given_trials, level, "trials");
     settings->warmup = (int)value_get_number(level, "warmup", settings->warmup);
     settings->retries = (int)value_get_number(level, "retries", settings->retries);
     take_amount(&settings->timeout, level, "timeout");
@@ -197,7 +198,7 @@ Scope settings_scope(Arena *arena, const Settings *settings, const Value *params
     if (settings->service)
         value_put(facts, "port", settings->port ? value_number(arena, settings->port) : value_text(arena, "PORT"));
     value_put_text(facts, "device", device);
-    value_put_text(facts, "variant", "");
+    value_put_text(facts, "variant", settings->variant && settings->variant->name ? settings->variant->name : "");
     if (output_directory) {
         value_put_number(facts, "trial", trial);
         value_put_text(facts, "output_dir", output_directory);

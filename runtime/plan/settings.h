@@ -30,14 +30,25 @@ typedef struct {
 } Metric;
 
 typedef struct {
-    int trials, warmup, retries;
+    int least, most;  /* equal for a fixed number */
+    double precision; /* of the median, as a share of it, at which a case that is not compared stops */
+    double budget;    /* seconds; 0 is none */
+} Trials;
+
+typedef struct Variant Variant;
+
+typedef struct {
+    const Variant *variant;
+    const Value *given_trials;
+    Trials trials; /* a method's, once the plan has settled them */
+    int warmup, retries;
     double timeout, cooldown; /* seconds; 0 is none */
     double max_output;        /* bytes; 0 is any */
     bool in_rounds, discards_output;
     const Value *vars, *env, *cwd, *input, *files;
     const Value *parsers; /* a list of formats, or of maps with `format` and `file` */
     const Value *matrix, *excluded, *included;
-    const Value *rules; /* checks, warn, expect and gate */
+    const Value *rules; /* checks, warn, expect, gate and compare */
     Steps build, setup, teardown, before, after, run;
     const Value *service;
     /* These three are known only as a run goes on, and until then stand in for what they will be. */
@@ -47,6 +58,14 @@ typedef struct {
     Metric *metrics;
     size_t metric_count;
 } Settings;
+
+/* A recipe without variants has one, with no name. */
+struct Variant {
+    const char *name, *ref;
+    const char *root;       /* the recipe's folder at `ref`, once that is checked out */
+    const Value *overrides; /* its own settings, under the command line's */
+    Settings settings;      /* the recipe's, with those laid over them */
+};
 
 extern const Settings DEFAULT_SETTINGS;
 

@@ -49,6 +49,15 @@ static const Value *quantity_in(Arena *arena, const Shape *shape, const Value *v
     return fits ? as_number(arena, value, VALUE_NUMBER, number) : NULL;
 }
 
+SCALAR_RULE(count_or_word) { return one_word(arena, shape, value, error) ? value : count(arena, shape, value, error); }
+
+SCALAR_RULE(percentage) { /* the sign is required, since 2 and 0.02 could each mean 2% */
+    double number;
+    const char *rest = value->text + number_prefix(value->text, value->length, &number);
+    return rest > value->text && number >= 0 && isfinite(number) && !strcmp(rest + strspn(rest, " "), "%") ? value
+                                                                                                           : NULL;
+}
+
 SCALAR_RULE(duration) { return quantity_in(arena, shape, value, "s"); }
 SCALAR_RULE(size) { return quantity_in(arena, shape, value, "B"); }
 
@@ -81,10 +90,15 @@ static const Shape OPTIONAL_TEXT = {"text", .scalar = some_text, .accepts_null =
 static const Shape TEXTS = {"text, or a list of texts", .item = &TEXT, .wraps = true};
 static const Shape FLAG = {"true or false", .scalar = flag, .words = WORDS("false", "true", "no", "yes", "off", "on")};
 static const Shape COUNT = {"a whole number from 0 to 1e9", .scalar = count};
-static const Shape TRIALS = {"a whole number from 1 to 1e9", .scalar = count, .minimum = 1};
+static const Shape SOME = {"a whole number from 1 to 1e9", .scalar = count, .minimum = 1};
 static const Shape DURATION = {"a duration such as 90, 200ms or 5 min", .scalar = duration, .accepts_null = true};
 static const Shape TIMEOUT = {"a duration above zero, such as 90, 200ms or 5 min, or none", .scalar = duration,
                               .minimum = 1e-9, .accepts_null = true};
+static const Shape PERCENTAGE = {"a percentage, such as 2%", .scalar = percentage};
+static const Shape TRIALS = {
+    "a whole number from 1 to 1e9, auto, or a map such as {min: 5, max: 200}", .scalar = count_or_word,
+    .words = WORDS("auto"), .minimum = 1,
+    .fields = {FIELDS({"min", &SOME}, {"max", &SOME}, {"precision", &PERCENTAGE}, {"budget", &TIMEOUT})}};
 static const Shape SIZE = {"a size such as 512MB or 16GiB, or none", .scalar = size, .minimum = 1,
                            .accepts_null = true};
 static const Shape ORDER = {"cases or rounds", .scalar = one_word, .words = WORDS("cases", "rounds")};
@@ -140,19 +154,42 @@ static const Field CHECK_FIELDS[] = {{"min", &BOUND}, {"max", &BOUND}, {"in", &C
 static const Shape CHECK = {"a map such as {max: 2.5}", "the check of", .fields = {CHECK_FIELDS}, .accepts_null = true};
 static const Shape CHECKS = {"a map of metrics to their bounds", .member = &CHECK};
 
+static const Shape THRESHOLDS = {"a map of metrics to percentages", .member = &PERCENTAGE};
+static const Shape FAIL_ON = {"worse or never", .scalar = one_word, .words = WORDS("worse", "never")};
+static const Shape METRIC_NAMES = {"a list of metrics", .item = &TEXT, .wraps = true, .needs_content = true};
+static const Field COMPARE_FIELDS[] = {
+    {"metrics", &METRIC_NAMES},  {"threshold", &PERCENTAGE},
+    {"thresholds", &THRESHOLDS}, {"exact", &TEXTS},
+    {"fail_on", &FAIL_ON},       {"by", &TEXT},
+    {"control", &SCALAR},        {0},
+};
+static const Shape COMPARE = {"a map such as {metrics: [wall_time], threshold: 2%}", .fields = {COMPARE_FIELDS}};
+
 /* These pass from recipe to class to method. */
 static const Field SETTING_FIELDS[] = {
-    {"trials", &TRIALS},     {"warmup", &COUNT},
-    {"retries", &COUNT},     {"timeout", &TIMEOUT},
-    {"cooldown", &DURATION}, {"order", &ORDER},
-    {"vars", &NAMED_VALUES}, {"env", &NAMED_VALUES},
-    {"cwd", &OPTIONAL_TEXT}, {"stdin", &OPTIONAL_TEXT},
-    {"output", &OUTPUT},     {"max_output", &SIZE},
-    {"matrix", &MATRIX},     {"before", &HOOK},
-    {"after", &HOOK},        {"metrics", &METRICS},
-    {"checks", &CHECKS},     {"warn", &CHECKS},
-    {"expect", &EXPECT},     {"gate", &FLAG},
-    {"parse", &PARSERS},     {0},
+    {"trials", &TRIALS},
+    {"warmup", &COUNT},
+    {"retries", &COUNT},
+    {"timeout", &TIMEOUT},
+    {"cooldown", &DURATION},
+    {"order", &ORDER},
+    {"vars", &NAMED_VALUES},
+    {"env", &NAMED_VALUES},
+    {"cwd", &OPTIONAL_TEXT},
+    {"stdin", &OPTIONAL_TEXT},
+    {"output", &OUTPUT},
+    {"max_output", &SIZE},
+    {"matrix", &MATRIX},
+    {"before", &HOOK},
+    {"after", &HOOK},
+    {"metrics", &METRICS},
+    {"checks", &CHECKS},
+    {"warn", &CHECKS},
+    {"expect", &EXPECT},
+    {"gate", &FLAG},
+    {"parse", &PARSERS},
+    {"compare", &COMPARE},
+    {0},
 };
 const Shape SETTINGS_SHAPE = {"a map of settings", .fields = {SETTING_FIELDS}};
 
@@ -206,19 +243,18 @@ static const Shape REPOSITORY = {"an address, or a map with `url`", "repository"
                                  .fields = {FIELDS({"url", &TEXT}, {"ref", &TEXT})}};
 static const Shape REPOSITORIES = {"a map of names to addresses", .member = &REPOSITORY};
 
+static const Shape VARIANT = {
+    "a map with any of vars, env, cwd and ref", "variant",
+    .fields = {FIELDS({"vars", &NAMED_VALUES}, {"env", &NAMED_VALUES}, {"cwd", &OPTIONAL_TEXT}, {"ref", &TEXT})}};
+static const Shape VARIANTS = {"a map of names to variants", .member = &VARIANT};
+
 static const Field RECIPE_FIELDS[] = {
-    {"benchmarks", &CLASSES},
-    {"name", &TEXT},
-    {"include", &TEXTS},
-    {"hardware", &HARDWARE},
-    {"select", &TEXTS},
-    {"data", &DATA},
-    {"repos", &REPOSITORIES},
-    {"build", &HOOK},
-    {"reporters", &REPORTERS},
-    {"setup", &HOOK},
-    {"teardown", &HOOK},
-    {"files", &TEXTS},
-    {0},
+    {"variants", &VARIANTS}, {"benchmarks", &CLASSES},
+    {"name", &TEXT},         {"include", &TEXTS},
+    {"hardware", &HARDWARE}, {"select", &TEXTS},
+    {"data", &DATA},         {"repos", &REPOSITORIES},
+    {"build", &HOOK},        {"reporters", &REPORTERS},
+    {"setup", &HOOK},        {"teardown", &HOOK},
+    {"files", &TEXTS},       {0},
 };
 const Shape RECIPE_SHAPE = {"a map with `benchmarks`", .fields = {RECIPE_FIELDS, SETTING_FIELDS}};

@@ -1,4 +1,4 @@
-#include "analysis/analysis.h"
+#include "analysis/compare.h"
 #include "script/binding.h"
 
 enum { RESULT_SCHEMA = 1 };
@@ -7,6 +7,8 @@ typedef struct {
     lua_State *L;
     const Run *run;
     lua_Integer count;
+    Comparer *comparer;
+    Value *comparisons;
 } Pusher;
 
 /* A family at a time, so that only Lua ever holds the whole result. */
@@ -14,6 +16,7 @@ static bool push_family(void *context, Family *family, Error *error) {
     (void)error;
     Pusher *pusher = context;
     family_analyse(pusher->run, family);
+    comparer_add(pusher->comparer, family, pusher->comparisons);
     for (size_t i = 0; i < family->count; i++) {
         push_value(pusher->L, case_to_value(family->arena, &family->cases[i]));
         lua_rawseti(pusher->L, -2, ++pusher->count);
@@ -27,11 +30,14 @@ bool push_result(lua_State *L, Store *store, const Run *run, ReadDepth depth, Er
     value_put_number(result, "schema", RESULT_SCHEMA);
     value_put(result, "run", run_to_value(arena, run));
     value_put(result, "cases", value_list(arena));
-    value_put(result, "comparisons", value_list(arena));
     push_value(L, result);
     lua_getfield(L, -1, "cases");
-    bool ok = store_each_family(store, run, 0, depth, push_family, &(Pusher){L, run, 0}, error);
+    Pusher pusher = {L, run, 0, &(Comparer){0}, value_list(arena)};
+    bool ok = store_each_family(store, run, 0, depth, push_family, &pusher, error);
+    comparer_free(pusher.comparer);
     lua_pop(L, 1);
+    push_value(L, pusher.comparisons);
+    lua_setfield(L, -2, "comparisons");
     return ok;
 }
 

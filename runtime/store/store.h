@@ -25,6 +25,7 @@ bool store_remove_run(Store *store, const Run *run, Error *error);
 /* Sets the row. A child that its parent already has is found instead. */
 bool store_add_case(Store *store, const Run *run, Case *subject, Error *error);
 bool store_update_case(Store *store, const Case *subject, Error *error); /* status, message and log */
+bool store_update_planned(Store *store, const Case *subject, Error *error);
 bool store_warn_case(Store *store, const Case *subject, const char *warning, Error *error);
 /* Takes the place of an interrupted attempt with the same numbers. */
 bool store_add_trial(Store *store, const Case *subject, const Trial *trial, Error *error);

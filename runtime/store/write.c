@@ -96,6 +96,13 @@ bool store_update_case(Store *store, const Case *subject, Error *error) {
     return query_run(&query, error);
 }
 
+bool store_update_planned(Store *store, const Case *subject, Error *error) {
+    Query query = query_start(store, "UPDATE \"case\" SET planned = ? WHERE row = ?");
+    bind_integer(&query, subject->planned);
+    bind_integer(&query, subject->row);
+    return query_run(&query, error);
+}
+
 bool store_warn_case(Store *store, const Case *subject, const char *warning, Error *error) {
     Query query = query_start(store, "SELECT warnings FROM \"case\" WHERE row = ?");
     bind_integer(&query, subject->row);
