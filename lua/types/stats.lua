@@ -11,4 +11,9 @@ function M.summary(values) end
 ---@return number?
 function M.reduce(values, how) end
 
+--- Where a history steps to a new level. Reads the last 1,000 finite numbers and needs 10.
+---@param values number[] oldest first
+---@return integer[] starts the index in `values` at which each new level starts
+function M.changepoints(values) end
+
 return M

@@ -2,19 +2,29 @@
 
 #include "analysis/analysis.h"
 #include "script/binding.h"
+#include "stats/changepoints.h"
 
-/* The finite numbers of a list; a null, a NaN or an infinity is left out. */
-static double *check_numbers(lua_State *L, int index, Arena *arena, size_t *count) {
+/* The items of a list, with NaN for a null. */
+static double *check_items(lua_State *L, int index, Arena *arena, size_t *count) {
     if (!to_series(L, index)) luaL_checktype(L, index, LUA_TTABLE);
-    size_t length = (size_t)luaL_len(L, index);
-    double *numbers = arena_allocate(arena, length * sizeof *numbers);
-    *count = 0;
-    for (size_t i = 1; i <= length; i++, lua_pop(L, 1)) {
+    *count = (size_t)luaL_len(L, index);
+    double *items = arena_allocate(arena, *count * sizeof *items);
+    for (size_t i = 1; i <= *count; i++, lua_pop(L, 1)) {
         int type = lua_geti(L, index, (lua_Integer)i);
         if (type != LUA_TNUMBER && type != LUA_TLIGHTUSERDATA && type != LUA_TNIL)
             luaL_error(L, "item %d is a %s, not a number", (int)i, lua_typename(L, type));
-        if (type == LUA_TNUMBER && isfinite(lua_tonumber(L, -1))) numbers[(*count)++] = lua_tonumber(L, -1);
+        items[i - 1] = type == LUA_TNUMBER ? lua_tonumber(L, -1) : NAN;
     }
+    return items;
+}
+
+/* The finite numbers of a list; a null, a NaN or an infinity is left out. */
+static double *check_numbers(lua_State *L, int index, Arena *arena, size_t *count) {
+    size_t length;
+    double *numbers = check_items(L, index, arena, &length);
+    *count = 0;
+    for (size_t i = 0; i < length; i++)
+        if (isfinite(numbers[i])) numbers[(*count)++] = numbers[i];
     return numbers;
 }
 
@@ -41,8 +51,22 @@ static int reduce(lua_State *L) {
     return 1;
 }
 
+static int changepoints(lua_State *L) {
+    lua_settop(L, 1);
+    Arena *arena = push_arena(L);
+    size_t count, found;
+    const double *items = check_items(L, 1, arena, &count);
+    const ChangePoint *changes = stats_changepoints(arena, items, count, &found);
+    lua_createtable(L, (int)found, 0);
+    for (size_t i = 0; i < found; i++) {
+        lua_pushinteger(L, (lua_Integer)changes[i].index + 1);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
 int open_stats(lua_State *L) {
-    static const luaL_Reg functions[] = {{"summary", summary}, {"reduce", reduce}, {0}};
+    static const luaL_Reg functions[] = {{"summary", summary}, {"reduce", reduce}, {"changepoints", changepoints}, {0}};
     luaL_newlib(L, functions);
     return 1;
 }
