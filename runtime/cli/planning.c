@@ -92,7 +92,8 @@ const Value *read_request(Invocation *invocation, const Recipe *recipe, const Va
         value_put_text(compare, "fail_on", flag_text(invocation, "fail-on"));
         value_put(settings, "compare", compare);
     }
-    if (flag_text(invocation, "against")) value_put_text(request, "against", flag_text(invocation, "against"));
+    for (const char *const *name = (const char *const[]){"against", "at", NULL}; *name; name++)
+        if (flag_text(invocation, *name)) value_put_text(request, *name, flag_text(invocation, *name));
     if (vars->length) value_put(settings, "vars", vars);
     value_put(request, "patterns", patterns ? patterns : value_list(arena));
     for (const char *const *name = (const char *const[]){"exclude", "where", "hardware", NULL}; *name; name++)

@@ -14,6 +14,7 @@ static int run(Invocation *invocation) {
 
 static const Flag FLAGS[] = {
     {"against", 0, TAKES_VALUE, "REV", "compare the working tree with this git revision"},
+    {"at", 0, TAKES_VALUE, "REV", "with --against: take this revision in place of the working tree"},
     {"resume", 0, TAKES_MAYBE_RUN, "[RUN]", "run only the trials that a stored run lacks (default: latest)"},
     {0},
 };

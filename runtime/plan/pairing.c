@@ -23,15 +23,21 @@ static void add_variant(Planner *planner, const char *name, const Value *level, 
 
 bool plan_read_variants(Planner *planner, const Value *overrides) {
     const Value *given = value_get(planner->plan->recipe.tree, "variants");
-    const char *against = value_get_text(planner->plan->request, "against");
+    const char *against = value_get_text(planner->plan->request, "against"),
+               *at = value_get_text(planner->plan->request, "at");
+    if (at && (!against || text_equal(at, against)))
+        return fail_input(planner->error, "--at needs --against, with another revision");
     if (against && value_count(given))
         return fail_at(planner->error, given, "--against makes variants of its own, but the recipe has some");
     if (value_count(given) == 1) return fail_at(planner->error, given, "`variants` needs a control and another");
     for (size_t i = 0; i < value_count(given); i++)
         add_variant(planner, value_key_at(given, i)->text, value_at(given, i), overrides);
     if (against) add_variant(planner, against, NULL, overrides);
-    if (against) planner->plan->variants->ref = against;
-    if (!value_count(given)) add_variant(planner, against ? "working tree" : NULL, NULL, overrides);
+    if (!value_count(given)) add_variant(planner, at ? at : against ? "working tree" : NULL, NULL, overrides);
+    if (against) {
+        planner->plan->variants[0].ref = against;
+        planner->plan->variants[1].ref = at;
+    }
     return true;
 }
 

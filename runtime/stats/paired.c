@@ -137,7 +137,7 @@ static Finding look_at(Arena *arena, const double *control, const double *treatm
     size_t below = averages_up_to(changes, count, 0), above = total - averages_up_to(changes, count, -DBL_MIN);
     bool is_sure = two_tails(&ranks, below < above ? below : above) * looks * design->comparisons <= ALPHA;
     bool is_near = low > -delta && high < delta && fabs(stats_sum(changes, count) / (double)count) < delta;
-    bool is_equal = !changes[0] && !changes[count - 1] && (outside || (!all[0] && !all[2 * count - 1]));
+    bool is_equal = all[0] == all[2 * count - 1] && (outside || !all[0]);
     if (design->is_exact)
         low = high = shift = by_ratio ? log(found.treatment) - log(found.control) : found.treatment - found.control;
 

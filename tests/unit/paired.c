@@ -1,0 +1,108 @@
+#include "unit.h"
+
+#include "stats/paired.h"
+#include "stats/summary.h"
+
+enum { MOST = 320 };
+static const Design DEFAULT = {.threshold = 0.02, .comparisons = 1, .least = 10, .most = MOST};
+
+static double normal(uint64_t *seed) {
+    double radius = sqrt(-2 * log(random_fraction(seed)));
+    return radius * cos(2 * M_PI * random_fraction(seed));
+}
+
+static size_t rank_sum(uint32_t signs) {
+    size_t sum = 0;
+    for (size_t rank = 1; signs; signs >>= 1, rank++) sum += signs & 1 ? rank : 0;
+    return sum;
+}
+
+/* The critical value comes from counting every pattern of signs, and the averages are all built and sorted. */
+TEST(the_interval_is_that_of_brute_force) {
+    uint64_t seed = 1;
+    for (size_t count = 6; count <= 16; count++) {
+        double control[16], treatment[16], averages[136], patterns[137] = {0};
+        size_t total = 0, outside = 0;
+        for (size_t i = 0; i < count; i++) {
+            control[i] = 1;
+            treatment[i] = exp(normal(&seed));
+            for (size_t j = 0; j <= i; j++) averages[total++] = (log(treatment[i]) + log(treatment[j])) / 2;
+        }
+        stats_sort(averages, total);
+        for (uint32_t signs = 0; signs < 1U << count; signs++) patterns[rank_sum(signs)]++;
+        for (double tail = patterns[0]; 2 * tail <= 0.05 * ldexp(1, (int)count);) tail += patterns[++outside];
+        Finding found = stats_paired(control, treatment, count, &(Design){0.02, 1, count, count, false, false}, true);
+        assert_near(found.ratio, exp(stats_quantile(averages, total, 0.5)), 1e-12);
+        assert_near(found.low, exp(averages[outside - 1]), 1e-12);
+        assert_near(found.high, exp(averages[total - outside]), 1e-12);
+    }
+}
+
+/* A machine that drifts, and is 1% slower for the first of each pair. */
+static Finding replay(uint64_t *seed, double factor, Design design) {
+    double sides[2][MOST], level = 0;
+    for (size_t i = 0; i < design.most; i++) {
+        size_t first = random_next(seed) & 1;
+        for (size_t turn = 0; turn < 2; turn++) {
+            level = 0.8 * level + 0.03 * normal(seed);
+            sides[first ^ turn][i] = exp(level + (turn ? 0 : 0.01)) * (first ^ turn ? factor : 1);
+        }
+    }
+    return stats_paired(sides[0], sides[1], design.most, &design, true);
+}
+
+TEST(false_alarms_stay_under_one_in_twenty_even_with_no_threshold) {
+    uint64_t seed = 2;
+    int alarms = 0;
+    for (int i = 0; i < 1000; i++)
+        alarms += replay(&seed, 1, (Design){0, 1, 10, 80, false, false}).verdict >= VERDICT_BETTER;
+    assert_in_range(alarms, 10, 50);
+}
+
+TEST(a_slowdown_is_caught_and_lies_in_its_interval) {
+    uint64_t seed = 3;
+    int caught = 0, covered = 0;
+    for (int i = 0; i < 200; i++) {
+        Finding found = replay(&seed, 1.05, DEFAULT);
+        caught += found.verdict == VERDICT_WORSE;
+        covered += found.low <= 1.05 && 1.05 <= found.high;
+    }
+    assert_true(caught >= 198 && covered >= 190);
+}
+
+static Finding steady(double before, double after, size_t count, Design design, bool is_final) {
+    double control[1000], treatment[1000];
+    for (size_t i = 0; i < count; i++) control[i] = before, treatment[i] = after;
+    return stats_paired(control, treatment, count, &design, is_final);
+}
+
+TEST(steady_figures) {
+    assert_int_equal(steady(100, 200, 40, DEFAULT, true).pairs, 10);
+    assert_int_equal(steady(100, 200, 40, (Design){0.02, 5, 10, MOST, false, false}, true).pairs, 20);
+    assert_int_equal(steady(100, 101, 10, DEFAULT, true).verdict, VERDICT_SAME);
+    assert_int_equal(steady(0, 0, 2, DEFAULT, true).verdict, VERDICT_SAME);
+    assert_int_equal(steady(-4, -2, 10, DEFAULT, true).verdict, VERDICT_WORSE);
+    assert_true(isnan(steady(0, 5, 10, DEFAULT, true).ratio));
+    assert_int_equal(steady(100, 50, 1000, (Design){0.02, 1, 1000, 1000, true, false}, true).verdict, VERDICT_WORSE);
+    assert_int_equal(steady(100, 103, 1, (Design){0.02, 1, 1, 1, false, true}, true).verdict, VERDICT_WORSE);
+    assert_true(steady(100, 200, 2, (Design){0.02, 1, 2, 2, false, false}, true).more_pairs == 4);
+    assert_int_equal(steady(100, 200, 9, DEFAULT, true).verdict, VERDICT_WORSE);
+    assert_int_equal(steady(100, 200, 9, DEFAULT, false).verdict, VERDICT_INCONCLUSIVE);
+}
+
+TEST(a_coarse_clock_is_never_the_same) {
+    double ticks[40];
+    for (size_t i = 0; i < 40; i++) ticks[i] = i % 3 ? 10 : 20;
+    assert_int_equal(stats_paired(ticks, ticks, 40, &DEFAULT, true).verdict, VERDICT_INCONCLUSIVE);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_interval_is_that_of_brute_force),
+        cmocka_unit_test(false_alarms_stay_under_one_in_twenty_even_with_no_threshold),
+        cmocka_unit_test(a_slowdown_is_caught_and_lies_in_its_interval),
+        cmocka_unit_test(steady_figures),
+        cmocka_unit_test(a_coarse_clock_is_never_the_same),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
