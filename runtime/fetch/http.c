@@ -30,6 +30,7 @@ typedef struct {
 
     CURL *curl; /* from here on, of one try */
     int64_t offset;
+    const char *validator; /* the ETag or date of the part, or NULL */
     long status;
     double retry_after;
     Value *headers;
@@ -75,17 +76,31 @@ static size_t take_header(char *bytes, size_t size, size_t count, void *thing) {
     return size * count;
 }
 
-/* A whole answer replaces the part; a partial one must start just where the part ends. */
+/* The size of the file that a partial answer is of; 0 if it does not say. */
+static int64_t whole_size(const Exchange *exchange) {
+    const char *range = value_get_text(exchange->headers, "content-range"), *slash = range ? strchr(range, '/') : NULL;
+    return slash ? strtoll(slash + 1, NULL, 10) : 0;
+}
+
+/* Not every server obeys If-Range, so the answer itself must show that it goes on from the part, in the same version.
+   A checksum makes up for what it leaves unsaid. */
+static bool continues_part(const Exchange *exchange, const char *tag) {
+    const char *range = value_get_text(exchange->headers, "content-range");
+    if (!range || !text_starts(range, arena_format(exchange->arena, "bytes %lld-", (long long)exchange->offset)) ||
+        !(whole_size(exchange) || exchange->will_verify))
+        return false;
+    return !exchange->offset ||
+           (tag && exchange->validator ? text_equal(tag, exchange->validator) : exchange->will_verify);
+}
+
+/* An answer from the file's start replaces the part. */
 static bool begin_file(Exchange *exchange) {
     exchange->has_begun = true;
-    const char *range = value_get_text(exchange->headers, "content-range"),
-               *tag = value_get_text(exchange->headers, "etag");
-    if (exchange->status == 206 &&
-        !(range && text_starts(range, arena_format(exchange->arena, "bytes %lld-", (long long)exchange->offset))))
-        return !(exchange->must_restart = true);
-    if (exchange->status == 206) return true;
-    exchange->offset = 0;
+    const char *tag = value_get_text(exchange->headers, "etag");
     if (!tag || text_starts(tag, "W/")) tag = value_get_text(exchange->headers, "last-modified");
+    if (exchange->status == 206 && !continues_part(exchange, tag)) return !(exchange->must_restart = true);
+    if (exchange->status == 206 && exchange->offset) return true;
+    exchange->offset = 0;
     if (ftruncate(exchange->file, 0) != 0) return !(exchange->write_failure = errno);
     file_write(exchange->state_path, tag, tag ? strlen(tag) : 0, &(Error){0});
     return true;
@@ -126,6 +141,7 @@ static struct curl_slist *own_headers(Exchange *exchange, bool is_trusted) {
                                                     value_to_text(exchange->arena, value_at(given, i))));
     Buffer validator = {0};
     if (exchange->file >= 0) file_read_end(exchange->state_path, 0, 512, &validator);
+    exchange->validator = validator.length ? arena_bytes(exchange->arena, validator.data, validator.length) : NULL;
     exchange->offset =
         exchange->file >= 0 && (validator.length || exchange->will_verify) ? lseek(exchange->file, 0, SEEK_END) : 0;
     if (exchange->offset)
@@ -261,15 +277,23 @@ static bool exchange_run(Exchange *exchange, Error *error) {
         bool is_stale = exchange->offset && (exchange->must_restart || exchange->status == 416);
         if (is_stale && failures <= (int64_t)retries && ftruncate(exchange->file, 0) == 0) continue;
         int64_t reached = exchange->file < 0 ? 0 : lseek(exchange->file, 0, SEEK_END);
+        if (!code && exchange->file >= 0 && exchange->status == 206 && reached < whole_size(exchange)) {
+            code = CURLE_PARTIAL_FILE;
+            if (exchange->offset && reached > exchange->offset) { /* a server may cap its ranges, which is no failure */
+                failures--;
+                continue;
+            }
+        }
         if (reached > furthest) failures = 0;
         if (reached > furthest) furthest = reached;
         double wait = fmin(fmax(exchange->retry_after, 0.25 * exp2((double)failures)), LONGEST_WAIT_SECONDS);
         if (!may_pass(code, exchange->status) || (double)failures >= retries || !interrupt_sleep(wait)) break;
     }
     curl_easy_cleanup(exchange->curl);
-    const char *cause = exchange->write_failure ? strerror(exchange->write_failure)
-                        : *exchange->problem    ? exchange->problem
-                                                : curl_easy_strerror(code);
+    const char *cause = exchange->write_failure  ? strerror(exchange->write_failure)
+                        : exchange->must_restart ? "the server sends parts that cannot be joined safely"
+                        : *exchange->problem     ? exchange->problem
+                                                 : curl_easy_strerror(code);
     return !code ||
            fail_system(error, "%s: %s", url_redacted(exchange->arena, value_get_text(exchange->request, "url")), cause);
 }
