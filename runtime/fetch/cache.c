@@ -25,10 +25,9 @@ const char *cache_path(Arena *arena, const char *sort, const char *description) 
                      arena_format(arena, "%s/%.*s", sort, KEY_DIGITS, digest_text(arena, "sha256", description)));
 }
 
-static bool take(int descriptor, short type, bool waits) {
+static bool take(int descriptor, int command, short type) {
     /* Any other failure is a file system without locks. */
-    return TEMP_FAILURE_RETRY(fcntl(descriptor, waits ? F_OFD_SETLKW : F_OFD_SETLK, &(struct flock){.l_type = type})) ==
-               0 ||
+    return TEMP_FAILURE_RETRY(fcntl(descriptor, command, &(struct flock){.l_type = type})) == 0 ||
            (errno != EAGAIN && errno != EACCES);
 }
 
@@ -55,11 +54,12 @@ CacheEntry *cache_lock(Arena *arena, const char *path, const char *name, Error *
     if (ok && (entry->lock < 0 || entry->use < 0))
         ok = fail_system(error, "cannot write to %s: %m", path_directory(arena, path));
     arena_defer(arena, release, entry);
-    if (ok && !take(entry->lock, F_WRLCK, false)) {
+    if (ok && !take(entry->lock, F_OFD_SETLK, F_WRLCK)) {
         message("tare: waiting for another run that is fetching %s", name);
-        take(entry->lock, F_WRLCK, true);
+        take(entry->lock, F_OFD_SETLKW, F_WRLCK);
     }
-    if (ok && take(entry->use, F_RDLCK, true)) futimens(entry->use, NULL);
+    /* This lock is the process's, so that a run which names an entry twice does not take itself for another. */
+    if (ok && take(entry->use, F_SETLKW, F_RDLCK)) futimens(entry->use, NULL);
     if (ok && directory_make(path, error)) return entry;
     error_hint(error, "TARE_CACHE names another folder");
     return NULL;
@@ -67,7 +67,7 @@ CacheEntry *cache_lock(Arena *arena, const char *path, const char *name, Error *
 
 bool cache_is_shared(const CacheEntry *entry) {
     struct flock other = {.l_type = F_WRLCK};
-    return fcntl(entry->use, F_OFD_GETLK, &other) == 0 && other.l_type != F_UNLCK;
+    return fcntl(entry->use, F_GETLK, &other) == 0 && other.l_type != F_UNLCK;
 }
 
 typedef struct {
@@ -103,7 +103,7 @@ double cache_trim(int64_t before, double max_bytes, bool is_dry, Value *removed)
     for (size_t i = 0; i < count && (all[i].used < before || total - freed > max_bytes); i++) {
         CacheEntry entry = {all[i].path, open_beside(all[i].path, "lock", arena),
                             open_beside(all[i].path, "use", arena)};
-        if (entry.lock >= 0 && take(entry.lock, F_WRLCK, false) && !cache_is_shared(&entry) &&
+        if (entry.lock >= 0 && take(entry.lock, F_OFD_SETLK, F_WRLCK) && !cache_is_shared(&entry) &&
             (is_dry || directory_remove(entry.directory))) {
             value_push_text(removed, entry.directory);
             freed += all[i].bytes;

@@ -25,7 +25,7 @@ typedef struct {
     const char *directory, *shown; /* `shown` is the URL less its secrets */
     CacheEntry *entry;
     Value *record;
-    bool is_local, is_missing;
+    bool is_local, is_missing, is_altered;
     size_t first_download, end_download;
 } Item;
 
@@ -67,20 +67,29 @@ static bool examine(Item *item, Error *error) {
                                                       : NULL;
     if (item->is_local && !(digest && check_digest(item, digest, error))) return false;
     item->is_missing = !item->is_local && (!digest || !text_equal(digest, recorded));
-    if (item->is_missing && recorded)
-        message("tare: the cached copy of %s was altered, so it is fetched again", item->shown);
+    item->is_altered = item->is_missing && recorded;
     if (!text_equal(digest, recorded)) value_put(item->record, "unpacked", NULL);
     value_put_text(item->record, "digest", item->is_missing ? NULL : digest);
     value_put_text(item->record, "content", digest_status(item->arena, path));
     return true;
 }
 
+/* Runs that start together on a cold cache have nothing to replace. No run can join while this one has the lock. */
+static bool may_replace(const Item *item, const char *name, Error *error) {
+    if (!file_is_directory(within(item, name)) || !cache_is_shared(item->entry)) return true;
+    fail_system(error, "the cached copy of %s must be replaced, but another run is using it", item->shown);
+    return error_hint(error, "wait for that run to end, or name another folder in TARE_CACHE");
+}
+
 static bool plan_downloads(Item *item, const Fetcher *fetcher, Download **downloads, size_t *count, Error *error) {
     Arena *arena = item->arena;
     if (fetcher->is_offline) {
-        fail_system(error, "%s is not in the cache", item->shown);
+        fail_system(error, item->is_altered ? "the cached copy of %s was altered" : "%s is not in the cache",
+                    item->shown);
         return error_hint(error, "run once without --offline");
     }
+    if (!may_replace(item, "content", error)) return false;
+    if (item->is_altered) message("tare: the cached copy of %s was altered, so it is fetched again", item->shown);
     const Value *found = fetcher->resolve(fetcher->context, item->data->url, item->data->options, arena, error),
                 *objects = value_get(found, "objects");
     if (!found) return false;
@@ -134,6 +143,7 @@ static bool accept_downloads(Item *item, const Download *downloads, Error *error
 static bool unpack(Item *item, Error *error) {
     const char *path = within(item, "unpacked"), *fresh = within(item, "unpacking");
     if (is_as_recorded(item, "unpacked", path)) return true;
+    if (!may_replace(item, "unpacked", error)) return false;
     if (value_get_text(item->record, "unpacked"))
         message("tare: the unpacked copy of %s was altered, so it is unpacked again", item->shown);
     directory_remove(fresh);

@@ -84,15 +84,36 @@ static const char *resolve(Arena *arena, const Repository *repository, const cha
     return known;
 }
 
+static bool update_submodules(Arena *arena, const char *path, Error *error) {
+    return file_size(path_join(arena, path, ".gitmodules")) < 0 ||
+           GIT(arena, path, error, "submodule", "update", "--quiet", "--force", "--init", "--recursive");
+}
+
 static bool check_out(Arena *arena, const Repository *repository, const char *mirror, const CacheEntry *entry,
                       Error *error) {
     const char *path = repository->path, *fresh = path_join(arena, entry->directory, "fresh");
+    CacheEntry *checkout = cache_lock(arena, path, repository->name, error); /* runs at other commits do not count */
+    if (!checkout) return false;
+    cache_unlock(checkout);
+    bool is_shared = cache_is_shared(checkout);
     if (file_is_directory(path_join(arena, path, ".git"))) { /* what was built stays, but what was edited does not */
-        const char *changes = GIT(arena, path, error, "status", "--porcelain", "--untracked-files=no"),
+        const char *changes = GIT(arena, path, error, "status", "--porcelain", "--untracked-files=no",
+                                  "--ignore-submodules=untracked"),
                    *head = commit_of(arena, path, "HEAD");
-        if (changes && !*changes && text_equal(head, repository->commit)) return true;
-        if (cache_is_shared(entry)) return fail_system(error, "another run is using its checkout, and has altered it");
-        return GIT(arena, path, error, "checkout", "--quiet", "--force", "--detach", repository->commit);
+        if (changes && !*changes && text_equal(head, repository->commit)) {
+            if (is_shared)
+                message("tare: warning: another run is using the checkout of repository \"%s\"; a build in it by "
+                        "either run "
+                        "changes what the other measures",
+                        repository->name);
+            return true;
+        }
+        if (is_shared) {
+            fail_system(error, "another run is using its checkout, and has altered it");
+            return error_hint(error, "wait for that run to end, or name another folder in TARE_CACHE");
+        }
+        return GIT(arena, path, error, "checkout", "--quiet", "--force", "--detach", repository->commit) &&
+               update_submodules(arena, path, error);
     }
     directory_remove(fresh);
     directory_remove(path);
@@ -100,8 +121,7 @@ static bool check_out(Arena *arena, const Repository *repository, const char *mi
               GIT(arena, fresh, error, "remote", "set-url", "origin",
                   text_starts(repository->url, "http") ? url_redacted(arena, repository->url) : repository->url) &&
               GIT(arena, fresh, error, "checkout", "--quiet", "--detach", repository->commit) &&
-              (file_size(path_join(arena, fresh, ".gitmodules")) < 0 ||
-               GIT(arena, fresh, error, "submodule", "update", "--quiet", "--init", "--recursive"));
+              update_submodules(arena, fresh, error);
     return ok && (rename(fresh, path) == 0 || fail_system(error, "cannot move %s into place: %m", fresh));
 }
 
@@ -121,6 +141,8 @@ bool repository_fetch(Arena *arena, Repository *repository, bool is_offline, Err
         fail_system(error, "%.*s%s%s", (int)(secret - error->message), error->message, shown,
                     secret + strlen(repository->url));
     error_prefix(error, "repository \"%s\", %s: ", repository->name, shown);
+    if (*error->hint) return false;
+    if (*shown == '/' || text_starts(shown, "file://")) return error_hint(error, "check the path and the ref");
     return error_hint(
         error,
         "check the address and the ref; git cannot ask for a password here, so it needs a credential helper or a key");
