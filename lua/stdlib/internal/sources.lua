@@ -92,6 +92,7 @@ local function aws_keys()
   end
   local file = fs.read_text(variable "AWS_SHARED_CREDENTIALS_FILE" or (variable "HOME" or "") .. "/.aws/credentials")
     or ""
+  file = ("\n" .. file):gsub("\n%s*[#;][^\n]*", "") -- a line that is commented out may hold an old key
   for name, section in file:gmatch("%[([^%]\n]*)%]([^%[]*)") do
     if name == (variable "AWS_PROFILE" or "default") then
       return section:match("aws_access_key_id%s*=%s*(%S+)"),
@@ -147,7 +148,8 @@ end
 local function gcs(bucket, given)
   local endpoint = given.endpoint or variable "STORAGE_EMULATOR_HOST"
   local token = own_token(given) or variable("GOOGLE_OAUTH_ACCESS_TOKEN", "CLOUDSDK_AUTH_ACCESS_TOKEN")
-  if not token then -- without gcloud, or a login, public objects can still be read
+  -- gcloud's token is for Google alone. Without gcloud, or a login, public objects can still be read.
+  if not token and not endpoint then
     local done = process.run(
       { "gcloud", "auth", "print-access-token" },
       { timeout = 30, env = { CLOUDSDK_CORE_CHECK_GCE_METADATA = "false" } }
