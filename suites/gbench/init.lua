@@ -16,6 +16,12 @@ function M.expand(with, ctx)
   local function command(...) return table.move({ ... }, 1, select("#", ...), #words + 1, { table.unpack(words) }) end
   local methods = json.object()
   for name in ctx:discover(command "--benchmark_list_tests=true"):gmatch("[^\r\n]+") do
+    if methods[name] then -- no filter could tell them apart, so their figures would be averaged
+      options.refuse(
+        ('%s lists two benchmarks named "%s"'):format(with.program, name),
+        'give each a name of its own, with ->Name("...")'
+      )
+    end
     local filter = "--benchmark_filter=^" .. name:gsub("[\\.*+?()%[%]{}|^$]", "\\%0") .. "$"
     methods[name] = { run = command(filter, "--benchmark_out=" .. RESULTS, "--benchmark_out_format=json") }
   end

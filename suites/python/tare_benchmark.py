@@ -6,10 +6,12 @@ Classes import this file as `tare_benchmark`. It needs Python 3.8 and nothing el
 from __future__ import annotations
 
 import argparse
+import collections
 import glob
 import importlib
 import inspect
 import json
+import math
 import os
 import struct
 import sys
@@ -22,6 +24,7 @@ Report = Dict[str, Any]
 BUILT_IN = ("wall_time", "user_time", "system_time", "peak_memory", "method_time")
 FRAMEWORKS = ("builtins", "tensorflow", "unittest", "absl", __name__)
 HOOKS = ("setup", "teardown")
+METRIC_KEYS = ("name", "value", "min_value", "max_value", "unit", "better")
 FIGURES = {  # report_benchmark's argument: the metric, its unit and its direction
     "wall_time": ("reported_time", "s", "lower"),
     "cpu_time": ("cpu_time", "s", "lower"),
@@ -52,6 +55,9 @@ class Benchmark:
         for metric in metrics or ():
             if "name" not in metric or "value" not in metric:
                 raise TypeError("each metric needs a name and a value")
+            for key in metric:
+                if key not in METRIC_KEYS:  # a misspelt bound would be a check that never fails
+                    raise TypeError(f"a metric has the unknown key {key!r}; its keys are {', '.join(METRIC_KEYS)}")
         figures = {"iters": iters, "cpu_time": cpu_time, "wall_time": wall_time, "throughput": throughput}
         copies = [dict(metric) for metric in metrics or ()]
         _reports.append({**figures, "name": name, "extras": dict(extras or {}), "metrics": copies})
@@ -120,17 +126,30 @@ def _send(record: Report) -> None:
         print(json.dumps(record), file=file)
 
 
+def _check_series(records: Sequence[Report]) -> None:
+    """tare checks only the mean of a metric that a trial reports several times."""
+    for record in records if len(records) > 1 else ():
+        low, high = record.get("min", -math.inf), record.get("max", math.inf)
+        if ("min" in record or "max" in record) and not low <= record["value"] <= high:
+            _send({"error": f"{record['name']} was once {record['value']}, outside its bounds of {low} to {high}"})
+            return
+
+
 def _send_reports(method: str, prefix: str) -> None:
     """Reports under several names are child cases."""
     for path in sorted(glob.glob(glob.escape(prefix) + "*")):
         with open(path, "rb") as file:
             _reports.extend(_read_entry(entry) for number, entry in _fields(file.read()) if number == 1)
     names = {report.get("name") or method for report in _reports}
+    series: dict[tuple[str | None, str], list[Report]] = collections.defaultdict(list)
     for report in _reports:
         child = report.get("name") if len(names) > 1 and report.get("name") != method else None
         for record in _records(report):
             name = "reported_" + record["name"] if record["name"] in BUILT_IN else record["name"]
             _send({**record, "name": name, "case": child})
+            series[child, name].append(record)
+    for records in series.values():
+        _check_series(records)
 
 
 def _load(name: str) -> type:
@@ -158,9 +177,14 @@ def _call(function: Callable[..., Any], offered: Mapping[str, Any], for_kwargs: 
         elif name in offered:
             annotation = getattr(parameter.annotation, "__name__", parameter.annotation)
             convert = {"str": str, "int": int, "float": float}.get(annotation) if isinstance(annotation, str) else None
-            is_lossy = convert is int and isinstance(offered[name], float)
-            arguments[name] = convert(offered[name]) if convert and not is_lossy else offered[name]
+            if convert is int and isinstance(offered[name], float) and not offered[name].is_integer():
+                raise TypeError(f"{name} is annotated as int, but is {offered[name]}")
+            arguments[name] = convert(offered[name]) if convert else offered[name]
     return lambda: function(**arguments)
+
+
+def _is_success(ending: SystemExit) -> bool:
+    return ending.code in (None, 0)
 
 
 def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[str, Any]) -> None:
@@ -178,13 +202,20 @@ def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[
     try:
         setup()
         start = time.perf_counter()
-        returned = action()
+        try:
+            returned = action()
+        except SystemExit as ending:  # a method may wrap a program's main function
+            if not _is_success(ending):
+                raise
+            returned = None
         seconds = time.perf_counter() - start
         if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
             raise TypeError(f"{method} is a coroutine or a generator, so calling it ran nothing")
     finally:
-        _send_reports(method, prefix)
-        teardown()
+        try:
+            teardown()
+        finally:
+            _send_reports(method, prefix)
     _send({"name": "method_time", "value": seconds, "unit": "s", "better": "lower"})
 
 
@@ -203,13 +234,16 @@ def main() -> None:
             _run(_load(flags.name), flags.method, json.loads(flags.arguments), json.loads(flags.context))
         else:
             print("\n" + json.dumps(_methods(_load(flags.name))), flush=True)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
+        if isinstance(error, SystemExit) and not _is_success(error):
+            raise
+        reason = "sys.exit(0) was called outside the method" if isinstance(error, SystemExit) else error
         frames = error.__traceback__
         while frames and frames.tb_frame.f_globals is globals():
             frames = frames.tb_next
         traceback.print_exception(type(error), error, frames)
         if flags.method:
-            _send({"error": f"{type(error).__name__}: {error}"[:500]})
+            _send({"error": f"{type(error).__name__}: {reason}"[:500]})
         sys.exit(1)
 
 
