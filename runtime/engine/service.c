@@ -42,12 +42,16 @@ static bool has_died(Station *station, Service *service, double seconds) {
     return true;
 }
 
-static bool is_ready(Station *station, Stage *stage, const Scene *scene, double seconds) {
+/* NULL if it is ready. */
+static const char *why_unready(Station *station, Stage *stage, const Scene *scene, double seconds) {
     const Value *ready = value_get(scene->settings->service, "ready");
-    if (!ready) return scene->device.is_remote || accepts_connections(stage->port);
+    if (!ready)
+        return scene->device.is_remote || accepts_connections(stage->port) ? NULL : "its port took no connection";
     Command command = {.output = stage->log, .errors = stage->log, .timeout = seconds, .flags = RUN_KEEP_TREE};
     Outcome outcome = station_run(station, &stage->probes, scene, &(Step){.command = ready}, &command);
-    return outcome_is_success(&outcome);
+    return outcome_is_success(&outcome)
+               ? NULL
+               : arena_format(scene->arena, "ready: %s", outcome_describe(&outcome, &command, scene->arena));
 }
 
 static void add_log(const Service *service, const char *log) {
@@ -71,17 +75,25 @@ Fate service_start(Station *station, Stage *stage, const Scene *scene) {
                        &service->running, &error))
         return (Fate){STATUS_ERROR, arena_format(scene->arena, "service: %s", error.message)};
     double patience = value_get_number(given, "timeout", DEFAULT_PATIENCE), start = clock_seconds(), waited = 0;
+    const char *reason = NULL;
     while (waited < patience && !has_died(station, service, fmin(0.01 + waited / 10, 0.5))) {
         if (interrupt_signal()) return (Fate){STATUS_INTERRUPTED, NULL};
-        if (is_ready(station, stage, scene, patience - waited)) return (Fate){STATUS_OK, NULL};
+        const char *latest = why_unready(station, stage, scene, patience - waited);
+        if (!latest) return (Fate){STATUS_OK, NULL};
         waited = clock_seconds() - start;
+        if (!reason || waited < patience) reason = latest; /* the last try may only have been cut short */
     }
-    const char *death = service->death;
+    const char *failure = service->death ? service->death
+                                         : arena_format(scene->arena, "the service was not ready within %s (%s)",
+                                                        units_format(scene->arena, patience, "s"),
+                                                        reason ? reason : "it was never asked");
     service_stop(station, stage);
     add_log(service, stage->log);
-    return (Fate){STATUS_ERROR, death ? death
-                                      : arena_format(scene->arena, "the service was not ready within %s",
-                                                     units_format(scene->arena, patience, "s"))};
+    if (file_size(stage->log) <= 0) { /* the failure names this log, and an empty one is not kept */
+        static const char note[] = "tare: the service printed nothing\n";
+        file_append(stage->log, note, sizeof note - 1, &error);
+    }
+    return (Fate){STATUS_ERROR, failure};
 }
 
 Fate service_check(Station *station, Stage *stage, const char *failure_log, double *memory, Arena *arena) {
