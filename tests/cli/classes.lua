@@ -44,6 +44,62 @@ t.test("Python methods are discovered, filtered, isolated, and given what they n
   t.holds(box:refusal "benchmarks: {N: {python: nowhere.Net}}", "tare.yaml:1:26", "No module named 'nowhere'")
 end)
 
+t.test("a Python class loses no check, and passes only if its method ran", function(box)
+  box:write(
+    "bench.py",
+    [[
+    import sys
+    from tare_benchmark import Benchmark
+    class Late(Benchmark):
+        def teardown(self): self.report_benchmark(metrics=[{"name": "late", "value": 1, "min_value": 5}])
+        def m(self): pass
+    class Early:
+        def setup(self): sys.exit(0)
+        def m(self): pass
+    class Torn(Benchmark):
+        def teardown(self): open("torn", "w")
+        def m(self): self.report_benchmark(metrics=[{"name": "a", "value": None}])
+    class B(Benchmark):
+        def _series(self, *values):
+            for value in values: self.report_benchmark(metrics=[{"name": "v", "value": value, "min_value": 0.5}])
+        def misspelt(self): self.report_benchmark(metrics=[{"name": "v", "value": 1, "min": 5}])
+        def dips(self): self._series(0.9, 0.1, 0.9)
+        def holds(self): self._series(0.5, 0.9)
+        def quits(self): sys.exit(0)
+        def gives_up(self): sys.exit(4)
+        def fraction(self, part: int): pass
+        def whole(self, count: int): assert repr(count) == "2"
+  ]]
+  )
+  local result = box:run(
+    [[
+    trials: 1
+    vars: {part: 2.7, count: 2}
+    benchmarks:
+      Late: {python: bench.Late}
+      Early: {python: bench.Early}
+      Torn: {python: bench.Torn}
+      B: {python: bench.B}
+  ]],
+    { code = 1 }
+  )
+  for id, message in pairs {
+    ["Late.m"] = "below the minimum of 5",
+    ["Early.m"] = "outside the method",
+    ["Torn.m"] = "TypeError",
+    ["B.misspelt"] = "unknown key 'min'",
+    ["B.dips"] = "v was once 0.1",
+    ["B.gives_up"] = "code 4",
+    ["B.fraction"] = "part is annotated as int, but is 2.7",
+  } do
+    t.holds(result:case(id).message, message)
+  end
+  for _, id in ipairs { "B.holds", "B.quits", "B.whole" } do
+    t.same({ result:case(id).status, #result:values(id, "method_time") }, { "ok", 1 })
+  end
+  assert(box:has "torn")
+end)
+
 t.test("tf.test.Benchmark's files are read, where an empty bound is zero", function(box)
   box:write(
     "bench.py",
@@ -93,6 +149,12 @@ t.test("a Google Benchmark program's list is its methods", function(box)
   t.holds(result.cases[1].message, "no device")
 end)
 
+t.test("two Google Benchmarks of one name are refused", function(box)
+  box:write("k", "#!/bin/sh\nprintf 'Copy/8\\nMove\\nCopy/8\\n'")
+  box:sh "chmod +x k"
+  t.holds(box:refusal "benchmarks: {K: {suite: gbench, with: {program: ./k}}}", 'two benchmarks named "Copy/8"')
+end)
+
 t.test("a service is awaited, measured and stopped, and its death fails the trial", function(box)
   box:write(
     "server.py",
@@ -139,6 +201,19 @@ t.test("a service is awaited, measured and stopped, and its death fails the tria
     "warming"
   )
   t.holds(box:refusal "benchmarks: {A: {methods: {m: 'a {{port}}'}}}", "{{port}}")
+end)
+
+t.test("a service that is not ready says why, and has a log", function(box)
+  local result = box:run(
+    [[
+    benchmarks:
+      Typo: {service: {run: sleep 60, ready: no-such-program x, timeout: 0.5}, methods: {m: "true"}}
+      Loud: {service: {run: sleep 60, ready: "echo still loading; false", timeout: 0.5}, methods: {m: "true"}}
+  ]],
+    { code = 3 }
+  )
+  t.holds(result:case("Typo.m").message, "not ready within", "no-such-program")
+  t.holds(box:tare({ "report" }).stdout, "printed nothing", "still loading")
 end)
 
 t.finish()

@@ -28,6 +28,37 @@ t.test("a download outlasts breaks, refusals, stalls and a server without ranges
   end
 end)
 
+t.test("parts are joined only if they are of one version, and until the file is whole", function(box)
+  local newer = ("abcdefghij"):rep(750)
+  box:write("www/f", BODY)
+  box:write("www/f.new", newer)
+  for how, want in pairs { changes = newer, untagged = newer, capped = BODY } do
+    recipe(box, ('{d: {url: "%s/%s/f", retries: 1}}'):format(BASE, how), "cp {{data.d}} got")
+    box:with_server(WEB, "rm -f got; tare run")
+    t.same(box:read "got", want)
+  end
+  box:write("www/f.new", BODY)
+  recipe(box, ('{d: {url: "%s/untagged/f", md5: %s}}'):format(BASE, digest(box, "md5", "www/f")), "true")
+  box:with_server(WEB, "rm requests; tare run")
+  t.same(requests(box, "GET"), 2) -- a checksum vouches for the join
+end)
+
+t.test("data that another run is using is not replaced", function(box)
+  box:sh "mkdir www; echo hi > f; tar cf www/a.tar f"
+  local command = "mkdir inner || exit 0; echo mine >> FILE; tare run 2> refusal; echo $? > got; tail -c 5 FILE >> got"
+  for extract, file in pairs { no = "{{data.d}}", yes = "{{data.d}}/f" } do
+    recipe(
+      box,
+      ('{d: {url: "%s/ok/a.tar", extract: %s}}'):format(BASE, extract),
+      (command:gsub("FILE", file))
+    )
+    box:with_server(WEB, "rm -rf inner; tare run; tare run")
+    t.same(box:read "got", "3\nmine\n")
+    t.holds(box:read "refusal", "another run is using it")
+    t.holds(box.last.stderr, "was altered")
+  end
+end)
+
 t.test("files download side by side, once, however many runs want them", function(box)
   box:write("www/a", "a")
   box:write("www/b", "b")
@@ -54,7 +85,9 @@ t.test("wrong or altered bytes are never used", function(box)
   box:with_server(WEB, "tare run; tare run")
   t.holds(box.last.stderr, "was altered")
   t.same(box:read "got", BODY)
-  t.holds(box:sh("PORT=1 tare run --offline 2>&1", 3), "not in the cache")
+  t.holds(box:sh("PORT=1 tare run --offline 2>&1", 3), "was altered", "without --offline")
+  t.lacks(box.last.stdout, "fetched again")
+  t.holds(box:sh("TARE_CACHE=empty PORT=1 tare run --offline 2>&1", 3), "not in the cache")
   box:with_server(WEB, "rm www/f; tare run", 3)
   t.holds(box.last.stderr, "answered 404")
 end)
@@ -100,6 +133,32 @@ t.test("gs:// and hf:// give objects and paged folders, and a token stays with i
   end
   t.holds(box:read "requests", "Bearer gtok", "/resolve/v1/settle None Bearer htok", "GET /ok/settle None None")
   t.same({ requests(box, "/ok/[^\n]*Bearer"), box:sh "grep -rl 'gtok\\|htok' ws cache; true" }, { 0, "" })
+end)
+
+t.test("an endpoint gets neither gcloud's token nor a key that is commented out", function(box)
+  box:write("www/f", "hi")
+  box:write("bin/gcloud", "#!/bin/sh\necho personal")
+  box:write(
+    ".aws/credentials",
+    [[
+    #[default]
+    #aws_access_key_id = older
+    [default]
+    # aws_access_key_id = old [retired]
+      ; aws_session_token = old
+    aws_access_key_id = live
+    aws_secret_access_key = secret
+  ]]
+  )
+  local where = ('endpoint: "%s"'):format(BASE)
+  recipe(box, ('{g: {url: "gs://b/f", %s}, s: {url: "s3://ok/f", %s}}'):format(where, where), "true")
+  box:with_server(
+    WEB,
+    [[chmod +x bin/gcloud; unset GOOGLE_OAUTH_ACCESS_TOKEN CLOUDSDK_AUTH_ACCESS_TOKEN
+    unset AWS_ACCESS_KEY_ID AWS_PROFILE AWS_SHARED_CREDENTIALS_FILE; PATH="$PWD/bin:$PATH" tare run]]
+  )
+  t.holds(box:read "requests", "GET /storage/v1/b/b/o/f None None", "Credential=live/")
+  t.lacks(box:read "requests", "security-token")
 end)
 
 t.test("s3:// against MinIO", function(box)
@@ -152,8 +211,30 @@ t.test("a repository at a branch, a tag or a commit, and a build in it", functio
   box:sh "cd src; echo 3 > f; git commit -qam 3; cd ..; tare run --offline; tare run; tare run --dry-run --set ref=absent; tare list --set ref=absent"
   t.same(box:read "got", "1\n1\n1\n2\n2\n3\n")
   t.holds(box:tare({ "run", "--set", "ref=absent", code = 3 }).stderr, "src", "absent")
+  t.lacks(box.last.stderr, "password")
   box:write("tare.yaml", "build: echo no compiler; exit 2\nbenchmarks: {A: {methods: {m: touch ran}}}")
   t.holds(box:tare({ "run", code = 3 }).stderr, "no compiler", "tare.yaml:1:8", "exited with code 2")
+end)
+
+t.test("edits in a submodule are undone, and only runs that share a checkout are warned", function(box)
+  box:write(".gitconfig", '[protocol "file"]\nallow = always\n')
+  box:sh [[git init -q sub; cd sub; echo 1 > f; git add f; git commit -qm 1; cd ..
+    git init -qb main top; cd top; git submodule -q add "$HOME/sub"; git commit -qm 1; git branch old
+    git config -f .gitmodules submodule.sub.ignore dirty; git commit -qam 2]]
+  local text = [[
+    trials: 1
+    vars: {ref: main}
+    repos: {r: {url: ./top, ref: "{{ref}}"}, again: {url: ./top, ref: "{{ref}}"}}
+    benchmarks: {A: {methods: {m: "%s"}}}
+  ]]
+  for _ = 1, 2 do
+    box:run(text:format "cat {{repos.r}}/sub/f >> got; echo edited > {{repos.r}}/sub/f")
+    t.lacks(box.last.stderr, "checkout")
+  end
+  t.same(box:read "got", "1\n1\n")
+  box:run(text:format "[ -e same ] || { tare run 2> same; tare run --set ref=old 2> other; }")
+  t.holds(box:read "same", "warning: another run is using the checkout")
+  t.lacks(box:read "other", "checkout")
 end)
 
 t.test("gc removes old logs and cache entries, but not results or what is in use", function(box)

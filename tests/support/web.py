@@ -30,6 +30,17 @@ class Handler(http.server.BaseHTTPRequestHandler):
         rest, more = body[start:], {"Content_Range": f"bytes {start}-{len(body) - 1}/{len(body)}"} if start else {}
         self.reply(206 if start else 200, rest[:1000] if breaks else rest, len(rest), ETag=tag, **more)
 
+    def careless(self, how, name):
+        """Ignores If-Range. `capped` sends 1000 bytes a time; the others break once, and then serve NAME.new."""
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        is_first = seen[self.path] == 1
+        body = Path("www", name if is_first or how == "capped" else name + ".new").read_bytes()
+        headers = {} if how == "untagged" and start else {"ETag": f'"{hash(body)}"'}
+        rest = body[start : start + 1000] if how == "capped" else body[start:]
+        if len(rest) < len(body):
+            headers["Content_Range"] = f"bytes {start}-{start + len(rest) - 1}/{len(body)}"
+        self.reply(206 if len(rest) < len(body) else 200, rest[:1000] if is_first else rest, len(rest), **headers)
+
     def page(self, prefix, index):
         names = sorted(str(path.relative_to("www")) for path in Path("www").rglob("*") if path.is_file())
         names = [name for name in names if name.startswith(prefix)]
@@ -56,6 +67,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.file(name.partition("/o/")[2])
         elif how == "owner":
             self.reply(302, Location=f"http://localhost:{self.server.server_port}/ok/{quote(name.split('/', 3)[3])}")
+        elif how in ("changes", "untagged", "capped"):
+            self.careless(how, name)
         elif how == "busy" and count <= 2:
             self.reply((429, 503)[count - 1], Retry_After=0)
         elif how == "stalls" and count == 1:
