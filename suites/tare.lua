@@ -49,7 +49,7 @@ function parser.parse(source, emit)
   for i, case in ipairs(formats.need(result, "cases", "table")) do
     formats.need(case, "id", "string", "case " .. i)
     local finding = about(case)
-    finding.gate, finding.extra = case.gate, case.extra
+    finding.gate, finding.extra, finding.compare, finding.pairing = case.gate, case.extra, case.compare, case.pairing
     finding.outcome = { status = case.status, message = case.message, log = case.log, warnings = case.warnings }
     emit(finding)
     for _, trial in ipairs(formats.need(case, "trials", "table", case.id)) do

@@ -31,7 +31,7 @@ local function change_of(found)
   if has_interval and ratio < 1 then
     low, high = 1 / high, 1 / low
   end
-  local form = factor < 2 and "%.2f" or "%.1f"
+  local form = factor < 1.95 and "%.2f" or "%.1f"
   return ("is " .. form .. "× %s"):format(factor, word),
     has_interval and (form .. " to " .. form .. "×"):format(low, high) or nil
 end

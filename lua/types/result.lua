@@ -66,6 +66,8 @@
 ---@field message? string
 ---@field log? string
 ---@field gate boolean
+---@field compare? table<string, any> as in the recipe
+---@field pairing? table<string, any> what its verdicts are worked out with
 ---@field warnings string[]
 ---@field extra table<string, any>
 ---@field trials tare.Trial[]

@@ -34,7 +34,7 @@ void family_analyse(const Run *run, Family *family);
 /* What the cases so far come to. Those with `gate: false` are left out. */
 typedef struct {
     bool has_error, has_failure;
-    bool has_forbidden_verdict; /* only run_tally sets it */
+    bool needs_verdict, has_verdict, has_forbidden_verdict; /* of cases with `fail_on`; only run_tally sets these */
 } Tally;
 
 void tally_add(Tally *tally, const Family *analysed);

@@ -29,7 +29,8 @@ static const char *name_within(const Family *family, const Case *member) {
     for (size_t i = 0; i < value_count(member->params); i++)
         if (!text_equal(value_key_at(member->params, i)->text, by))
             value_set(params, value_key_at(member->params, i), value_at(member->params, i));
-    return case_key(family->arena, &(Case){.method = member->method + strlen(family->cases->method), .params = params});
+    size_t common = text_starts(member->method, family->cases->method) ? strlen(family->cases->method) : 0;
+    return case_key(family->arena, &(Case){.method = member->method + common, .params = params});
 }
 
 static bool list_has(const Value *list, const char *text) {
@@ -84,7 +85,7 @@ static void keep_control(Comparer *comparer, Family *family) {
                            .positions = value_map(arena),
                            .is_finished = family->cases->status == STATUS_OK};
     for (Case *member = family->cases; member < family->cases + family->count; member++) {
-        if (!is_sound(member) && case_is_excused(member))
+        if (!is_sound(member) && member->status != STATUS_SKIPPED && case_is_excused(member))
             warnings_add(member->warnings, "the control did not pass, so there is no verdict");
         if (!is_sound(member) || !is_sound(family->cases)) continue;
         Columns columns = columns_gather(arena, member);
@@ -94,6 +95,11 @@ static void keep_control(Comparer *comparer, Family *family) {
     }
 }
 
+/* An imported file may hold anything. */
+static double count_in(const Value *pairing, const char *name) {
+    return fmin(fmax(value_get_number(pairing, name, 1), 1), 1e9);
+}
+
 static Design design_for(const Subject *subject, size_t subject_count) {
     const Value *compare = value_get(subject->member->rules, "compare"),
                 *pairing = value_get(subject->member->rules, "pairing");
@@ -101,9 +107,9 @@ static Design design_for(const Subject *subject, size_t subject_count) {
     const Value *threshold = value_get(value_get(compare, "thresholds"), metric);
     return (Design){
         .threshold = share_of(threshold ? threshold : value_get(compare, "threshold"), DEFAULT_THRESHOLD),
-        .comparisons = value_get_number(pairing, "treatments", 1) * (double)subject_count,
-        .least = (size_t)value_get_number(pairing, "least", 1),
-        .most = (size_t)value_get_number(pairing, "most", 1),
+        .comparisons = count_in(pairing, "treatments") * (double)subject_count,
+        .least = (size_t)count_in(pairing, "least"),
+        .most = (size_t)count_in(pairing, "most"),
         .is_higher_better = text_equal(subject->column->better, "higher"),
         .is_exact = list_has(value_get(compare, "exact"), metric),
     };
@@ -167,10 +173,11 @@ static void warn_of_absent(Family *family, const Subject *subjects, size_t count
     const Value *named = rule(family->cases, "compare", "metrics");
     for (size_t i = 0; family->cases->status == STATUS_OK && i < value_count(named); i++) {
         size_t at = 0;
-        while (at < count && !text_equal(subjects[at].column->name, value_at(named, i)->text)) at++;
+        while (at < count && !text_equal(subjects[at].column->name, value_to_text(family->arena, value_at(named, i))))
+            at++;
         if (at == count)
-            warnings_add(family->cases->warnings,
-                         arena_format(family->arena, "there is no metric \"%s\" to compare", value_at(named, i)->text));
+            warnings_add(family->cases->warnings, arena_format(family->arena, "there is no metric \"%s\" to compare",
+                                                               value_to_text(family->arena, value_at(named, i))));
     }
 }
 

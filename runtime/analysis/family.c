@@ -136,9 +136,9 @@ void family_analyse(const Run *run, Family *family) {
 
 void tally_add(Tally *tally, const Family *analysed) {
     for (size_t i = 0; i < analysed->count; i++) {
-        if (!value_get_flag(analysed->cases[i].rules, "gate", true) || case_is_excused(&analysed->cases[i])) continue;
+        if (!value_get_flag(analysed->cases[i].rules, "gate", true)) continue;
         tally->has_error |= analysed->cases[i].status == STATUS_ERROR;
-        tally->has_failure |= is_failure(analysed->cases[i].status);
+        tally->has_failure |= is_failure(analysed->cases[i].status) && !case_is_excused(&analysed->cases[i]);
     }
 }
 
@@ -160,9 +160,14 @@ static bool count_family(void *context, Family *family, Error *error) {
     const Value *rules = family->cases->rules;
     Value *comparisons = value_list(family->arena);
     comparer_add(&counting->comparer, family, comparisons);
-    counting->tally->has_forbidden_verdict |=
-        comparisons_have(comparisons, VERDICT_WORSE) && value_get_flag(rules, "gate", true) &&
-        text_equal(value_get_text(value_get(rules, "compare"), "fail_on"), "worse");
+    if (!value_get_flag(rules, "gate", true) ||
+        !text_equal(value_get_text(value_get(rules, "compare"), "fail_on"), "worse"))
+        return true;
+    const Value *pairing = value_get(rules, "pairing");
+    counting->tally->has_forbidden_verdict |= comparisons_have(comparisons, VERDICT_WORSE);
+    counting->tally->has_verdict |= comparisons->length > 0;
+    counting->tally->needs_verdict |= !value_get_flag(pairing, "is_control", true) && counting->comparer.is_finished &&
+                                      family->cases->status == STATUS_OK;
     return true;
 }
 

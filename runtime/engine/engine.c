@@ -193,6 +193,10 @@ static bool close_run(Engine *engine, Error *error) {
     Tally tally = {.has_error = engine->shared.has_failed || engine->shared.has_lost_device};
     if (engine->shared.has_failed) warnings_add(job->run->warnings, engine->shared.error.message);
     bool ok = run_tally(job->store, job->run, &tally, error);
+    if (tally.needs_verdict && !tally.has_verdict) {
+        tally.has_error = true;
+        warnings_add(job->run->warnings, "`fail_on` asks for a verdict, but no metric could be compared");
+    }
     job->run->status = interrupt_signal() ? STATUS_INTERRUPTED : ok ? tally_status(&tally) : STATUS_ERROR;
     job->run->fails_on_verdict = tally.has_forbidden_verdict;
     ok = store_update_run(job->store, job->run, error) && store_is_present(job->store, error) && ok;

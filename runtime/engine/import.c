@@ -66,6 +66,9 @@ static void take_run(FileImport *file, const Value *about) {
     run->vars = merged(arena, run->vars, value_get(about, "vars"));
     run->devices = merged(arena, run->devices, value_get(about, "devices"));
     run->phases = merged(arena, run->phases, value_get(about, "phases"));
+    for (size_t i = 0; i < value_count(value_get(about, "variants")); i++)
+        if (i == run->variants->length)
+            value_push_text(run->variants, value_to_text(arena, value_at(value_get(about, "variants"), i)));
     if (text_equal(value_get_text(about, "status"), "interrupted")) run->status = STATUS_INTERRUPTED;
 }
 
@@ -117,6 +120,8 @@ static Case describe_case(const FileImport *file, const Value *finding, Value *p
         value_put_text(params, value_key_at(given, i)->text, value_to_text(arena, value_at(given, i)));
     Value *rules = value_map(arena), *warnings = value_list(arena);
     if (!value_get_flag(finding, "gate", true)) value_put(rules, "gate", value_flag(arena, false));
+    for (const char *const *rule = (const char *const[]){"compare", "pairing", NULL}; *rule; rule++)
+        if (value_is(value_get(finding, *rule), VALUE_MAP)) value_put(rules, *rule, value_get(finding, *rule));
     for (size_t i = 0; i < value_count(value_get(outcome, "warnings")); i++)
         value_push_text(warnings, value_to_text(arena, value_at(value_get(outcome, "warnings"), i)));
     return (Case){

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "fetch/data.h"
@@ -123,6 +124,13 @@ static bool check_out_variant(const Provision *job, Variant *variant, Error *err
                                  arena_format(arena, "%s^{commit}", earlier ? earlier : variant->ref))};
     if (!repository.ref) return fail_input(error, "the repository %s has no revision \"%s\"", top, variant->ref);
     if (!repository_fetch(arena, &repository, false, error)) return false;
+    for (const char *const *name = (const char *const[]){"PYTHONPATH", "LD_LIBRARY_PATH", NULL}; *name; name++) {
+        const char *paths = getenv(*name);
+        if (paths && strstr(paths, top))
+            warnings_add(job->run->warnings,
+                         arena_format(arena, "%s points into the working tree, so \"%s\" may have run its code", *name,
+                                      variant->ref));
+    }
     variant->root =
         *below ? path_join(arena, repository.path, arena_bytes(arena, below, strlen(below) - 1)) : repository.path;
     Value *revisions = value_overlay(arena, value_get(job->run->environment, "revisions"), NULL);
@@ -135,6 +143,36 @@ static const char *ending_of(const Value *text) {
     return text->text + (text->length > SHOWN_BYTES ? text->length - SHOWN_BYTES : 0);
 }
 
+static const char *build_directory(const Provision *job, const Variant *variant) {
+    Scope scope = settings_scope(job->arena, &variant->settings, NULL, "", 0, NULL);
+    const char *root = plan_root(job->plan, &variant->settings);
+    return value_get(variant->overrides, "cwd") ? settings_directory(&variant->settings, &scope, root) : root;
+}
+
+static const char *build_text(const Provision *job, const Variant *variant) {
+    Scope scope = settings_scope(job->arena, &variant->settings, NULL, "", 0, NULL);
+    const char *text = json_text(job->arena, scope.env);
+    for (size_t i = 0; i < variant->settings.build.count; i++)
+        text = arena_format(job->arena, "%s\n%s", text, command_text(&scope, variant->settings.build.items[i].command));
+    return text;
+}
+
+static void warn_of_shared_build(const Provision *job, const Variant *variant) {
+    Value *used = value_map(job->arena);
+    Scope scope = settings_scope(job->arena, &variant->settings, NULL, "", 0, NULL);
+    for (size_t i = 0; i < variant->settings.build.count; i++)
+        placeholders_check(&scope, variant->settings.build.items[i].command, false, used, &(Error){0});
+    if (!variant->settings.build.count || value_get(used, "variant")) return;
+    for (const Variant *other = job->plan->variants; other < variant; other++)
+        if (text_equal(build_directory(job, other), build_directory(job, variant)) &&
+            !text_equal(build_text(job, other), build_text(job, variant)))
+            warnings_add(job->run->warnings,
+                         arena_format(job->arena,
+                                      "\"%s\" and \"%s\" are built in one folder, so both may have run the last build; "
+                                      "put {{variant}} in the path of what is built",
+                                      other->name, variant->name));
+}
+
 static bool build(const Provision *job, const Settings *settings, Error *error) {
     Arena *arena = job->arena;
     const char *name = variant_label(arena, value_get_text(job->plan->recipe.tree, "name"), settings->variant->name);
@@ -142,7 +180,7 @@ static bool build(const Provision *job, const Settings *settings, Error *error) 
     for (const Step *step = settings->build.items; step < settings->build.items + settings->build.count; step++) {
         Command command = {.arguments = command_arguments(&scope, step->command),
                            .environment = environment_words(arena, scope.env),
-                           .directory = plan_root(job->plan, settings),
+                           .directory = build_directory(job, settings->variant),
                            .timeout = step->timeout};
         job->progress(&(Progress){.subject = name, .stage = "build", .is_new = true, .total = 1});
         Captured done = helper_run(command, NULL, arena);
@@ -175,6 +213,7 @@ bool provision(const Provision *job, Error *error) {
     for (Variant *variant = job->plan->variants; variant < job->plan->variants + job->plan->variant_count; variant++)
         if ((variant->ref && !check_out_variant(job, variant, error)) || !build(job, &variant->settings, error))
             return false;
+    for (size_t i = 1; i < job->plan->variant_count; i++) warn_of_shared_build(job, &job->plan->variants[i]);
     if (job->plan->settings.build.count) add_phase(job, "build", &start);
     return true;
 }

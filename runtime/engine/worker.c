@@ -1,5 +1,6 @@
 #include "engine/worker.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "analysis/compare.h"
@@ -157,23 +158,31 @@ static void run_round(Shift *shift, Task *sides, size_t count, int number) {
         else run_trial(shift, shift->order[i], number);
 }
 
+/* A guess on the high side, so that the budget never ends a comparison before it could be sure of anything. */
+static double expected_comparisons(const Task *task) {
+    enum { UNDECLARED_METRICS = 4 };
+    return value_get_number(value_get(task->subject.rules, "pairing"), "treatments", 1) *
+           fmax((double)settings_of(task)->metric_count, UNDECLARED_METRICS);
+}
+
 /* After round `number`: whether to stop. If not, the progress learns of the trials up to the next look. */
 static bool has_enough(Shift *shift, Task *sides, size_t count, int number) {
     const Trials *trials = &settings_of(sides)->trials;
     double seconds = 0;
-    bool can_go_on = false;
+    bool has_ended = true; /* on every side: by a failure, or before the run was resumed */
     for (size_t i = 0; i < count; i++) {
-        if (number >= sides[i].subject.planned) return true;
+        has_ended &= sides[i].has_failed || number >= sides[i].subject.planned;
         seconds += sides[i].busy_seconds;
-        can_go_on |= !sides[i].has_failed;
     }
     if (number < trials->least) return false;
-    if (!can_go_on || (trials->budget && seconds >= trials->budget)) return true;
+    Design design = {
+        .comparisons = expected_comparisons(sides), .least = (size_t)trials->least, .most = (size_t)trials->most};
+    bool may_stop = count == 1 || (size_t)number >= design_fewest_pairs(&design);
+    if (has_ended || number >= trials->most || (may_stop && trials->budget && seconds >= trials->budget)) return true;
     if (number < sides->expected) return false;
     const Case **subjects = arena_allocate(shift->arena, count * sizeof *subjects);
     for (size_t i = 0; i < count; i++) subjects[i] = &sides[i].subject;
     if (seconds && shared_is_settled(shift->shared, subjects, count, trials->precision)) return true;
-    Design design = {.least = (size_t)trials->least, .most = (size_t)trials->most};
     int next = count > 1 ? (int)design_next_look(&design, (size_t)number) : number + number / 4 + 1;
     for (size_t i = 0; i < count; i++) sides[i].expected = next < trials->most ? next : trials->most;
     shared_expect(shift->shared, (int64_t)count * (sides->expected - number));
@@ -196,7 +205,7 @@ static void run_block(Shift *shift, Task *first, Task *end) {
             size_t count = sides->planned->side_count;
             if (sides->is_done) continue;
             run_round(shift, sides, count, number);
-            bool is_cut_short = number < sides->subject.planned && shared_should_stop(shift->shared);
+            bool is_cut_short = number < settings_of(sides)->trials.most && shared_should_stop(shift->shared);
             if (is_cut_short || !has_enough(shift, sides, count, number)) {
                 left++;
                 continue;

@@ -72,6 +72,8 @@ Value *case_to_value(Arena *arena, const Case *subject) {
     value_put_text(map, "message", subject->message);
     value_put_text(map, "log", subject->log);
     value_put(map, "gate", value_flag(arena, value_get_flag(subject->rules, "gate", true)));
+    for (const char *const *name = (const char *const[]){"compare", "pairing", NULL}; *name; name++)
+        if (value_get(subject->rules, *name)) value_put(map, *name, value_get(subject->rules, *name));
     value_put(map, "warnings", or_empty(arena, subject->warnings, VALUE_LIST));
     value_put(map, "extra", or_empty(arena, subject->extra, VALUE_MAP));
     for (size_t i = 0; i < subject->trial_count; i++) value_push(trials, trial_to_value(arena, &subject->trials[i]));

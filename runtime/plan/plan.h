@@ -39,7 +39,7 @@ typedef struct {
 typedef struct {
     Recipe recipe;
     /* What the command line adds: the lists `patterns`, `exclude`, `where` (of PARAM=VALUE) and `hardware`, `against`,
-       and `settings`, a level of the recipe that wins over all others. */
+     * `at`, and `settings`, a level of the recipe that wins over all others. */
     const Value *request;
     Value *discovered; /* for each class of a suite, what the suite added to it */
     /* Classes whose discovery waits for the data, the repositories or the build, and the placeholders that it needs. */

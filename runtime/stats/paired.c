@@ -27,6 +27,10 @@ static double look_count(const Design *design) {
     return count;
 }
 
+size_t design_fewest_pairs(const Design *design) {
+    return (size_t)ceil(log2(2 * look_count(design) * design->comparisons / ALPHA));
+}
+
 /* The distribution of the signed-rank sum. */
 typedef struct {
     size_t pairs, total; /* `total` is the largest sum, and the number of Walsh averages */

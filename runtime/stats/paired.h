@@ -24,6 +24,8 @@ typedef struct {
 const char *verdict_name(Verdict verdict);
 size_t design_next_look(const Design *design, size_t pairs); /* the first beyond `pairs`, or the last of all */
 
+size_t design_fewest_pairs(const Design *design); /* below which no change, however large, can be sure */
+
 /* The first verdict that a look gives. `is_final` says that no pair will follow, so that the next look is taken early.
    The values are finite, and `count` is above 0. */
 Finding stats_paired(const double *control, const double *treatment, size_t count, const Design *design, bool is_final);

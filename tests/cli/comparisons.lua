@@ -29,6 +29,27 @@ t.test("variants run in pairs, in an order that the seed draws, until the verdic
   t.holds(box:sh "tare run --trials 2 -r markdown", "**inconclusive**", "about 4 more")
 end)
 
+t.test("verdicts survive an export and an import", function(box)
+  local result = box:run(VARIANTS .. 'benchmarks: {A: {methods: {m: "echo c={{c}}"}}}')
+  box:sh "tare report -r json=out.json"
+  local imported = box:result { "import", "out.json" }
+  t.same({ imported.comparisons, imported.run.variants }, { result.comparisons, { "old", "new" } })
+end)
+
+t.test("a gate cannot pass for want of a verdict", function(box)
+  local recipe = VARIANTS .. 'benchmarks: {A: {matrix: {n: [1, 2, 3, 4, 5]}, methods: {m: "echo c={{c}}"}}}\n'
+  box:run(recipe .. "trials: {budget: 1us}", { "--fail-on", "worse", code = 4 })
+  box:run(recipe .. "compare: {metrics: cots}", { "--fail-on", "worse", code = 3 })
+  box:run(recipe .. "setup: test -e ok -o {{variant}} = new", { "--fail-on", "worse", code = 3 })
+  box:sh("touch ok; tare run --resume", 4)
+end)
+
+t.test("unlike builds in one folder get a warning", function(box)
+  local recipe = VARIANTS .. "benchmarks: {A: {methods: {m: cat out*}}}\nbuild: echo c={{c}} > out"
+  t.holds(table.concat(box:run(recipe).run.warnings), "built in one folder")
+  t.lacks(table.concat(box:run(recipe .. "{{variant}}").run.warnings), "built in one folder")
+end)
+
 t.test("thresholds, exact metrics, gates and misspelt metrics", function(box)
   local result = box:run(VARIANTS .. [[
 compare: {fail_on: worse}

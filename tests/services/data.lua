@@ -47,11 +47,7 @@ t.test("data that another run is using is not replaced", function(box)
   box:sh "mkdir www; echo hi > f; tar cf www/a.tar f"
   local command = "mkdir inner || exit 0; echo mine >> FILE; tare run 2> refusal; echo $? > got; tail -c 5 FILE >> got"
   for extract, file in pairs { no = "{{data.d}}", yes = "{{data.d}}/f" } do
-    recipe(
-      box,
-      ('{d: {url: "%s/ok/a.tar", extract: %s}}'):format(BASE, extract),
-      (command:gsub("FILE", file))
-    )
+    recipe(box, ('{d: {url: "%s/ok/a.tar", extract: %s}}'):format(BASE, extract), (command:gsub("FILE", file)))
     box:with_server(WEB, "rm -rf inner; tare run; tare run")
     t.same(box:read "got", "3\nmine\n")
     t.holds(box:read "refusal", "another run is using it")
