@@ -13,6 +13,7 @@ static const char *const MIGRATIONS[] = {
     "  method TEXT NOT NULL, device TEXT, variant TEXT, params TEXT, rules TEXT, planned INTEGER NOT NULL,"
     "  status TEXT, message TEXT, log TEXT, warnings TEXT, extra TEXT);"
     "CREATE INDEX case_by_run ON \"case\" (run);"
+    "CREATE INDEX case_by_key ON \"case\" (key);"
     "CREATE UNIQUE INDEX case_by_parent ON \"case\" (parent, key) WHERE parent IS NOT NULL;"
     /* Clustered by case and without further indexes, so that storing a trial writes two pages. */
     "CREATE TABLE trial ("

@@ -1,0 +1,220 @@
+#include "analysis/history.h"
+
+#include <math.h>
+
+#include "analysis/analysis.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "stats/changepoints.h"
+#include "store/history.h"
+
+static const double SMALLEST_STEP = 0.02;
+
+typedef struct {
+    const Run *run; /* any of its runs: they agree on the name and the machine */
+    const char *device, *variant, *metric, *unit, *better;
+    double *values; /* one for each chosen run, NaN where it has none */
+} Line;
+
+/* The lines of one case that differ only in metric or unit. */
+typedef struct {
+    Line *lines;
+    size_t count;
+} Bundle;
+
+typedef struct {
+    HistoryChoice choice;
+    Run *runs; /* the chosen ones, in time order */
+    size_t run_count;
+    Value *run_positions; /* by row */
+    Arena *scratch;       /* holds the rest, which is of one case key */
+    Bundle *bundles;
+    Value *bundle_positions;
+} Reader;
+
+static bool is_chosen(Arena *arena, const Run *run, const Value *labels) {
+    for (size_t i = 0; i < labels->length; i++) {
+        const Value *own = value_get(run->labels, value_key_at(labels, i)->text);
+        if (!own || !text_equal(value_to_text(arena, own), value_at(labels, i)->text)) return false;
+    }
+    /* A bisection measures old commits out of order, which would read as steps. */
+    return !value_get(run->labels, "bisect") || value_get(labels, "bisect");
+}
+
+static bool wants_metric(const Value *metrics, const char *name) {
+    for (size_t i = 0; i < metrics->length; i++)
+        if (text_equal(value_at(metrics, i)->text, name)) return true;
+    return !metrics->length;
+}
+
+static Value *describe_setting(Arena *arena, const Run *run, const char *device, const char *variant) {
+    Value *setting = value_map(arena);
+    value_put_text(setting, "name", run->name);
+    value_put_text(setting, "device", device);
+    value_put_text(setting, "variant", variant);
+    value_put_text(setting, "host", value_get_text(run->environment, "host"));
+    value_put_text(setting, "cpu", value_get_text(run->environment, "cpu"));
+    /* One name may stand for another board or server tomorrow. A local device's identity only repeats the host. */
+    const Value *facts = device ? value_get(run->devices, device) : NULL;
+    bool is_local = text_equal(value_get_text(facts, "kind"), "local");
+    value_put_text(setting, "identity", is_local ? NULL : value_get_text(facts, "identity"));
+    return setting;
+}
+
+static Bundle *bundle_for(Reader *reader, const Run *run, const Case *subject, Arena *arena) {
+    const char *setting = json_text(arena, describe_setting(arena, run, subject->device, subject->variant));
+    size_t position = value_find(reader->bundle_positions, setting), count = reader->bundle_positions->length;
+    if (position != SIZE_MAX) return &reader->bundles[position];
+    value_put(reader->bundle_positions, setting, NULL);
+    return ARENA_APPEND(reader->scratch, reader->bundles, count);
+}
+
+/* Converts *value to the line's unit. A unit that converts to no line's starts a new one. */
+static Line *line_for(Reader *reader, Bundle *bundle, const Column *column, double *value) {
+    for (size_t i = 0; i < bundle->count; i++) {
+        Line *line = &bundle->lines[i];
+        if (text_equal(line->metric, column->name) && units_convert(value, column->unit, line->unit)) return line;
+    }
+    Arena *arena = reader->scratch;
+    Line *line = ARENA_APPEND(arena, bundle->lines, bundle->count);
+    *line = (Line){.metric = arena_text(arena, column->name),
+                   .unit = arena_text(arena, column->unit),
+                   .values = arena_allocate(arena, reader->run_count * sizeof(double))};
+    for (size_t i = 0; i < reader->run_count; i++) line->values[i] = NAN;
+    return line;
+}
+
+static void add_case(void *context, int64_t run_row, Case *subject, Arena *arena) {
+    Reader *reader = context;
+    size_t position = value_find(reader->run_positions, arena_format(arena, "%lld", (long long)run_row));
+    if (position == SIZE_MAX) return;
+    const Run *run = &reader->runs[position];
+    /* Under --against the control is another commit, and the treatment continues the line of the plain runs. */
+    if (run->variants->length == 2 && text_equal(value_at(run->variants, 1)->text, "working tree")) {
+        if (!text_equal(subject->variant, "working tree")) return;
+        subject->variant = NULL;
+    }
+    Bundle *bundle = bundle_for(reader, run, subject, arena);
+    Columns columns = columns_gather(arena, subject);
+    for (size_t i = 0; i < columns.count; i++) {
+        const Column *column = &columns.items[i];
+        double value = column->count
+                           ? column->summary.median
+                           : value_get_number(column->given_summary, "median", summary_centre(column->given_summary));
+        if (!isfinite(value) || !wants_metric(reader->choice.metrics, column->name)) continue;
+        Line *line = line_for(reader, bundle, column, &value);
+        line->values[position] = value;
+        if (!line->run) {
+            line->run = run;
+            line->device = arena_text(reader->scratch, subject->device);
+            line->variant = arena_text(reader->scratch, subject->variant);
+        }
+        if (column->better && !text_equal(line->better, column->better))
+            line->better = arena_text(reader->scratch, column->better);
+    }
+}
+
+static const Value *describe_run(Arena *arena, const Run *run) {
+    Value *described = value_map(arena);
+    value_put_text(described, "id", run->id);
+    value_put(described, "started", value_get(run_to_value(arena, run), "started"));
+    value_put_text(described, "commit", value_get_text(value_get(run->environment, "git"), "commit"));
+    value_put(described, "dirty",
+              value_flag(arena, value_get_flag(value_get(run->environment, "git"), "dirty", false)));
+    return described;
+}
+
+static const Value *find_changes(const Reader *reader, const Line *line, Arena *arena) {
+    Value *changes = value_list(arena);
+    size_t count;
+    const ChangePoint *points = stats_changepoints(reader->scratch, line->values, reader->run_count, &count);
+    for (size_t i = 0; i < count; i++) {
+        ChangePoint point = points[i];
+        double size = (point.after - point.before) / fabs(point.before);
+        if (fabs(size) < SMALLEST_STEP) continue;
+        size_t previous = point.index - 1;
+        while (isnan(line->values[previous])) previous--;
+        bool is_better = text_equal(line->better, size > 0 ? "higher" : "lower");
+        Value *change = value_map(arena);
+        value_put_number(change, "before", point.before);
+        value_put_number(change, "after", point.after);
+        value_put_number(change, "size", isfinite(size) ? size : NAN);
+        value_put_text(change, "verdict", !line->better ? NULL : is_better ? "better" : "worse");
+        value_put(change, "from", describe_run(arena, &reader->runs[previous]));
+        value_put(change, "to", describe_run(arena, &reader->runs[point.index]));
+        value_push(changes, change);
+    }
+    return changes;
+}
+
+static const Value *describe_line(const Reader *reader, const Line *line, const char *id, Arena *arena) {
+    size_t count = 0;
+    for (size_t i = 0; i < reader->run_count; i++) count += !isnan(line->values[i]);
+    double *values = arena_allocate(arena, 2 * count * sizeof *values), *positions = values + count;
+    for (size_t i = 0, kept = 0; i < reader->run_count; i++) {
+        if (isnan(line->values[i])) continue;
+        positions[kept] = (double)i;
+        values[kept++] = line->values[i];
+    }
+    Value *described = describe_setting(arena, line->run, line->device, line->variant);
+    value_put_text(described, "case", id);
+    value_put_text(described, "metric", line->metric);
+    value_put_text(described, "unit", line->unit);
+    value_put_text(described, "better", line->better);
+    value_put(described, "values", value_series(arena, values, count));
+    value_put(described, "runs", value_series(arena, positions, count));
+    value_put(described, "changes", find_changes(reader, line, arena));
+    return described;
+}
+
+static bool add_lines(Reader *reader, Store *store, const char *key, const char *id, Value *lines, Error *error) {
+    reader->scratch = arena_new();
+    reader->bundles = NULL;
+    reader->bundle_positions = value_map(reader->scratch);
+    bool ok = store_each_measured(store, key, add_case, reader, error);
+    for (size_t i = 0; ok && reader->bundles && i < reader->bundle_positions->length; i++)
+        for (size_t j = 0; j < reader->bundles[i].count; j++)
+            value_push(lines, describe_line(reader, &reader->bundles[i].lines[j], id, lines->arena));
+    arena_free(reader->scratch);
+    return ok;
+}
+
+static bool add_chosen_lines(Reader *reader, Store *store, Value *lines, Error *error) {
+    Patterns *patterns = reader->choice.patterns;
+    Value *ids = value_list(lines->arena);
+    Case named;
+    for (const char *key = "";;) {
+        if (!store_next_key(store, lines->arena, &key, &named, error)) return false;
+        if (!key) break;
+        bool matches;
+        if (!patterns_match_method(patterns, named.class_name, named.method, &matches, error)) return false;
+        matches |= patterns_match_id(patterns, named.id);
+        matches |= patterns_match_id(patterns, key) || !patterns_count(patterns);
+        if (matches && !add_lines(reader, store, key, named.id, lines, error)) return false;
+        value_push_text(ids, named.id);
+    }
+    const Value *unused = patterns_first_unused(patterns);
+    if (!unused) return true;
+    Nearest nearest = {.wanted = unused->text};
+    for (size_t i = 0; i < ids->length; i++) nearest_offer(&nearest, value_at(ids, i)->text);
+    fail_input(error, "\"%s\" names no case of any stored run", unused->text);
+    return nearest_hint(&nearest, error);
+}
+
+const Value *history_read(Store *store, HistoryChoice choice, Arena *arena, Error *error) {
+    Reader reader = {.choice = choice, .run_positions = value_map(arena)};
+    size_t stored_count = 0;
+    if (!store_read_timeline(store, arena, &reader.runs, &stored_count, error)) return NULL;
+    Value *history = value_map(arena), *runs = value_list(arena), *lines = value_list(arena);
+    for (size_t i = 0; i < stored_count; i++) {
+        Run run = reader.runs[i];
+        if (!is_chosen(arena, &run, choice.labels)) continue;
+        reader.runs[reader.run_count++] = run;
+        value_put(reader.run_positions, arena_format(arena, "%lld", (long long)run.row), NULL);
+        value_push(runs, describe_run(arena, &run));
+    }
+    value_put(history, "runs", runs);
+    value_put(history, "lines", lines);
+    return add_chosen_lines(&reader, store, lines, error) ? history : NULL;
+}
