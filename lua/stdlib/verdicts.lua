@@ -36,17 +36,27 @@ local function change_of(found)
     has_interval and (form .. " to " .. form .. "×"):format(low, high) or nil
 end
 
+--- What a verdict rests on.
+---@param found tare.Comparison
+---@return string
+local function evidence(found)
+  if found.kind == "paired" then return ("%d pair%s"):format(found.pairs, found.pairs == 1 and "" or "s") end
+  local runs = found.treatment_runs
+  local is_short = found.verdict == "inconclusive" and not found.low
+  return ("unpaired, %d run%s against %d"):format(runs, runs == 1 and "" or "s", found.control_runs)
+    .. (is_short and "; a verdict needs 5 a side" or "")
+end
+
 --- Such as "zstd is 3.1× faster (3.0 to 3.2×, 10 pairs)".
 ---@param found tare.Comparison
 ---@return string
 function M.sentence(found)
   local change, interval = change_of(found)
-  return ("%s %s (%s%d pair%s)%s"):format(
+  return ("%s %s (%s%s)%s"):format(
     found.treatment,
     change,
     interval and interval .. ", " or "",
-    found.pairs,
-    found.pairs == 1 and "" or "s",
+    evidence(found),
     found.more_pairs and ("; about %d more would settle it"):format(found.more_pairs) or ""
   )
 end
@@ -58,7 +68,7 @@ end
 function M.line(found, run)
   local has_devices = next(run.devices, (next(run.devices))) ~= nil
   local subject = found.case == "time." .. found.treatment and "" or " of " .. found.case
-  local place = has_devices and " on " .. found.device or ""
+  local place = (found.variant and " (" .. found.variant .. ")" or "") .. (has_devices and " on " .. found.device or "")
   return ("%s%s%s, against %s: %s"):format(found.metric, subject, place, found.control, M.sentence(found))
 end
 

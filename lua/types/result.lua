@@ -21,8 +21,11 @@
 ---@field ratio? number
 ---@field low? number
 ---@field high? number
----@field kind "paired"
----@field pairs integer
+---@field kind "paired"|"unpaired"
+---@field pairs? integer if paired
+---@field variant? string this and the counts of runs, if not paired
+---@field control_runs? integer
+---@field treatment_runs? integer
 ---@field more_pairs? integer
 ---@field verdict "better"|"worse"|"same"|"inconclusive"
 

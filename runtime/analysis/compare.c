@@ -18,7 +18,7 @@ static bool is_control(const Case *subject) {
 
 bool case_is_excused(const Case *subject) { return subject->variant && is_control(subject); }
 
-static bool is_sound(const Case *subject) {
+bool is_sound(const Case *subject) {
     return subject->status == STATUS_OK || subject->status == STATUS_INTERRUPTED || subject->status == STATUS_RUNNING;
 }
 
@@ -45,13 +45,8 @@ static bool is_declared(const Column *column) {
            text_index(column->name, (const char *[]){"method_time", "service_memory", NULL}) < 0;
 }
 
-typedef struct {
-    Case *member;
-    const Column *column;
-} Subject;
-
 /* The metrics of a family that are to be judged. */
-static Subject *choose_subjects(Family *family, size_t *count) {
+Subject *choose_subjects(Family *family, size_t *count) {
     const Value *named = rule(family->cases, "compare", "metrics");
     Subject *chosen = NULL, fallback = {family->cases, NULL};
     *count = 0;
@@ -100,7 +95,7 @@ static double count_in(const Value *pairing, const char *name) {
     return fmin(fmax(value_get_number(pairing, name, 1), 1), 1e9);
 }
 
-static Design design_for(const Subject *subject, size_t subject_count) {
+Design design_for(const Subject *subject, size_t subject_count) {
     const Value *compare = value_get(subject->member->rules, "compare"),
                 *pairing = value_get(subject->member->rules, "pairing");
     const char *metric = subject->column->name;
@@ -169,7 +164,7 @@ static void compare(const Comparer *comparer, Family *family, const Subject *sub
 }
 
 /* A misspelt metric would otherwise pass every gate. */
-static void warn_of_absent(Family *family, const Subject *subjects, size_t count) {
+void warn_of_absent(Family *family, const Subject *subjects, size_t count) {
     const Value *named = rule(family->cases, "compare", "metrics");
     for (size_t i = 0; family->cases->status == STATUS_OK && i < value_count(named); i++) {
         size_t at = 0;

@@ -24,3 +24,14 @@ bool comparisons_have(const Value *comparisons, Verdict verdict);
 bool family_is_precise(Family *family, double precision);
 /* A control among variants: its failure is only a warning, since the change may be the very cure. */
 bool case_is_excused(const Case *subject);
+
+/* What is judged, and how: stored.c goes by the same rules. */
+typedef struct {
+    Case *member;
+    const Column *column;
+} Subject;
+
+bool is_sound(const Case *subject);
+Subject *choose_subjects(Family *family, size_t *count);
+Design design_for(const Subject *subject, size_t subject_count);
+void warn_of_absent(Family *family, const Subject *subjects, size_t count);

@@ -70,6 +70,8 @@ typedef struct {
     bool fails_on_verdict;                                 /* not stored: a comparison came out as `fail_on` forbids */
     Value *labels, *environment, *vars, *devices, *phases; /* maps */
     Value *variants, *warnings;                            /* lists */
+    Value *comparisons;                                    /* not stored: a list of those with other runs, or NULL */
+    bool hides_pairs;                                      /* not stored: those are all that is to be reported */
 } Run;
 
 const char *status_name(Status status); /* NULL for STATUS_NONE */

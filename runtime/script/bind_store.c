@@ -16,7 +16,7 @@ static bool push_family(void *context, Family *family, Error *error) {
     (void)error;
     Pusher *pusher = context;
     family_analyse(pusher->run, family);
-    comparer_add(pusher->comparer, family, pusher->comparisons);
+    if (!pusher->run->hides_pairs) comparer_add(pusher->comparer, family, pusher->comparisons);
     for (size_t i = 0; i < family->count; i++) {
         push_value(pusher->L, case_to_value(family->arena, &family->cases[i]));
         lua_rawseti(pusher->L, -2, ++pusher->count);
@@ -35,6 +35,8 @@ bool push_result(lua_State *L, Store *store, const Run *run, ReadDepth depth, Er
     Pusher pusher = {L, run, 0, &(Comparer){0}, value_list(arena)};
     bool ok = store_each_family(store, run, 0, depth, push_family, &pusher, error);
     comparer_free(pusher.comparer);
+    for (size_t i = 0; i < value_count(run->comparisons); i++)
+        value_push(pusher.comparisons, value_at(run->comparisons, i));
     lua_pop(L, 1);
     push_value(L, pusher.comparisons);
     lua_setfield(L, -2, "comparisons");

@@ -8,7 +8,7 @@
     "row, id, name, source, status, started, seed, labels, environment, vars, devices, phases, variants, warnings"
 
 static Run read_run(Query *query, Arena *arena) {
-    Run run;
+    Run run = {0};
     run.row = column_integer(query, 0);
     run.id = column_text(query, arena);
     run.name = column_text(query, arena);
@@ -88,6 +88,22 @@ bool store_find_run(Store *store, const char *reference, const char *source, Are
     fail_input(error, "there is no run \"%s\"%s%s in %s", reference, source ? " of " : "", source ? source : "",
                store->workspace);
     return error_hint(error, "`tare runs` lists the stored runs, and --workspace DIR looks elsewhere");
+}
+
+bool store_runs_until(Store *store, const Run *last, const char *key, const char *value, int64_t limit, Arena *arena,
+                      Run **runs, size_t *count, Error *error) {
+    Query query = query_start(store, "SELECT * FROM (SELECT " RUN_COLUMNS " FROM run WHERE row <= ?1 AND name = ?2 AND"
+                                     " (SELECT value FROM json_each(labels) WHERE key = ?3) IS ?4"
+                                     " ORDER BY row DESC LIMIT ?5) ORDER BY row");
+    bind_integer(&query, last->row);
+    bind_text(&query, last->name);
+    bind_text(&query, key);
+    bind_text(&query, value);
+    bind_integer(&query, limit);
+    *runs = NULL;
+    *count = 0;
+    while (query_next(&query)) *ARENA_APPEND(arena, *runs, *count) = read_run(&query, arena);
+    return query_finish(&query, error);
 }
 
 bool store_read_plan(Store *store, const Run *run, Arena *arena, const char **plan, Error *error) {

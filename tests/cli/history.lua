@@ -37,7 +37,15 @@ t.test("a step has a size, a verdict and a commit range, in the order of measure
   local line = history(box).lines[1]
   t.same({ #line.values, #line.changes, line.changes[1].verdict }, { 20, 1, "worse" })
   t.near(line.changes[1].size, 0.1, 0.01)
-  t.holds(box:lines { "history", "A" }, "nightly, one, chip", "▁▁████████ ", "1.100 s", "+10.0%", "worse", "c12..c13")
+  t.holds(
+    box:lines { "history", "A" },
+    "nightly, one, chip",
+    "▁▁████████ ",
+    "1.100 s",
+    "+10.0%",
+    "worse",
+    "c12..c13"
+  )
 end)
 
 t.test("a rise is better where higher is", function(box)
@@ -77,12 +85,15 @@ t.test("two devices of one name stay apart", function(box)
 end)
 
 t.test("only the last attempt counts, for a child too", function(box)
-  box:write("bench.sh", [[
+  box:write(
+    "bench.sh",
+    [[
     if [ -e tried ]; then echo '{"case": "kept", "name": "score", "value": 2}'; exit; fi > "$TARE_METRICS"
     touch tried
     printf '{"case": "%s", "name": "score", "value": 100}\n' kept dropped > "$TARE_METRICS"
     exit 1
-  ]])
+  ]]
+  )
   box:run "trials: 1\nretries: 1\nbenchmarks: {A: {methods: {b: sh bench.sh}}}"
   local lines = history(box, "--metric", "score").lines
   t.same({ t.pluck(lines, "case"), lines[1].values }, { { "A.b/kept" }, { 2 } })

@@ -73,8 +73,7 @@ end
 ---@param options { width: integer?, colour: boolean? }
 ---@return string
 local function section(lines, options)
-  local levels =
-    tables.new { "case", "metric", { "runs", align = "right" }, "history", { "latest", align = "unit" } }
+  local levels = tables.new { "case", "metric", { "runs", align = "right" }, "history", { "latest", align = "unit" } }
   local steps = tables.new {
     "case",
     "metric",

@@ -1,0 +1,290 @@
+#include "analysis/stored.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/compare.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "stats/unpaired.h"
+
+enum { MOST_RUNS = 100 /* a side; each is read whole */ };
+
+/* The runs that a reference stands for, the oldest first and the one that it names last. */
+typedef struct {
+    const char *name, *key, *value; /* the label, if it selects by one */
+    Run *runs;
+    size_t count;
+} Side;
+
+/* A metric of the treatment that is to be judged. */
+typedef struct {
+    const char *metric, *unit;
+    Design design;
+    double *medians; /* for each of the control's runs and then the treatment's; NaN where it has none */
+    size_t control_count, treatment_count;
+    Finding found;
+    double chance;
+} Track;
+
+/* A case of the treatment. */
+typedef struct {
+    const char *id, *device, *variant, *name;
+    bool is_failing, is_in_control, forbids_worse;
+    Track *tracks;
+    size_t track_count;
+} Tracked;
+
+typedef struct {
+    Arena *arena;
+    Run *run; /* the treatment */
+    Side control, treatment;
+    bool fails_on_worse;
+    Value *positions; /* in `cases`, by key */
+    Tracked *cases;
+    size_t case_count, reading; /* the position of the run that is being read */
+    Buffer vanished, failing;
+} Ledger;
+
+static const Run *run_at(const Ledger *ledger, size_t position) {
+    size_t controls = ledger->control.count;
+    return position < controls ? &ledger->control.runs[position] : &ledger->treatment.runs[position - controls];
+}
+
+static const char *device_of(const Case *subject) { return subject->device ? subject->device : "local"; }
+
+static const char *key_of(Arena *arena, const Case *subject) {
+    return arena_format(arena, "%s\n%s\n%s", case_key(arena, subject), device_of(subject),
+                        subject->variant ? subject->variant : "");
+}
+
+static const char *name_of(Arena *arena, const Case *subject) {
+    const char *name = subject->variant ? arena_format(arena, "%s (%s)", subject->id, subject->variant) : subject->id;
+    return text_equal(device_of(subject), "local") ? arena_text(arena, name)
+                                                   : arena_format(arena, "%s on %s", name, subject->device);
+}
+
+static void add_name(Buffer *list, const char *name) { buffer_format(list, "%s%s", list->length ? ", " : "", name); }
+
+static void warn_of_list(const Ledger *ledger, const char *what, Buffer *list) {
+    if (list->length)
+        warnings_add(ledger->run->warnings,
+                     arena_format(ledger->arena, "%s since %s: %s", what, ledger->control.name, list->data));
+    buffer_free(list);
+}
+
+static bool track_family(void *context, Family *family, Error *error) {
+    (void)error;
+    Ledger *ledger = context;
+    Arena *arena = ledger->arena;
+    family_analyse(ledger->run, family);
+    size_t first = ledger->case_count, count, run_count = ledger->control.count + ledger->treatment.count;
+    const Value *rules = family->cases->rules;
+    bool forbids_worse =
+        value_get_flag(rules, "gate", true) &&
+        (ledger->fails_on_worse || text_equal(value_get_text(value_get(rules, "compare"), "fail_on"), "worse"));
+    for (const Case *member = family->cases; member < family->cases + family->count; member++) {
+        value_put_number(ledger->positions, key_of(family->arena, member), (double)ledger->case_count);
+        *ARENA_APPEND(arena, ledger->cases, ledger->case_count) =
+            (Tracked){.id = arena_text(arena, member->id),
+                      .device = arena_text(arena, member->device),
+                      .variant = arena_text(arena, member->variant),
+                      .name = name_of(arena, member),
+                      .is_failing = !is_sound(member) && member->status != STATUS_SKIPPED,
+                      .forbids_worse = forbids_worse};
+    }
+    const Subject *subjects = choose_subjects(family, &count);
+    family->cases->warnings = ledger->run->warnings; /* the family's own end with this visit */
+    warn_of_absent(family, subjects, count);
+    for (const Subject *subject = subjects; count && subject < subjects + count; subject++) {
+        if (!is_sound(subject->member) || !is_sound(family->cases)) continue;
+        Tracked *tracked = &ledger->cases[first + (size_t)(subject->member - family->cases)];
+        Track *track = ARENA_APPEND(arena, tracked->tracks, tracked->track_count);
+        *track = (Track){.metric = arena_text(arena, subject->column->name),
+                         .unit = arena_text(arena, subject->column->unit),
+                         .design = design_for(subject, count),
+                         .medians = arena_allocate(arena, run_count * sizeof *track->medians)};
+        for (size_t i = 0; i < run_count; i++) track->medians[i] = NAN;
+        if (!subject->column->better)
+            warnings_add(ledger->run->warnings,
+                         arena_format(arena, "%s has no `better`, so lower is taken as better", track->metric));
+    }
+    return true;
+}
+
+static void read_median(const Ledger *ledger, const Case *member, Track *track, Arena *arena) {
+    const Value *metric = value_get(member->metrics, track->metric);
+    const char *unit = value_get_text(metric, "unit");
+    double median = value_get_number(metric, "median", summary_centre(metric));
+    if (!isfinite(median)) return;
+    if (units_convert(&median, unit, track->unit)) track->medians[ledger->reading] = median;
+    else
+        warnings_add(ledger->run->warnings,
+                     arena_format(arena, "%s: runs in \"%s\" cannot be converted to \"%s\" and are left out",
+                                  track->metric, unit ? unit : "", track->unit ? track->unit : ""));
+}
+
+static bool read_family(void *context, Family *family, Error *error) {
+    (void)error;
+    Ledger *ledger = context;
+    bool is_named_control = ledger->reading + 1 == ledger->control.count;
+    family_analyse(run_at(ledger, ledger->reading), family);
+    for (const Case *member = family->cases; member < family->cases + family->count; member++) {
+        const Value *position = value_get(ledger->positions, key_of(family->arena, member));
+        if (!position && is_named_control) add_name(&ledger->vanished, name_of(family->arena, member));
+        if (!position) continue;
+        Tracked *tracked = &ledger->cases[(size_t)position->number];
+        tracked->is_in_control |= is_named_control;
+        if (!is_sound(member) || !is_sound(family->cases)) continue;
+        if (is_named_control && tracked->is_failing) add_name(&ledger->failing, tracked->name);
+        for (size_t i = 0; i < tracked->track_count; i++)
+            read_median(ledger, member, &tracked->tracks[i], family->arena);
+    }
+    return true;
+}
+
+static void warn_of_machine(const Ledger *ledger, const Run *other) {
+    Arena *arena = ledger->arena;
+    for (const char *const *fact = (const char *const[]){"architecture", "cpu", "cpus", "os", "host", NULL}; *fact;
+         fact++) {
+        const Value *own = value_get(ledger->run->environment, *fact), *theirs = value_get(other->environment, *fact);
+        if (!own || !theirs || text_equal(value_to_text(arena, own), value_to_text(arena, theirs))) continue;
+        warnings_add(ledger->run->warnings,
+                     arena_format(arena, "the runs are from unlike machines: %s is \"%s\" against \"%s\"", *fact,
+                                  value_to_text(arena, own), value_to_text(arena, theirs)));
+        return;
+    }
+}
+
+/* Fills in the tracks, and warns of whatever else differs. */
+static bool read_runs(Store *store, Ledger *ledger, Error *error) {
+    ledger->positions = value_map(ledger->arena);
+    ledger->run->comparisons = value_list(ledger->arena);
+    bool ok = store_each_family(store, ledger->run, 0, READ_TRIALS, track_family, ledger, error);
+    for (; ok && ledger->reading < ledger->control.count + ledger->treatment.count; ledger->reading++) {
+        warn_of_machine(ledger, run_at(ledger, ledger->reading));
+        ok = store_each_family(store, run_at(ledger, ledger->reading), 0, READ_TRIALS, read_family, ledger, error);
+    }
+    Buffer added = {0};
+    for (size_t i = 0; i < ledger->case_count; i++)
+        if (!ledger->cases[i].is_in_control) add_name(&added, ledger->cases[i].name);
+    warn_of_list(ledger, "newly failing", &ledger->failing);
+    warn_of_list(ledger, "new", &added);
+    warn_of_list(ledger, "vanished", &ledger->vanished);
+    return ok;
+}
+
+/* Moves the numbers to the front, in their order, and counts them. */
+static size_t close_gaps(double *values, size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(values[i])) values[kept++] = values[i];
+    return kept;
+}
+
+static void add_comparison(const Ledger *ledger, const Tracked *tracked, const Track *track, const char *kind) {
+    if (!track->control_count && tracked->is_in_control)
+        warnings_add(ledger->run->warnings,
+                     arena_format(ledger->arena, "%s: %s has no verdict, since %s has no numbers to hold it against",
+                                  tracked->name, track->metric, ledger->control.name));
+    if (!track->control_count || !track->treatment_count) return;
+    Value *map = value_map(ledger->arena);
+    value_put_text(map, "case", tracked->id);
+    value_put_text(map, "device", tracked->device);
+    value_put_text(map, "variant", tracked->variant);
+    value_put_text(map, "metric", track->metric);
+    value_put_text(map, "unit", track->unit);
+    value_put_text(map, "control", ledger->control.name);
+    value_put_text(map, "treatment", ledger->treatment.name);
+    value_put_number(map, "control_median", track->found.control);
+    value_put_number(map, "treatment_median", track->found.treatment);
+    value_put_number(map, "ratio", track->found.ratio);
+    value_put_number(map, "low", track->found.low);
+    value_put_number(map, "high", track->found.high);
+    value_put_text(map, "kind", kind);
+    value_put_number(map, "control_runs", (double)track->control_count);
+    value_put_number(map, "treatment_runs", (double)track->treatment_count);
+    value_put_text(map, "verdict", verdict_name(track->found.verdict));
+    value_push(ledger->run->comparisons, map);
+    ledger->run->fails_on_verdict |= tracked->forbids_worse && track->found.verdict == VERDICT_WORSE;
+}
+
+/* The run alone. `reference` is what found it. */
+static Side side_new(Arena *arena, const char *reference, Run *run) {
+    Side side = {.name = arena_format(arena, "run %.8s", run->id), .runs = run, .count = 1};
+    if (!strchr(reference, '=')) return side;
+    side.name = reference;
+    side.key = arena_bytes(arena, reference, strcspn(reference, "="));
+    side.value = value_get_text(run->labels, side.key);
+    return side;
+}
+
+static bool add_earlier_runs(Store *store, Side *side, Arena *arena, Error *error) {
+    const Run *named = side->runs;
+    return store_runs_until(store, named, side->key, side->value, MOST_RUNS, arena, &side->runs, &side->count, error);
+}
+
+/* A run with both labels would be held against itself. */
+static void drop_shared_runs(Side *side, const Side *other) {
+    size_t kept = 0;
+    for (size_t i = 0; i < side->count; i++)
+        if (!text_equal(value_get_text(side->runs[i].labels, other->key), other->value))
+            side->runs[kept++] = side->runs[i];
+    side->count = kept;
+}
+
+/* Takes every run with each label, if both sides have enough. */
+static bool widen_sides(Store *store, Ledger *ledger, Error *error) {
+    Side control = ledger->control, treatment = ledger->treatment;
+    if (!control.key || !treatment.key) return true;
+    if (!add_earlier_runs(store, &control, ledger->arena, error) ||
+        !add_earlier_runs(store, &treatment, ledger->arena, error))
+        return false;
+    drop_shared_runs(&control, &treatment);
+    drop_shared_runs(&treatment, &control);
+    if (control.count < LEAST_RUNS_A_SIDE || treatment.count < LEAST_RUNS_A_SIDE) return true;
+    ledger->control = control;
+    ledger->treatment = treatment;
+    return true;
+}
+
+static void judge_unpaired(const Ledger *ledger) {
+    double *chances = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < ledger->case_count; i++)
+        for (size_t j = 0; j < ledger->cases[i].track_count; j++) {
+            Track *track = &ledger->cases[i].tracks[j];
+            double *treatment = track->medians + ledger->control.count;
+            track->control_count = close_gaps(track->medians, ledger->control.count);
+            track->treatment_count = close_gaps(treatment, ledger->treatment.count);
+            if (!track->control_count || !track->treatment_count) continue;
+            track->found = stats_unpaired(track->medians, track->control_count, treatment, track->treatment_count,
+                                          &track->design, &track->chance);
+            if (!isnan(track->chance)) *ARENA_APPEND(ledger->arena, chances, count) = track->chance;
+        }
+    double significant = count ? stats_holm(chances, count) : -1;
+    for (size_t i = 0; i < ledger->case_count; i++)
+        for (size_t j = 0; j < ledger->cases[i].track_count; j++) {
+            Track *track = &ledger->cases[i].tracks[j];
+            if (track->chance > significant && track->found.verdict != VERDICT_SAME)
+                track->found.verdict = VERDICT_INCONCLUSIVE;
+            add_comparison(ledger, &ledger->cases[i], track, "unpaired");
+        }
+}
+
+bool stored_compare(Store *store, const char *control, const char *treatment, bool fails_on_worse, Arena *arena,
+                    Run *run, Error *error) {
+    Run other;
+    if (!store_find_run(store, control, NULL, arena, &other, error) ||
+        !store_find_run(store, treatment, NULL, arena, run, error))
+        return false;
+    Ledger ledger = {.arena = arena,
+                     .run = run,
+                     .control = side_new(arena, control, &other),
+                     .treatment = side_new(arena, treatment, run),
+                     .fails_on_worse = fails_on_worse};
+    run->hides_pairs = true;
+    if (!widen_sides(store, &ledger, error) || !read_runs(store, &ledger, error)) return false;
+    judge_unpaired(&ledger);
+    return true;
+}

@@ -1,0 +1,131 @@
+#include "stats/unpaired.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+#include "stats/summary.h"
+
+#define ALPHA 0.05
+enum { MOST_EXACT_RUNS = 50 };
+
+__extension__ typedef unsigned __int128 Ways; /* holds 100 choose 50, so that subtraction loses nothing */
+
+/* Changes are differences of logarithms, unless some value is at or below zero. */
+typedef struct {
+    bool by_ratio;
+    double base, delta;
+} Scale;
+
+static double median_of(const double *values, size_t count) {
+    return stats_reduce(values, count, (Reduction){REDUCE_QUANTILE, 0.5});
+}
+
+static bool all_positive(const double *values, size_t count) {
+    return stats_reduce(values, count, (Reduction){REDUCE_QUANTILE, 0}) > 0;
+}
+
+static Scale scale_new(bool by_ratio, double base, const Design *design) {
+    return (Scale){by_ratio, base, by_ratio ? log1p(design->threshold) : design->threshold * fabs(base)};
+}
+
+static double scaled(const Scale *scale, double value) { return scale->by_ratio ? log(value) : value; }
+
+static double ratio_of(const Scale *scale, double shift) {
+    return scale->by_ratio ? exp(shift) : scale->base > 0 ? 1 + shift / scale->base : NAN;
+}
+
+static Verdict by_threshold(const Scale *scale, double shift, const Design *design) {
+    if (!shift || fabs(shift) < scale->delta) return VERDICT_SAME;
+    return (shift > 0) == design->is_higher_better ? VERDICT_BETTER : VERDICT_WORSE;
+}
+
+/* The normal curve's chance of a U so far from the middle. `ties` is the sum of t³ - t over groups of equal values. */
+static double normal_tails(size_t left, size_t right, double wins, double ties) {
+    double total = (double)(left * right), all = (double)(left + right);
+    double variance = total / 12 * (all + 1 - ties / (all * (all - 1)));
+    return variance > 0 ? fmin(1, erfc((fabs(wins - total / 2) - 0.5) / sqrt(2 * variance))) : 1;
+}
+
+/* Without ties, the two-sided chance of each U up to the middle. The counts are those of a Gaussian binomial. */
+static double *tails_new(Arena *arena, size_t left, size_t right) {
+    size_t half = left * right / 2;
+    double *tails = arena_allocate(arena, (half + 1) * sizeof *tails), orders = 1, sum = 0;
+    if (left > MOST_EXACT_RUNS || right > MOST_EXACT_RUNS) {
+        for (size_t wins = 0; wins <= half; wins++) tails[wins] = normal_tails(left, right, (double)wins, 0);
+        return tails;
+    }
+    Ways ways[MOST_EXACT_RUNS * MOST_EXACT_RUNS / 2 + 1] = {1};
+    for (size_t i = 1; i <= left; i++) {
+        for (size_t wins = half; wins >= right + i; wins--) ways[wins] -= ways[wins - right - i];
+        for (size_t wins = i; wins <= half; wins++) ways[wins] += ways[wins - i];
+        orders = orders * (double)(right + i) / (double)i;
+    }
+    for (size_t wins = 0; wins <= half; wins++) {
+        sum += (double)ways[wins];
+        tails[wins] = fmin(1, 2 * sum / orders);
+    }
+    return tails;
+}
+
+static double count_ties(double *values, size_t count) {
+    stats_sort(values, count);
+    double ties = 0, earlier = 0;
+    for (size_t i = 1; i < count; i++) {
+        earlier = values[i] == values[i - 1] ? earlier + 1 : 0;
+        ties += 3 * earlier * (earlier + 1); /* what one more member adds to t³ - t */
+    }
+    return ties;
+}
+
+Finding stats_unpaired(const double *control, size_t control_count, const double *treatment, size_t treatment_count,
+                       const Design *design, double *chance) {
+    Finding found = {.control = median_of(control, control_count),
+                     .treatment = median_of(treatment, treatment_count),
+                     .low = NAN,
+                     .high = NAN,
+                     .more_pairs = NAN};
+    Scale scale = scale_new(all_positive(control, control_count) && all_positive(treatment, treatment_count),
+                            found.control, design);
+    *chance = NAN;
+    if (design->is_exact || control_count < LEAST_RUNS_A_SIDE || treatment_count < LEAST_RUNS_A_SIDE) {
+        double shift = scaled(&scale, found.treatment) - scaled(&scale, found.control);
+        found.ratio = ratio_of(&scale, shift);
+        if (design->is_exact || (!found.control && !found.treatment))
+            found.verdict = by_threshold(&scale, shift, design);
+        return found;
+    }
+    Arena *arena = arena_new();
+    size_t total = control_count * treatment_count, count = control_count + treatment_count, outside = 0;
+    double *all = arena_allocate(arena, count * sizeof *all), *changes = arena_allocate(arena, total * sizeof *changes);
+    for (size_t i = 0; i < count; i++)
+        all[i] = scaled(&scale, i < control_count ? control[i] : treatment[i - control_count]);
+    double wins = 0;
+    for (size_t i = 0; i < total; i++) {
+        changes[i] = all[control_count + i / control_count] - all[i % control_count];
+        wins += changes[i] > 0 ? 1 : changes[i] < 0 ? 0 : 0.5;
+    }
+    stats_sort(changes, total);
+    const double *tails = tails_new(arena, control_count, treatment_count);
+    double ties = count_ties(all, count);
+    *chance = ties ? normal_tails(control_count, treatment_count, wins, ties)
+                   : tails[(size_t)fmin(wins, (double)total - wins)];
+    while (tails[outside + 1] <= ALPHA) outside++; /* with five a side, tails[0] is rare enough */
+    double shift = stats_quantile(changes, total, 0.5), low = changes[outside], high = changes[total - 1 - outside];
+    bool is_near =
+        low > -scale.delta && high < scale.delta && fabs(stats_sum(changes, total) / (double)total) < scale.delta;
+    found.verdict = by_threshold(&scale, shift, design);
+    if (found.verdict == VERDICT_SAME && !is_near && (changes[0] || changes[total - 1]))
+        found.verdict = VERDICT_INCONCLUSIVE;
+    found.ratio = ratio_of(&scale, shift);
+    found.low = ratio_of(&scale, low);
+    found.high = ratio_of(&scale, high);
+    arena_free(arena);
+    return found;
+}
+
+double stats_holm(double *chances, size_t count) {
+    stats_sort(chances, count);
+    size_t passed = 0;
+    while (passed < count && chances[passed] * (double)(count - passed) <= ALPHA) passed++;
+    return passed ? chances[passed - 1] : -1;
+}

@@ -1,0 +1,76 @@
+--- Comparisons of stored runs.
+local t = require "sandbox"
+
+local RECIPE = [[
+  trials: 1
+  vars: {value: 100, unit: ms}
+  compare: {exact: [size]}
+  benchmarks:
+    Job:
+      methods:
+        work:
+          run: [sh, work.sh, "{{value}}", "{{unit}}"]
+]]
+
+local function prepare(box)
+  box:write("tare.yaml", RECIPE)
+  box:write(
+    "work.sh",
+    [[printf '{"name": "latency", "value": %s, "unit": "%s", "better": "lower"}\n' "$1" "$2" >> "$TARE_METRICS"
+    echo '{"name": "size", "value": '"${SIZE:-50}"', "better": "lower"}' >> "$TARE_METRICS"]]
+  )
+end
+
+local function store(box, label, values)
+  for _, value in ipairs(values) do
+    box:tare { "run", "--set", "value=" .. value, "--label", label, "-r", "json" }
+  end
+end
+
+local function verdicts(result) return table.concat(t.pluck(result.comparisons, "verdict"), " ") end
+local function warnings(result) return table.concat(result.run.warnings, "\n") end
+
+t.test("one run a side settles only exact metrics, and units are converted", function(box)
+  prepare(box)
+  box:sh "tare run && SIZE=60 tare run --set value=0.2 --set unit=s"
+  local result = box:result { "compare", "latest~1", "latest" }
+  t.same(verdicts(result), "inconclusive worse")
+  t.near(result.comparisons[1].ratio, 2, 1e-9)
+  t.same(result.comparisons[1].kind, "unpaired")
+  for _, reporter in ipairs { "table", "markdown" } do
+    local done = box:tare { code = 4, "compare", "latest~1", "latest", "--fail-on", "worse", "-r", reporter }
+    t.holds(done.stdout, "unpaired")
+  end
+  box:tare { "run", "--set", "unit=B" }
+  result = box:result { "compare", "latest~2", "latest" }
+  t.same(t.pluck(result.comparisons, "metric"), { "size" })
+  t.holds(warnings(result), "cannot be converted")
+  box:tare { code = 2, "compare", "latest", "branch=none" }
+  box:tare { code = 2, "compare", "latest", "latest", "--fail-on", "better" }
+end)
+
+t.test("five runs with each label give a verdict", function(box)
+  prepare(box)
+  store(box, "side=old", { 100, 101, 102, 103, 104 })
+  store(box, "side=new", { 120, 121, 122, 123 })
+  t.same(verdicts(box:result { "compare", "side=old", "side=new" }), "inconclusive same")
+  store(box, "side=new", { 124 })
+  local result = box:result { code = 4, "compare", "side=old", "side=new", "--fail-on", "worse" }
+  t.same(verdicts(result), "worse same")
+  t.same(result.comparisons[1].control_runs, 5)
+  t.same(verdicts(box:result { "compare", "side=new", "side=old" }), "better same")
+  t.same(box:result({ "compare", "side=new~1", "side=new" }).comparisons[1].control_runs, 1)
+end)
+
+t.test("changed cases and unlike machines are told of", function(box)
+  box:run "{trials: 1, benchmarks: {A: {methods: {gone: 'true', broken: 'true', kept: 'true'}}}}"
+  box:write("other.json", (box:read("result.json"):gsub('"cpu": ?"', '"cpu": "Other ')))
+  box:tare { "import", "other.json" }
+  box:run("{trials: 1, benchmarks: {A: {methods: {added: 'true', broken: 'false', kept: 'true'}}}}", { code = 1 })
+  local result = box:result { "compare", "latest~1", "latest" }
+  t.same(t.pluck(result.comparisons, "case"), { "A.kept" })
+  local text = warnings(result):gsub(" since run %x+", "")
+  t.holds(text, "new: A.added", "vanished: A.gone", "newly failing: A.broken", "unlike machines: cpu")
+end)
+
+t.finish()
