@@ -4,7 +4,7 @@ local units = require "tare.units"
 local M = {}
 
 ---@type table<string, tare.Style>
-M.STYLES = { better = "green", worse = "red", same = "dim", inconclusive = "yellow" }
+M.STYLES = { better = "green", worse = "red", same = "dim", inconclusive = "yellow", suspect = "yellow" }
 
 local LEAST_FACTOR = 1.5 -- a smaller change reads better as a percentage
 
@@ -24,7 +24,7 @@ local function change_of(found)
   local interval = has_interval and percent(low --[[@as number]]) .. " to " .. percent(high --[[@as number]]) or nil
   if found.verdict == "same" then return ("is no different, at %s"):format(percent(ratio)), interval end
   if found.verdict == "inconclusive" then return ("may or may not differ, at %s"):format(percent(ratio)), interval end
-  local is_time = units.convert(1, found.unit, "s") and (ratio > 1) == (found.verdict == "worse")
+  local is_time = units.convert(1, found.unit, "s") and (ratio > 1) == (found.verdict ~= "better")
   local word = is_time and (ratio > 1 and "slower" or "faster") or (ratio > 1 and "higher" or "lower")
   local factor = math.max(ratio, 1 / ratio)
   if factor < LEAST_FACTOR then return ("is %.1f%% %s"):format(100 * math.abs(ratio - 1), word), interval end
@@ -41,6 +41,13 @@ end
 ---@return string
 local function evidence(found)
   if found.kind == "paired" then return ("%d pair%s"):format(found.pairs, found.pairs == 1 and "" or "s") end
+  if found.kind == "history" then
+    local note = found.verdict == "suspect" and "; the next run may confirm it"
+      or found.treatment_runs == 2 and "; so was the run before"
+      or found.verdict == "inconclusive" and found.control_runs < 10 and "; a verdict needs 10 at one level"
+      or ""
+    return ("unpaired, a history of %d run%s%s"):format(found.control_runs, found.control_runs == 1 and "" or "s", note)
+  end
   local runs = found.treatment_runs
   local is_short = found.verdict == "inconclusive" and not found.low
   return ("unpaired, %d run%s against %d"):format(runs, runs == 1 and "" or "s", found.control_runs)

@@ -21,13 +21,13 @@
 ---@field ratio? number
 ---@field low? number
 ---@field high? number
----@field kind "paired"|"unpaired"
+---@field kind "paired"|"unpaired"|"history"
 ---@field pairs? integer if paired
 ---@field variant? string this and the counts of runs, if not paired
 ---@field control_runs? integer
 ---@field treatment_runs? integer
 ---@field more_pairs? integer
----@field verdict "better"|"worse"|"same"|"inconclusive"
+---@field verdict "better"|"worse"|"same"|"inconclusive"|"suspect"
 
 ---@class tare.Run
 ---@field id string

@@ -30,7 +30,7 @@ typedef struct {
 /* A case of the treatment. */
 typedef struct {
     const char *id, *device, *variant, *name;
-    bool is_failing, is_in_control, forbids_worse;
+    bool is_failing, is_in_control, failed_in_control, forbids_worse;
     Track *tracks;
     size_t track_count;
 } Tracked;
@@ -135,7 +135,10 @@ static bool read_family(void *context, Family *family, Error *error) {
         if (!position) continue;
         Tracked *tracked = &ledger->cases[(size_t)position->number];
         tracked->is_in_control |= is_named_control;
-        if (!is_sound(member) || !is_sound(family->cases)) continue;
+        if (!is_sound(member) || !is_sound(family->cases)) {
+            tracked->failed_in_control |= is_named_control;
+            continue;
+        }
         if (is_named_control && tracked->is_failing) add_name(&ledger->failing, tracked->name);
         for (size_t i = 0; i < tracked->track_count; i++)
             read_median(ledger, member, &tracked->tracks[i], family->arena);
@@ -207,6 +210,17 @@ static void add_comparison(const Ledger *ledger, const Tracked *tracked, const T
     value_put_text(map, "verdict", verdict_name(track->found.verdict));
     value_push(ledger->run->comparisons, map);
     ledger->run->fails_on_verdict |= tracked->forbids_worse && track->found.verdict == VERDICT_WORSE;
+}
+
+/* A gate must not pass for want of a verdict. A control that failed is excused, since the change may be the cure. */
+static void check_gate(const Ledger *ledger) {
+    if (ledger->run->comparisons->length) return;
+    for (size_t i = 0; i < ledger->case_count; i++) {
+        const Tracked *tracked = &ledger->cases[i];
+        ledger->run->lacks_verdict |= tracked->forbids_worse && tracked->track_count && !tracked->failed_in_control;
+    }
+    if (ledger->run->lacks_verdict)
+        warnings_add(ledger->run->warnings, "`fail_on` asks for a verdict, but no metric could be compared");
 }
 
 /* The run alone. `reference` is what found it. */
@@ -286,5 +300,66 @@ bool stored_compare(Store *store, const char *control, const char *treatment, bo
     run->hides_pairs = true;
     if (!widen_sides(store, &ledger, error) || !read_runs(store, &ledger, error)) return false;
     judge_unpaired(&ledger);
+    check_gate(&ledger);
+    return true;
+}
+
+bool stored_set_baseline(Store *store, const char *reference, Arena *arena, Run *run, Error *error) {
+    Run found;
+    if (!store_find_run(store, reference, NULL, arena, &found, error)) return error_prefix(error, "--baseline: ");
+    Value *baseline = value_map(arena);
+    value_put_text(baseline, "run", found.id);
+    value_put_text(baseline, "reference", reference);
+    value_put(run->environment, "baseline", baseline);
+    return true;
+}
+
+/* `earlier` is the value of the run before this one. If that is also the last of the history, the window in which it
+   was judged ended just before it. */
+static void judge_newest(Track *track, double newest, double earlier, bool is_earlier_in_history) {
+    const Design *design = &track->design;
+    track->found = stats_newest(track->medians, track->control_count, newest, design);
+    size_t count = track->control_count - is_earlier_in_history;
+    if (!isnan(earlier) && count && stats_newest(track->medians, count, earlier, design).verdict == VERDICT_SUSPECT) {
+        track->found = stats_newest(track->medians, count, newest, design);
+        if (track->found.verdict == VERDICT_SUSPECT) track->found.verdict = VERDICT_WORSE;
+    }
+    track->control_count = track->found.pairs;
+    track->treatment_count = track->found.verdict == VERDICT_WORSE && !design->is_exact ? 2 : 1;
+}
+
+bool stored_judge_by_baseline(Store *store, Arena *arena, Run *run, Error *error) {
+    const Value *noted = value_get(run->environment, "baseline");
+    const char *id = value_get_text(noted, "run"), *reference = value_get_text(noted, "reference");
+    bool is_stored;
+    Run baseline;
+    if (!id || !reference || run->status == STATUS_INTERRUPTED || run->status == STATUS_RUNNING) return true;
+    if (!store_has_run(store, id, &is_stored, error)) return false;
+    if (!is_stored) {
+        warnings_add(run->warnings, arena_format(arena, "its baseline, run %.8s, is not in this workspace", id));
+        return true;
+    }
+    if (!store_find_run(store, id, NULL, arena, &baseline, error)) return false;
+    Ledger ledger = {.arena = arena, .run = run, .control = side_new(arena, reference, &baseline)};
+    Side *own = &ledger.treatment;
+    *own = (Side){.name = "this run", .key = ledger.control.key};
+    own->value = own->key ? value_get_text(run->labels, own->key) : NULL;
+    if (!add_earlier_runs(store, &ledger.control, arena, error) ||
+        !store_runs_until(store, run, own->key, own->value, 2, arena, &own->runs, &own->count, error) ||
+        !read_runs(store, &ledger, error))
+        return false;
+    /* A run from before the baseline was held against another window. */
+    bool has_earlier = own->count == 2 && own->runs->row >= baseline.row;
+    for (size_t i = 0; own->count && i < ledger.case_count; i++)
+        for (size_t j = 0; j < ledger.cases[i].track_count; j++) {
+            Track *track = &ledger.cases[i].tracks[j];
+            const double *latest = track->medians + ledger.control.count;
+            track->control_count = close_gaps(track->medians, ledger.control.count);
+            if (track->control_count && !isnan(latest[own->count - 1]))
+                judge_newest(track, latest[own->count - 1], has_earlier ? *latest : NAN,
+                             own->runs->row == baseline.row);
+            add_comparison(&ledger, &ledger.cases[i], track, "history");
+        }
+    check_gate(&ledger);
     return true;
 }

@@ -18,7 +18,7 @@ static int compare(Invocation *invocation, Store *store) {
         script_set_directory(invocation_script(invocation), path_directory(invocation->arena, treatment.source));
     if (!load_reporters(invocation, NULL, &(Audience){0})) return invocation_fail(invocation);
     invocation->run_id = treatment.id;
-    if (!script_report(invocation_script(invocation), store, &treatment)) return EXIT_SYSTEM;
+    if (!script_report(invocation_script(invocation), store, &treatment) || treatment.lacks_verdict) return EXIT_SYSTEM;
     if (treatment.fails_on_verdict) message("tare: run %.8s: a comparison came out worse", treatment.id);
     return treatment.fails_on_verdict ? EXIT_WORSE : 0;
 }

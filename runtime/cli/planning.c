@@ -94,6 +94,7 @@ const Value *read_request(Invocation *invocation, const Recipe *recipe, const Va
     }
     for (const char *const *name = (const char *const[]){"against", "at", NULL}; *name; name++)
         if (flag_text(invocation, *name)) value_put_text(request, *name, flag_text(invocation, *name));
+    if (flag_text(invocation, "baseline")) value_put_text(request, "baseline", flag_text(invocation, "baseline"));
     if (vars->length) value_put(settings, "vars", vars);
     value_put(request, "patterns", patterns ? patterns : value_list(arena));
     for (const char *const *name = (const char *const[]){"exclude", "where", "hardware", NULL}; *name; name++)

@@ -1,3 +1,4 @@
+#include "analysis/stored.h"
 #include "base/file.h"
 #include "cli/reporting.h"
 
@@ -8,7 +9,8 @@ static int run(Invocation *invocation) {
     bool ok = store && store_find_run(store, reference, NULL, invocation->arena, &stored, &invocation->error);
     if (ok && stored.source)
         script_set_directory(invocation_script(invocation), path_directory(invocation->arena, stored.source));
-    ok = ok && load_reporters(invocation, NULL, &(Audience){0});
+    ok = ok && load_reporters(invocation, NULL, &(Audience){0}) &&
+         stored_judge_by_baseline(store, invocation->arena, &stored, &invocation->error);
     if (ok) invocation->run_id = stored.id;
     int exit_code = !ok                                                            ? invocation_fail(invocation)
                     : script_report(invocation_script(invocation), store, &stored) ? 0

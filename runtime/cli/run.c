@@ -15,6 +15,7 @@ static int run(Invocation *invocation) {
 static const Flag FLAGS[] = {
     {"against", 0, TAKES_VALUE, "REV", "compare the working tree with this git revision"},
     {"at", 0, TAKES_VALUE, "REV", "with --against: take this revision in place of the working tree"},
+    {"baseline", 0, TAKES_VALUE, "RUN", "hold this run against a stored one and those before it"},
     {"resume", 0, TAKES_MAYBE_RUN, "[RUN]", "run only the trials that a stored run lacks (default: latest)"},
     {0},
 };

@@ -1,6 +1,7 @@
 #include "cli/running.h"
 
 #include "analysis/analysis.h"
+#include "analysis/stored.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/interrupt.h"
@@ -39,6 +40,7 @@ static int execute(Invocation *invocation, Job *job) {
     if (!run->row) return invocation_fail(invocation);
     invocation->run_id = run->id;
     interrupt_defer(1);
+    ok = ok && stored_judge_by_baseline(job->store, job->arena, job->run, &invocation->error);
     bool was_cleaning = interrupt_set_cleaning(true), is_reported = script_report(invocation->script, job->store, run);
     interrupt_set_cleaning(was_cleaning);
     interrupt_defer(0);
@@ -47,9 +49,19 @@ static int execute(Invocation *invocation, Job *job) {
         message("tare: interrupted; `tare run --resume %.8s` runs the rest", run->id);
     else if (ok && run->status != STATUS_OK) message("tare: run %.8s: not every case passed", run->id);
     if (interrupt_signal()) return EXIT_SIGNAL_BASE + interrupt_signal();
-    if (!ok || !is_reported) return EXIT_SYSTEM;
+    if (!ok || !is_reported || run->lacks_verdict) return EXIT_SYSTEM;
     if (run->fails_on_verdict) message("tare: run %.8s: a comparison came out worse", run->id);
     return run->status == STATUS_OK && run->fails_on_verdict ? EXIT_WORSE : status_exit_code(run->status);
+}
+
+/* Before the run is stored, when `latest` is still the one before it. */
+static bool find_baseline(Invocation *invocation, Run *run) {
+    const char *reference = flag_text(invocation, "baseline");
+    if (!reference) return true;
+    Store *store = store_open(invocation->workspace, false, &invocation->error);
+    bool ok = store && stored_set_baseline(store, reference, invocation->arena, run, &invocation->error);
+    store_close(store);
+    return ok;
 }
 
 int run_recipe(Invocation *invocation, const Recipe *recipe, const Value *patterns, double start_seconds) {
@@ -57,8 +69,8 @@ int run_recipe(Invocation *invocation, const Recipe *recipe, const Value *patter
     Run run = run_new(invocation->arena, value_get_text(recipe->tree, "name"));
     Job job = {.plan = &plan, .run = &run};
     double seed = run.seed;
-    if (!flag_count(invocation, "seed", UINT32_MAX, &seed) || !build_plan(invocation, recipe, patterns, &plan) ||
-        !load_reporters(invocation, recipe, &job.audience))
+    if (!flag_count(invocation, "seed", UINT32_MAX, &seed) || !find_baseline(invocation, &run) ||
+        !build_plan(invocation, recipe, patterns, &plan) || !load_reporters(invocation, recipe, &job.audience))
         return invocation_fail(invocation);
     if (flag_text(invocation, "dry-run")) return describe(invocation, &plan);
     run.seed = (uint32_t)seed;

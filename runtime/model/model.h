@@ -71,7 +71,8 @@ typedef struct {
     Value *labels, *environment, *vars, *devices, *phases; /* maps */
     Value *variants, *warnings;                            /* lists */
     Value *comparisons;                                    /* not stored: a list of those with other runs, or NULL */
-    bool hides_pairs;                                      /* not stored: those are all that is to be reported */
+    bool lacks_verdict; /* not stored: `fail_on` needs one of those, and there is none */
+    bool hides_pairs;   /* not stored: those are all that is to be reported */
 } Run;
 
 const char *status_name(Status status); /* NULL for STATUS_NONE */

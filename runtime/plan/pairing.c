@@ -141,10 +141,12 @@ bool plan_pair_cases(Planner *planner) {
             next->is_control = is_compared && !i;
         }
     }
+    if (value_get(plan->request, "baseline")) return true;
     if (plan->treatment_count || plan->waiting->length || !value_get(value_get(plan->request, "settings"), "compare"))
         return true;
     fail_input(planner->error, "--fail-on: this run compares nothing");
-    return error_hint(planner->error, "give --against REV, or `variants` or `compare: {by: PARAM}` in the recipe");
+    return error_hint(planner->error,
+                      "give --against REV or --baseline RUN, or `variants` or `compare: {by: PARAM}` in the recipe");
 }
 
 const Value *plan_case_rules(Arena *arena, const PlannedCase *planned, size_t treatment_count) {

@@ -12,7 +12,7 @@
 enum { FIRST_LOOK = 10, MOST_EXACT_PAIRS = 320, FARTHEST_FORECAST = 100 /* times the pairs so far */ };
 
 const char *verdict_name(Verdict verdict) {
-    return (const char *[]){"inconclusive", "same", "better", "worse"}[verdict];
+    return (const char *[]){"inconclusive", "same", "better", "worse", "suspect"}[verdict];
 }
 
 size_t design_next_look(const Design *design, size_t pairs) {

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef enum { VERDICT_INCONCLUSIVE, VERDICT_SAME, VERDICT_BETTER, VERDICT_WORSE } Verdict;
+typedef enum { VERDICT_INCONCLUSIVE, VERDICT_SAME, VERDICT_BETTER, VERDICT_WORSE, VERDICT_SUSPECT } Verdict;
 
 typedef struct {
     double threshold;   /* the least change that matters, as a share: 0.02 */

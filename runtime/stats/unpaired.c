@@ -3,10 +3,11 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "stats/changepoints.h"
 #include "stats/summary.h"
 
 #define ALPHA 0.05
-enum { MOST_EXACT_RUNS = 50 };
+enum { MOST_EXACT_RUNS = 50, LEAST_WINDOW = 10, MOST_WINDOW = 30 };
 
 __extension__ typedef unsigned __int128 Ways; /* holds 100 choose 50, so that subtraction loses nothing */
 
@@ -128,4 +129,39 @@ double stats_holm(double *chances, size_t count) {
     size_t passed = 0;
     while (passed < count && chances[passed] * (double)(count - passed) <= ALPHA) passed++;
     return passed ? chances[passed - 1] : -1;
+}
+
+/* Where the runs begin that stand at the present level. */
+static size_t window_start(const double *history, size_t count, const Design *design) {
+    Arena *arena = arena_new();
+    size_t found, start = count > MOST_WINDOW ? count - MOST_WINDOW : 0;
+    const ChangePoint *changes = stats_changepoints(arena, history, count, &found);
+    for (size_t i = 0; i < found; i++)
+        if (changes[i].index > start &&
+            fabs(changes[i].after - changes[i].before) >= design->threshold * fabs(changes[i].before))
+            start = changes[i].index;
+    arena_free(arena);
+    return start;
+}
+
+Finding stats_newest(const double *history, size_t count, double newest, const Design *design) {
+    /* The 99.9% point of Student's t for each size of window, from the least. */
+    static const double STUDENT[MOST_WINDOW - LEAST_WINDOW + 1] = {4.297, 4.144, 4.025, 3.930, 3.852, 3.787, 3.733,
+                                                                   3.686, 3.646, 3.610, 3.579, 3.552, 3.527, 3.505,
+                                                                   3.485, 3.467, 3.450, 3.435, 3.421, 3.408, 3.396};
+    size_t start = design->is_exact ? count - 1 : window_start(history, count, design), size = count - start;
+    double chance, window[MOST_WINDOW];
+    Finding found = stats_unpaired(history + start, size, &newest, 1, design, &chance);
+    found.pairs = size;
+    if (size < LEAST_WINDOW) return found;
+    Scale scale = scale_new(newest > 0 && all_positive(history + start, size), found.control, design);
+    for (size_t i = 0; i < size; i++) window[i] = scaled(&scale, history[start + i]);
+    Summary past = stats_summary(window, size);
+    double own = scaled(&scale, newest), shift = own - past.mean,
+           margin = STUDENT[size - LEAST_WINDOW] * past.stddev * sqrt(1 + 1 / (double)size);
+    bool is_worst = design->is_higher_better ? own < past.min : own > past.max;
+    found.ratio = ratio_of(&scale, shift);
+    if (is_worst && fabs(shift) > fmax(scale.delta, margin)) found.verdict = VERDICT_SUSPECT;
+    else if (by_threshold(&scale, shift, design) == VERDICT_SAME) found.verdict = VERDICT_SAME;
+    return found;
 }

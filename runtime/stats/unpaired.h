@@ -11,3 +11,7 @@ Finding stats_unpaired(const double *control, size_t control_count, const double
                        const Design *design, double *chance);
 /* The largest of a suite's chances that Holm's method calls significant, or -1. Sorts them; none is NaN. */
 double stats_holm(double *chances, size_t count);
+
+/* The newest run against a history, which has the oldest first. It is never `better` or `worse` unless it is exact.
+   `pairs` is the number of runs in the window that it was held against. */
+Finding stats_newest(const double *history, size_t count, double newest, const Design *design);

@@ -73,4 +73,34 @@ t.test("changed cases and unlike machines are told of", function(box)
   t.holds(text, "new: A.added", "vanished: A.gone", "newly failing: A.broken", "unlike machines: cpu")
 end)
 
+t.test("a slow run is suspect, and the next confirms it", function(box)
+  prepare(box)
+  t.holds(box:tare({ code = 2, "run", "--baseline", "branch=main" }).stderr, "--baseline", "no run")
+  t.same(box:has "ws", false)
+  local function held(branch, value, code)
+    local flags = { "--label", "branch=" .. branch, "--set", "value=" .. value, "--fail-on", "worse" }
+    return box:result { code = code, "run", "--baseline", "branch=main", table.unpack(flags) }
+  end
+  store(box, "branch=main", { 100, 101, 99, 100.5, 99.5, 100.2, 99.8, 100.7, 99.3 })
+  t.same(verdicts(held("short", 150)), "inconclusive same")
+  store(box, "branch=main", { 100.1 })
+  t.same(verdicts(held("steady", 100.4)), "same same")
+  t.same(verdicts(held("topic", 150)), "suspect same")
+  t.same(verdicts(held("other", 150)), "suspect same")
+  t.same(verdicts(held("topic", 149, 4)), "worse same")
+  t.same(verdicts(held("main", 150)), "suspect same")
+  t.holds(box:tare({ "report" }).stdout, "suspect: ", "slower", "history of 10 runs")
+  local result = held("main", 149, 4)
+  t.same(verdicts(result), "worse same")
+  t.same(result.comparisons[1].kind, "history")
+  t.same(verdicts(box:result { "report", "latest~1" }), "suspect same")
+end)
+
+t.test("a gate does not pass for want of a verdict", function(box)
+  box:run "{trials: 1, benchmarks: {A: {methods: {one: 'true'}}}}"
+  local other = "{trials: 1, benchmarks: {B: {methods: {two: 'true'}}}}"
+  t.holds(warnings(box:run(other, { code = 3, "--baseline", "latest", "--fail-on", "worse" })), "no metric could")
+  box:tare { code = 3, "compare", "latest~1", "latest", "--fail-on", "worse" }
+end)
+
 t.finish()

@@ -31,9 +31,22 @@ TEST(holm_stops_at_the_first_failure) {
     assert_true(stats_holm((double[]){0.02, 0.02, 0.02}, 3) < 0);
 }
 
+TEST(the_window_starts_at_the_last_step) {
+    double history[40];
+    for (size_t i = 0; i < COUNT_OF(history); i++) history[i] = (i < 25 ? 200 : 100) + (double)(i * 7 % 5) / 4;
+    Finding found = stats_newest(history, 40, 110, &DESIGN);
+    assert_int_equal(found.pairs, 15);
+    assert_int_equal(found.verdict, VERDICT_SUSPECT);
+    assert_int_equal(stats_newest(history, 40, 102, &DESIGN).verdict, VERDICT_SAME);
+    assert_int_equal(stats_newest(history, 30, 110, &DESIGN).verdict, VERDICT_INCONCLUSIVE);
+    Design higher = {.threshold = 0.02, .is_higher_better = true};
+    assert_int_equal(stats_newest(history, 40, 90, &higher).verdict, VERDICT_SUSPECT);
+    assert_int_equal(stats_newest(history, 40, 110, &higher).verdict, VERDICT_INCONCLUSIVE);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(separate_sides_have_the_least_chance),
-                                       cmocka_unit_test(ties_take_the_normal_curve),
-                                       cmocka_unit_test(holm_stops_at_the_first_failure)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(separate_sides_have_the_least_chance), cmocka_unit_test(ties_take_the_normal_curve),
+        cmocka_unit_test(holm_stops_at_the_first_failure), cmocka_unit_test(the_window_starts_at_the_last_step)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
