@@ -318,6 +318,7 @@ bool stored_set_baseline(Store *store, const char *reference, Arena *arena, Run 
    was judged ended just before it. */
 static void judge_newest(Track *track, double newest, double earlier, bool is_earlier_in_history) {
     const Design *design = &track->design;
+    if (is_earlier_in_history) earlier = track->medians[track->control_count - 1]; /* passes over runs that failed */
     track->found = stats_newest(track->medians, track->control_count, newest, design);
     size_t count = track->control_count - is_earlier_in_history;
     if (!isnan(earlier) && count && stats_newest(track->medians, count, earlier, design).verdict == VERDICT_SUSPECT) {

@@ -143,6 +143,11 @@ t.test("--against builds the revision elsewhere, and takes the working tree as i
   t.holds(box:tare({ "run", "sub/tare.yaml", "--against", "absent", code = 2 }).stderr, 'no revision "absent"')
 end)
 
+t.test("bisect names the commit with most of the change, even one below the threshold", function(box)
+  local commits = repository(box, { 100, 100, 101.5, 101.5, 102.5 })
+  t.holds(box:tare({ "bisect", "sub/tare.yaml", "--good", commits[1] }).stdout, "changed in " .. commits[3])
+end)
+
 t.test("bisect skips what does not build, and says what it cannot tell", function(box)
   local commits = repository(box, { 100, 100, "broken", 100, 120, 120, "broken", 150 })
   local function bisect(good, bad, code)

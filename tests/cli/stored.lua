@@ -96,6 +96,22 @@ t.test("a slow run is suspect, and the next confirms it", function(box)
   t.same(verdicts(box:result { "report", "latest~1" }), "suspect same")
 end)
 
+t.test("a failed run between two slow ones does not hide them", function(box)
+  prepare(box)
+  store(box, "b=main", { 100, 101, 99, 100.5, 99.5, 100.2, 99.8, 100.7, 99.3, 100.1, 150 })
+  box:tare { "run", "--label", "b=main", "--set", "value=broken", code = 1 }
+  box:tare { "run", "--label", "b=main", "--set", "value=150", "--baseline", "b=main", "--fail-on", "worse", code = 4 }
+end)
+
+t.test("a baseline named by its id keeps a gate failing", function(box)
+  prepare(box)
+  store(box, "b=main", { 100, 101, 99, 100.5, 99.5, 100.2, 99.8, 100.7, 99.3, 100.1 })
+  local id = box:result({ "report" }).run.id
+  for _, code in ipairs { 0, 4, 4 } do
+    box:tare { "run", "--set", "value=150", "--baseline", id, "--fail-on", "worse", code = code }
+  end
+end)
+
 t.test("a gate does not pass for want of a verdict", function(box)
   box:run "{trials: 1, benchmarks: {A: {methods: {one: 'true'}}}}"
   local other = "{trials: 1, benchmarks: {B: {methods: {two: 'true'}}}}"

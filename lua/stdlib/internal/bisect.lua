@@ -79,7 +79,7 @@ end
 ---@return boolean?
 function Bisection:has_change(found)
   if not found then return nil end
-  if found.verdict ~= "inconclusive" then return found.verdict ~= "same" and self:share(found.ratio, found) >= 0.5 end
+  if found.verdict ~= "inconclusive" then return self:share(found.ratio, found) >= 0.5 end
   if found.low and math.max(self:share(found.low, found), self:share(found.high, found)) < 0.5 then return false end
 end
 
