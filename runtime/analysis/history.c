@@ -2,12 +2,11 @@
 
 #include <math.h>
 
-#include "analysis/analysis.h"
+#include "analysis/points.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "stats/changepoints.h"
-#include "store/history.h"
 
 static const double SMALLEST_STEP = 0.02;
 
@@ -19,19 +18,41 @@ typedef struct {
 
 /* The lines of one case that differ only in metric or unit. */
 typedef struct {
+    const char *setting;
     Line *lines;
     size_t count;
 } Bundle;
 
 typedef struct {
+    const char *device, *variant, *text;
+} Setting;
+
+typedef struct {
+    Point *items;
+    size_t count;
+} Points;
+
+typedef struct {
     HistoryChoice choice;
     Run *runs; /* the chosen ones, in time order */
     size_t run_count;
-    Value *run_positions; /* by row */
-    Arena *scratch;       /* holds the rest, which is of one case key */
+    size_t *positions; /* by row, from 1; 0 for a run that is not chosen */
+    int64_t last_row;
+    Setting *settings; /* by position */
+    Value *texts;      /* as its keys */
+    Value *derived_keys;
+    Points *derived; /* for each of those keys, the points of the runs that have none stored */
+    Arena *scratch;  /* holds the rest, which is of one case key */
     Bundle *bundles;
-    Value *bundle_positions;
+    size_t bundle_count;
 } Reader;
+
+/* A lasting copy, the same for equal texts. */
+static const char *intern(Reader *reader, const char *text) {
+    if (!text) return NULL;
+    if (value_find(reader->texts, text) == SIZE_MAX) value_put(reader->texts, text, NULL);
+    return value_key_at(reader->texts, value_find(reader->texts, text))->text;
+}
 
 static bool is_chosen(Arena *arena, const Run *run, const Value *labels) {
     for (size_t i = 0; i < labels->length; i++) {
@@ -62,57 +83,79 @@ static Value *describe_setting(Arena *arena, const Run *run, const char *device,
     return setting;
 }
 
-static Bundle *bundle_for(Reader *reader, const Run *run, const Case *subject, Arena *arena) {
-    const char *setting = json_text(arena, describe_setting(arena, run, subject->device, subject->variant));
-    size_t position = value_find(reader->bundle_positions, setting), count = reader->bundle_positions->length;
-    if (position != SIZE_MAX) return &reader->bundles[position];
-    value_put(reader->bundle_positions, setting, NULL);
-    return ARENA_APPEND(reader->scratch, reader->bundles, count);
+/* A run's points mostly repeat one device and variant, from key to key too, so its last setting is remembered. */
+static const char *setting_of(Reader *reader, size_t position, const Point *point) {
+    Setting *last = &reader->settings[position];
+    if (last->text && text_equal(last->device, point->device) && text_equal(last->variant, point->variant))
+        return last->text;
+    Arena *arena = reader->scratch;
+    const char *text =
+        json_text(arena, describe_setting(arena, &reader->runs[position], point->device, point->variant));
+    *last = (Setting){intern(reader, point->device), intern(reader, point->variant), intern(reader, text)};
+    return last->text;
 }
 
-/* Converts *value to the line's unit. A unit that converts to no line's starts a new one. */
-static Line *line_for(Reader *reader, Bundle *bundle, const Column *column, double *value) {
+/* Converts the point to its line's unit. A unit that converts to no line's starts a new one. */
+static Line *line_for(Reader *reader, size_t position, Point *point) {
+    const char *setting = setting_of(reader, position, point);
+    Bundle *bundle = reader->bundles;
+    while (bundle < reader->bundles + reader->bundle_count && bundle->setting != setting) bundle++;
+    Arena *arena = reader->scratch;
+    if (bundle == reader->bundles + reader->bundle_count) {
+        bundle = ARENA_APPEND(arena, reader->bundles, reader->bundle_count);
+        *bundle = (Bundle){.setting = setting};
+    }
     for (size_t i = 0; i < bundle->count; i++) {
         Line *line = &bundle->lines[i];
-        if (text_equal(line->metric, column->name) && units_convert(value, column->unit, line->unit)) return line;
+        if (text_equal(line->metric, point->metric) && units_convert(&point->value, point->unit, line->unit))
+            return line;
     }
-    Arena *arena = reader->scratch;
     Line *line = ARENA_APPEND(arena, bundle->lines, bundle->count);
-    *line = (Line){.metric = arena_text(arena, column->name),
-                   .unit = arena_text(arena, column->unit),
+    *line = (Line){.run = &reader->runs[position],
+                   .device = intern(reader, point->device),
+                   .variant = intern(reader, point->variant),
+                   .metric = intern(reader, point->metric),
+                   .unit = intern(reader, point->unit),
                    .values = arena_allocate(arena, reader->run_count * sizeof(double))};
     for (size_t i = 0; i < reader->run_count; i++) line->values[i] = NAN;
     return line;
 }
 
-static void add_case(void *context, int64_t run_row, Case *subject, Arena *arena) {
-    Reader *reader = context;
-    size_t position = value_find(reader->run_positions, arena_format(arena, "%lld", (long long)run_row));
-    if (position == SIZE_MAX) return;
-    const Run *run = &reader->runs[position];
+static void add_point(Reader *reader, size_t position, Point point) {
+    if (!wants_metric(reader->choice.metrics, point.metric)) return;
     /* Under --against the control is another commit, and the treatment continues the line of the plain runs. */
-    if (run->variants->length == 2 && text_equal(value_at(run->variants, 1)->text, "working tree")) {
-        if (!text_equal(subject->variant, "working tree")) return;
-        subject->variant = NULL;
+    const Value *variants = reader->runs[position].variants;
+    if (variants->length == 2 && text_equal(value_at(variants, 1)->text, "working tree")) {
+        if (!text_equal(point.variant, "working tree")) return;
+        point.variant = NULL;
     }
-    Bundle *bundle = bundle_for(reader, run, subject, arena);
-    Columns columns = columns_gather(arena, subject);
-    for (size_t i = 0; i < columns.count; i++) {
-        const Column *column = &columns.items[i];
-        double value = column->count
-                           ? column->summary.median
-                           : value_get_number(column->given_summary, "median", summary_centre(column->given_summary));
-        if (!isfinite(value) || !wants_metric(reader->choice.metrics, column->name)) continue;
-        Line *line = line_for(reader, bundle, column, &value);
-        line->values[position] = value;
-        if (!line->run) {
-            line->run = run;
-            line->device = arena_text(reader->scratch, subject->device);
-            line->variant = arena_text(reader->scratch, subject->variant);
-        }
-        if (column->better && !text_equal(line->better, column->better))
-            line->better = arena_text(reader->scratch, column->better);
-    }
+    Line *line = line_for(reader, position, &point);
+    line->values[position] = point.value;
+    if (point.better && !text_equal(line->better, point.better)) line->better = intern(reader, point.better);
+}
+
+static void add_stored_point(void *context, Point point) {
+    Reader *reader = context;
+    size_t position = point.run_row <= reader->last_row ? reader->positions[point.run_row] : 0;
+    if (position && reader->runs[position - 1].has_points) add_point(reader, position - 1, point);
+}
+
+static bool keep_derived_point(void *context, const char *key, const Point *point, Error *error) {
+    (void)error;
+    Reader *reader = context;
+    Arena *arena = reader->texts->arena;
+    size_t position = value_find(reader->derived_keys, key), key_count = reader->derived_keys->length;
+    Points *points =
+        position == SIZE_MAX ? ARENA_APPEND(arena, reader->derived, key_count) : &reader->derived[position];
+    if (position == SIZE_MAX) value_put(reader->derived_keys, key, NULL);
+    *ARENA_APPEND(arena, points->items, points->count) = (Point){point->run_row,
+                                                                 intern(reader, point->device),
+                                                                 intern(reader, point->variant),
+                                                                 intern(reader, point->metric),
+                                                                 intern(reader, point->unit),
+                                                                 intern(reader, point->better),
+                                                                 point->value};
+    return true;
 }
 
 static const Value *describe_run(Arena *arena, const Run *run) {
@@ -171,9 +214,14 @@ static const Value *describe_line(const Reader *reader, const Line *line, const 
 static bool add_lines(Reader *reader, Store *store, const char *key, const char *id, Value *lines, Error *error) {
     reader->scratch = arena_new();
     reader->bundles = NULL;
-    reader->bundle_positions = value_map(reader->scratch);
-    bool ok = store_each_measured(store, key, add_case, reader, error);
-    for (size_t i = 0; ok && reader->bundles && i < reader->bundle_positions->length; i++)
+    reader->bundle_count = 0;
+    bool ok = store_each_point(store, key, add_stored_point, reader, error);
+    size_t derived = value_find(reader->derived_keys, key);
+    for (size_t i = 0; derived != SIZE_MAX && i < reader->derived[derived].count; i++) {
+        Point point = reader->derived[derived].items[i];
+        add_point(reader, reader->positions[point.run_row] - 1, point);
+    }
+    for (size_t i = 0; ok && i < reader->bundle_count; i++)
         for (size_t j = 0; j < reader->bundles[i].count; j++)
             value_push(lines, describe_line(reader, &reader->bundles[i].lines[j], id, lines->arena));
     arena_free(reader->scratch);
@@ -203,15 +251,20 @@ static bool add_chosen_lines(Reader *reader, Store *store, Value *lines, Error *
 }
 
 const Value *history_read(Store *store, HistoryChoice choice, Arena *arena, Error *error) {
-    Reader reader = {.choice = choice, .run_positions = value_map(arena)};
+    Reader reader = {.choice = choice, .texts = value_map(arena), .derived_keys = value_map(arena)};
     size_t stored_count = 0;
     if (!store_read_timeline(store, arena, &reader.runs, &stored_count, error)) return NULL;
+    for (size_t i = 0; i < stored_count; i++)
+        if (reader.runs[i].row > reader.last_row) reader.last_row = reader.runs[i].row;
+    reader.positions = arena_allocate(arena, (size_t)(reader.last_row + 1) * sizeof *reader.positions);
+    reader.settings = arena_allocate(arena, stored_count * sizeof *reader.settings);
     Value *history = value_map(arena), *runs = value_list(arena), *lines = value_list(arena);
     for (size_t i = 0; i < stored_count; i++) {
         Run run = reader.runs[i];
         if (!is_chosen(arena, &run, choice.labels)) continue;
         reader.runs[reader.run_count++] = run;
-        value_put(reader.run_positions, arena_format(arena, "%lld", (long long)run.row), NULL);
+        reader.positions[run.row] = reader.run_count;
+        if (!run.has_points && !points_derive(store, &run, keep_derived_point, &reader, error)) return NULL;
         value_push(runs, describe_run(arena, &run));
     }
     value_put(history, "runs", runs);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "analysis/analysis.h"
+#include "analysis/points.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/interrupt.h"
@@ -199,7 +200,7 @@ static bool close_run(Engine *engine, Error *error) {
     }
     job->run->status = interrupt_signal() ? STATUS_INTERRUPTED : ok ? tally_status(&tally) : STATUS_ERROR;
     job->run->fails_on_verdict = tally.has_forbidden_verdict;
-    ok = store_update_run(job->store, job->run, error) && store_is_present(job->store, error) && ok;
+    ok = points_close_run(job->store, job->run, error) && store_is_present(job->store, error) && ok;
     if (engine->shared.has_failed) *error = engine->shared.error;
     return ok && !engine->shared.has_failed;
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "analysis/analysis.h"
+#include "analysis/points.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -254,5 +255,5 @@ bool import_finish(Import *import, Error *error) {
     Run *run = &import->run;
     if (!run_tally(import->store, run, &tally, error)) return false;
     if (run->status != STATUS_INTERRUPTED || tally_status(&tally) != STATUS_OK) run->status = tally_status(&tally);
-    return store_update_run(import->store, run, error) && store_is_present(import->store, error);
+    return points_close_run(import->store, run, error) && store_is_present(import->store, error);
 }

@@ -67,6 +67,7 @@ typedef struct {
     Status status;
     int64_t started;
     uint32_t seed;
+    bool has_points;                                       /* the store's points of it are up to date */
     bool fails_on_verdict;                                 /* not stored: a comparison came out as `fail_on` forbids */
     Value *labels, *environment, *vars, *devices, *phases; /* maps */
     Value *variants, *warnings;                            /* lists */

@@ -3,8 +3,8 @@
 #include "store/internal.h"
 
 bool store_read_timeline(Store *store, Arena *arena, Run **runs, size_t *count, Error *error) {
-    Query query = query_start(
-        store, "SELECT row, id, name, started, labels, environment, devices, variants FROM run ORDER BY started, row");
+    Query query = query_start(store, "SELECT row, id, name, started, labels, environment, devices, variants, "
+                                     "has_points FROM run ORDER BY started, row");
     while (query_next(&query)) {
         Run *run = ARENA_APPEND(arena, *runs, *count);
         run->row = column_integer(&query, 0);
@@ -15,6 +15,7 @@ bool store_read_timeline(Store *store, Arena *arena, Run **runs, size_t *count, 
         run->environment = column_json(&query, arena, VALUE_MAP);
         run->devices = column_json(&query, arena, VALUE_MAP);
         run->variants = column_json(&query, arena, VALUE_LIST);
+        run->has_points = column_integer(&query, 0);
     }
     return query_finish(&query, error);
 }
@@ -34,51 +35,37 @@ bool store_next_key(Store *store, Arena *arena, const char **key, Case *named, E
     return query_finish(&query, error);
 }
 
-static bool read_counted(Store *store, Case *subject, Arena *arena, Error *error) {
-    /* As case_trial_counts has it: the last attempt, which for a child must be its parent's last too. */
-    Query query = query_start(
-        store, "SELECT number, metric, unit, better, value, summary FROM trial own"
-               " CROSS JOIN sample USING (\"case\", number, attempt) WHERE own.\"case\" = ?1 AND status = 'ok'"
-               " AND NOT EXISTS (SELECT 1 FROM trial WHERE \"case\" = ?1 AND number = own.number"
-               "  AND attempt > own.attempt)"
-               " AND (?2 IS NULL OR NOT EXISTS (SELECT 1 FROM trial WHERE \"case\" = ?2 AND number = own.number"
-               "  AND attempt > own.attempt))"
-               " AND (value IS NOT NULL OR summary IS NOT NULL) ORDER BY own.number");
-    bind_integer(&query, subject->row);
-    bind_optional(&query, subject->parent_row, 0);
-    for (Trial *trial = NULL; query_next(&query);) {
-        int number = (int)column_integer(&query, 0);
-        if (!trial || trial->number != number) {
-            trial = ARENA_APPEND(arena, subject->trials, subject->trial_count);
-            *trial = (Trial){.number = number, .status = STATUS_OK};
-        }
-        Sample *sample = ARENA_APPEND(arena, trial->samples, trial->sample_count);
-        sample->metric = column_text(&query, arena);
-        sample->unit = column_text(&query, arena);
-        sample->better = column_text(&query, arena);
-        sample->value = column_number(&query);
-        sample->summary = column_json(&query, arena, VALUE_MAP);
-        if (!sample->summary->length) sample->summary = NULL;
-    }
-    return query_finish(&query, error);
+bool store_add_point(Store *store, const char *key, int64_t position, const Point *point, Error *error) {
+    Query query = query_start(store, "INSERT INTO point VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    bind_text(&query, key);
+    bind_integer(&query, point->run_row);
+    bind_integer(&query, position);
+    const char *texts[] = {point->device, point->variant, point->metric, point->unit, point->better};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) bind_text(&query, texts[i]);
+    bind_number(&query, point->value);
+    return query_run(&query, error);
 }
 
-bool store_each_measured(Store *store, const char *key, MeasuredVisitor *visit, void *context, Error *error) {
+bool store_renew_points(Store *store, const Run *run, Error *error) {
+    Query old =
+        query_start(store, "DELETE FROM point WHERE run = ?1 AND key IN (SELECT key FROM \"case\" WHERE run = ?1)");
+    bind_integer(&old, run->row);
+    if (!query_run(&old, error)) return false;
+    Query mark = query_start(store, "UPDATE run SET has_points = 1 WHERE row = ?");
+    bind_integer(&mark, run->row);
+    return query_run(&mark, error);
+}
+
+bool store_each_point(Store *store, const char *key, PointVisitor *visit, void *context, Error *error) {
     Query query =
-        query_start(store, "SELECT run, row, parent, device, variant FROM \"case\" WHERE key = ? ORDER BY row");
+        query_start(store, "SELECT run, device, variant, metric, unit, better, value FROM point WHERE key = ?");
     bind_text(&query, key);
-    Arena *arena = arena_new();
-    bool ok = true;
-    for (; ok && query_next(&query); arena_reset(arena)) {
-        int64_t run_row = column_integer(&query, 0);
-        Case subject = {.warnings = value_list(arena)};
-        subject.row = column_integer(&query, 0);
-        subject.parent_row = column_integer(&query, 0);
-        subject.device = column_text(&query, arena);
-        subject.variant = column_text(&query, arena);
-        ok = read_counted(store, &subject, arena, error);
-        if (ok) visit(context, run_row, &subject, arena);
+    while (query_next(&query)) {
+        Point point = {.run_row = column_integer(&query, 0)};
+        const char **texts[] = {&point.device, &point.variant, &point.metric, &point.unit, &point.better};
+        for (size_t i = 0; i < COUNT_OF(texts); i++) *texts[i] = column_borrowed(&query);
+        point.value = column_number(&query);
+        visit(context, point);
     }
-    arena_free(arena);
-    return query_finish(&query, error) && ok;
+    return query_finish(&query, error);
 }

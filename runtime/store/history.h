@@ -3,13 +3,24 @@
 #include "store/store.h"
 
 /* The oldest first, by when they were measured: an import may be older than the runs stored before it.
-   Only the row, id, name, time, labels, environment, devices and variants are filled in. */
+   Only the row, id, name, time, labels, environment, devices, variants and has_points are filled in. */
 bool store_read_timeline(Store *store, Arena *arena, Run **runs, size_t *count, Error *error);
 
 /* Moves *key, which starts as "", to the next case key, or to NULL after the last. `named` gets the id, class and
    method of the last case stored with it. */
 bool store_next_key(Store *store, Arena *arena, const char **key, Case *named, Error *error);
 
-/* The case has its device, its variant and the numbers of its trials that count. It lives in `arena` for the visit. */
-typedef void MeasuredVisitor(void *context, int64_t run_row, Case *subject, Arena *arena);
-bool store_each_measured(Store *store, const char *key, MeasuredVisitor *visit, void *context, Error *error);
+/* The figure that stands for one metric of one case in one run. */
+typedef struct {
+    int64_t run_row;
+    const char *device, *variant, *metric, *unit, *better;
+    double value;
+} Point;
+
+/* Drops the run's points and sets its `has_points`, until it is next updated. Add the new ones in the same transaction.
+ */
+bool store_renew_points(Store *store, const Run *run, Error *error);
+bool store_add_point(Store *store, const char *key, int64_t position, const Point *point, Error *error);
+
+typedef void PointVisitor(void *context, Point point); /* its texts last for the visit */
+bool store_each_point(Store *store, const char *key, PointVisitor *visit, void *context, Error *error);

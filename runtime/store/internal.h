@@ -38,6 +38,7 @@ void bind_json(Query *query, const Value *container); /* an empty one is NULL */
 bool query_next(Query *query);
 int64_t column_integer(Query *query, int64_t absent);
 double column_number(Query *query);
+const char *column_borrowed(Query *query); /* until the next row */
 const char *column_text(Query *query, Arena *arena);
 Value *column_json(Query *query, Arena *arena, ValueKind kind); /* NULL gives an empty one */
 bool query_finish(Query *query, Error *error);

@@ -73,12 +73,14 @@ double column_number(Query *query) {
     return is_null(query, column) ? NAN : sqlite3_column_double(query->statement, column);
 }
 
-const char *column_text(Query *query, Arena *arena) {
-    return arena_text(arena, (const char *)sqlite3_column_text(query->statement, query->next_column++));
+const char *column_borrowed(Query *query) {
+    return (const char *)sqlite3_column_text(query->statement, query->next_column++);
 }
 
+const char *column_text(Query *query, Arena *arena) { return arena_text(arena, column_borrowed(query)); }
+
 Value *column_json(Query *query, Arena *arena, ValueKind kind) {
-    const char *text = (const char *)sqlite3_column_text(query->statement, query->next_column++);
+    const char *text = column_borrowed(query);
     if (!text) return value_new(arena, kind);
     Error unused;
     const Value *value = json_parse(arena, text, strlen(text), &unused);

@@ -5,7 +5,8 @@ static const char *const MIGRATIONS[] = {
     "CREATE TABLE run ("
     "  row INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL, source TEXT, status TEXT NOT NULL,"
     "  started INTEGER NOT NULL, seed INTEGER NOT NULL,"
-    "  labels TEXT, environment TEXT, vars TEXT, devices TEXT, phases TEXT, variants TEXT, warnings TEXT);"
+    "  labels TEXT, environment TEXT, vars TEXT, devices TEXT, phases TEXT, variants TEXT, warnings TEXT,"
+    "  has_points INTEGER NOT NULL DEFAULT 0);"
     "CREATE TABLE plan (run INTEGER PRIMARY KEY REFERENCES run ON DELETE CASCADE, json TEXT NOT NULL);"
     "CREATE TABLE \"case\" ("
     "  row INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES run ON DELETE CASCADE,"
@@ -30,7 +31,14 @@ static const char *const MIGRATIONS[] = {
     /* As series.h packs them. Apart from the samples, so that reading those never wades through these. */
     "CREATE TABLE series (row INTEGER PRIMARY KEY, decimals INTEGER NOT NULL, numbers BLOB NOT NULL);"
     "CREATE TRIGGER drop_series AFTER DELETE ON sample"
-    "  BEGIN DELETE FROM series WHERE row IN (old.series, old.steps); END;",
+    "  BEGIN DELETE FROM series WHERE row IN (old.series, old.steps); END;"
+    /* Derived from the trials, and clustered by key, so that one case's history is a few pages. */
+    "CREATE TABLE point ("
+    "  key TEXT NOT NULL, run INTEGER NOT NULL, position INTEGER NOT NULL, device TEXT, variant TEXT,"
+    "  metric TEXT NOT NULL, unit TEXT, better TEXT, value REAL NOT NULL,"
+    "  PRIMARY KEY (key, run, position)) WITHOUT ROWID;"
+    "CREATE TRIGGER drop_points AFTER DELETE ON \"case\""
+    "  BEGIN DELETE FROM point WHERE key = old.key AND run = old.run; END;",
 };
 
 static bool read_version(Store *store, int64_t *version, Error *error) {

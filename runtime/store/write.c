@@ -42,9 +42,9 @@ bool store_add_run(Store *store, Run *run, const char *plan, Error *error) {
 }
 
 bool store_update_run(Store *store, const Run *run, Error *error) {
-    Query query =
-        query_start(store, "UPDATE run SET status = ?, labels = ?, environment = ?, vars = ?, devices = ?,"
-                           " phases = ?, variants = ?, warnings = ?, name = ?, started = ?, seed = ? WHERE id = ?");
+    Query query = query_start(store, "UPDATE run SET status = ?, labels = ?, environment = ?, vars = ?, devices = ?,"
+                                     " phases = ?, variants = ?, warnings = ?, name = ?, started = ?, seed = ?,"
+                                     " has_points = 0 WHERE id = ?");
     bind_run_state(&query, run);
     return query_run(&query, error);
 }

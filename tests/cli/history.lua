@@ -130,4 +130,19 @@ t.test("under --against, the working tree continues the plain line", function(bo
   t.same({ #lines, #lines[1].values }, { 1, 2 })
 end)
 
+t.test("a killed run counts with the trials it has, and with all of them once it is resumed", function(box)
+  box:write(
+    "bench.sh",
+    [[
+    if [ "$1" = 3 ] && mkdir killed; then kill -9 "$(cat pid)"; sleep 5; fi
+    echo "{\"name\": \"score\", \"value\": $1}" > "$TARE_METRICS"
+  ]]
+  )
+  box:write("tare.yaml", "trials: 5\nbenchmarks: {A: {methods: {b: 'sh bench.sh {{trial}}'}}}")
+  box:sh("sh -c 'echo $$ > pid; exec tare run'; exit $?", 137)
+  t.same(history(box, "--metric", "score").lines[1].values, { 1.5 })
+  box:sh "tare run --resume && tare run --resume && tare run --trials 1"
+  t.same(history(box, "--metric", "score").lines[1].values, { 3, 1 })
+end)
+
 t.finish()
