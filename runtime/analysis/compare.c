@@ -45,6 +45,15 @@ static bool is_declared(const Column *column) {
            text_index(column->name, (const char *[]){"method_time", "service_memory", NULL}) < 0;
 }
 
+static bool is_chosen(const Family *family, const Column *column) {
+    const Value *named = rule(family->cases, "compare", "metrics");
+    return named ? list_has(named, column->name) : is_declared(column);
+}
+
+bool has_number(const Case *analysed, const char *metric) {
+    return isfinite(summary_centre(value_get(analysed->metrics, metric)));
+}
+
 /* The metrics of a family that are to be judged. */
 Subject *choose_subjects(Family *family, size_t *count) {
     const Value *named = rule(family->cases, "compare", "metrics");
@@ -54,7 +63,7 @@ Subject *choose_subjects(Family *family, size_t *count) {
         Columns columns = columns_gather(family->arena, member);
         if (member == family->cases) fallback.column = columns_find(&columns, "wall_time");
         for (size_t i = 0; i < columns.count; i++)
-            if (named ? list_has(named, columns.items[i].name) : is_declared(&columns.items[i]))
+            if (is_chosen(family, &columns.items[i]))
                 *ARENA_APPEND(family->arena, chosen, *count) = (Subject){member, &columns.items[i]};
     }
     if (!named && !*count && fallback.column) *ARENA_APPEND(family->arena, chosen, *count) = fallback;
@@ -78,13 +87,20 @@ static void keep_control(Comparer *comparer, Family *family) {
     *comparer = (Comparer){.arena = arena,
                            .side = arena_text(arena, value_to_text(arena, rule(family->cases, "pairing", "side"))),
                            .positions = value_map(arena),
+                           .ids = arena_allocate(arena, family->count * sizeof *comparer->ids),
                            .is_finished = family->cases->status == STATUS_OK};
     for (Case *member = family->cases; member < family->cases + family->count; member++) {
         if (!is_sound(member) && member->status != STATUS_SKIPPED && case_is_excused(member))
             warnings_add(member->warnings, "the control did not pass, so there is no verdict");
         if (!is_sound(member) || !is_sound(family->cases)) continue;
         Columns columns = columns_gather(arena, member);
-        for (size_t i = 0; i < columns.count; i++) columns.items[i].unit = arena_text(arena, columns.items[i].unit);
+        for (size_t i = 0; i < columns.count; i++) {
+            Column *column = &columns.items[i];
+            column->name = arena_text(arena, column->name);
+            column->unit = arena_text(arena, column->unit);
+            column->better = arena_text(arena, column->better);
+        }
+        comparer->ids[comparer->member_count] = arena_text(arena, member->id);
         value_put_number(comparer->positions, name_within(family, member), (double)comparer->member_count);
         *ARENA_APPEND(arena, comparer->members, comparer->member_count) = columns;
     }
@@ -174,6 +190,40 @@ void warn_of_absent(Family *family, const Subject *subjects, size_t count) {
             warnings_add(family->cases->warnings, arena_format(family->arena, "there is no metric \"%s\" to compare",
                                                                value_to_text(family->arena, value_at(named, i))));
     }
+    /* So would an exact one that the default choice passes over. */
+    const Value *exact = rule(family->cases, "compare", "exact");
+    for (size_t i = 0; !named && i < value_count(exact); i++) {
+        const char *metric = value_to_text(family->arena, value_at(exact, i));
+        bool is_reported = false, is_judged = false;
+        for (size_t j = 0; j < family->count; j++) is_reported |= has_number(&family->cases[j], metric);
+        for (size_t j = 0; j < count; j++) is_judged |= text_equal(subjects[j].column->name, metric);
+        if (is_reported && !is_judged)
+            warnings_add(family->cases->warnings,
+                         arena_format(family->arena,
+                                      "%s is `exact`, but has no verdict unless `compare.metrics` names it", metric));
+    }
+}
+
+/* What only the control reports would otherwise leave the gate unnoticed. */
+static void warn_of_vanished(const Comparer *comparer, Family *family) {
+    Arena *arena = family->arena;
+    const Case **partners = arena_allocate(arena, comparer->member_count * sizeof *partners);
+    for (const Case *member = family->cases; member < family->cases + family->count; member++) {
+        const Value *position = value_get(comparer->positions, name_within(family, member));
+        if (position) partners[(size_t)position->number] = member;
+    }
+    for (size_t i = 0; i < comparer->member_count; i++) {
+        const Case *own = partners[i];
+        if (!own)
+            warnings_add(family->cases->warnings,
+                         arena_format(arena, "%s has no verdict, since only the control reports it", comparer->ids[i]));
+        for (size_t j = 0; own && own->status == STATUS_OK && j < comparer->members[i].count; j++) {
+            const Column *column = &comparer->members[i].items[j];
+            if (column->count && is_chosen(family, column) && !has_number(own, column->name))
+                warnings_add(own->warnings,
+                             arena_format(arena, "%s has no verdict, since only the control reports it", column->name));
+        }
+    }
 }
 
 void comparer_add(Comparer *comparer, Family *family, Value *comparisons) {
@@ -184,6 +234,7 @@ void comparer_add(Comparer *comparer, Family *family, Value *comparisons) {
     size_t count;
     const Subject *subjects = choose_subjects(family, &count);
     warn_of_absent(family, subjects, count);
+    if (family->cases->status == STATUS_OK) warn_of_vanished(comparer, family);
     for (size_t i = 0; i < count; i++)
         if (is_sound(subjects[i].member)) compare(comparer, family, &subjects[i], count, comparisons);
 }

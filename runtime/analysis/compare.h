@@ -10,6 +10,7 @@ typedef struct {
     const char *side;
     Value *positions; /* of the control's family in `members`, by their names within it */
     Columns *members;
+    const char **ids; /* of those members */
     size_t member_count;
     bool is_finished;
 } Comparer;
@@ -35,3 +36,4 @@ bool is_sound(const Case *subject);
 Subject *choose_subjects(Family *family, size_t *count);
 Design design_for(const Subject *subject, size_t subject_count);
 void warn_of_absent(Family *family, const Subject *subjects, size_t count);
+bool has_number(const Case *analysed, const char *metric);

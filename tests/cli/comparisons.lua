@@ -85,6 +85,17 @@ t.test("the values of a parameter are held against the control's, child by child
   t.same(fields(result, "verdict"), { "worse", "better", "worse", "better" })
 end)
 
+t.test("a child or a metric that only the control reports is told of", function(box)
+  box:write(
+    "emit",
+    [[say() { echo "{\"case\": \"$1\", \"name\": \"$2\", \"value\": 1, \"better\": \"lower\"}" >> "$TARE_METRICS"; }
+    say kept cost; [ $1 = new ] || { say kept size; say gone cost; }]]
+  )
+  local result = box:run(VARIANTS .. 'trials: 1\nbenchmarks: {A: {methods: {m: "sh emit {{variant}}"}}}')
+  t.holds(table.concat(result:case("A.m", "new").warnings), "A.m/gone has no verdict")
+  t.holds(table.concat(result:case("A.m/kept", "new").warnings), "size has no verdict")
+end)
+
 t.test("trials: auto stops on the precision, the budget or the max", function(box)
   local result = box:run(COST .. [[
 
