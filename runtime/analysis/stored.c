@@ -30,7 +30,10 @@ typedef struct {
 /* A case of the treatment. */
 typedef struct {
     const char *id, *device, *variant, *name;
-    bool is_failing, is_in_control, failed_in_control, forbids_worse;
+    Status status;
+    bool is_parent, is_in_control, failed_in_control, forbids_worse;
+    bool awaits_control; /* the control has no numbers for it, and an earlier run may */
+    Value *reported;     /* has a key for each metric with a number */
     Track *tracks;
     size_t track_count;
 } Tracked;
@@ -39,11 +42,11 @@ typedef struct {
     Arena *arena;
     Run *run; /* the treatment */
     Side control, treatment;
-    bool fails_on_worse;
+    bool fails_on_worse, has_gating_verdict;
     Value *positions; /* in `cases`, by key */
     Tracked *cases;
     size_t case_count, reading; /* the position of the run that is being read */
-    Buffer vanished, failing;
+    Buffer vanished, failing, skipped;
 } Ledger;
 
 static const Run *run_at(const Ledger *ledger, size_t position) {
@@ -53,9 +56,18 @@ static const Run *run_at(const Ledger *ledger, size_t position) {
 
 static const char *device_of(const Case *subject) { return subject->device ? subject->device : "local"; }
 
-static const char *key_of(Arena *arena, const Case *subject) {
+/* As in a history, the working tree of `--against` continues the plain runs, and its revision is no part of them. */
+static bool is_against(const Run *run) {
+    return value_count(run->variants) == 2 && text_equal(value_at(run->variants, 1)->text, "working tree");
+}
+
+static bool is_old_revision(const Run *run, const Family *family) {
+    return is_against(run) && !text_equal(family->cases->variant, "working tree");
+}
+
+static const char *key_of(Arena *arena, const Run *run, const Case *subject) {
     return arena_format(arena, "%s\n%s\n%s", case_key(arena, subject), device_of(subject),
-                        subject->variant ? subject->variant : "");
+                        subject->variant && !is_against(run) ? subject->variant : "");
 }
 
 static const char *name_of(Arena *arena, const Case *subject) {
@@ -77,6 +89,7 @@ static bool track_family(void *context, Family *family, Error *error) {
     (void)error;
     Ledger *ledger = context;
     Arena *arena = ledger->arena;
+    if (is_old_revision(ledger->run, family)) return true;
     family_analyse(ledger->run, family);
     size_t first = ledger->case_count, count, run_count = ledger->control.count + ledger->treatment.count;
     const Value *rules = family->cases->rules;
@@ -84,13 +97,20 @@ static bool track_family(void *context, Family *family, Error *error) {
         value_get_flag(rules, "gate", true) &&
         (ledger->fails_on_worse || text_equal(value_get_text(value_get(rules, "compare"), "fail_on"), "worse"));
     for (const Case *member = family->cases; member < family->cases + family->count; member++) {
-        value_put_number(ledger->positions, key_of(family->arena, member), (double)ledger->case_count);
+        value_put_number(ledger->positions, key_of(family->arena, ledger->run, member), (double)ledger->case_count);
+        Value *reported = value_map(arena);
+        for (size_t i = 0; i < value_count(member->metrics); i++) {
+            const char *metric = value_key_at(member->metrics, i)->text;
+            if (has_number(member, metric)) value_put_number(reported, metric, 1);
+        }
         *ARENA_APPEND(arena, ledger->cases, ledger->case_count) =
             (Tracked){.id = arena_text(arena, member->id),
                       .device = arena_text(arena, member->device),
                       .variant = arena_text(arena, member->variant),
                       .name = name_of(arena, member),
-                      .is_failing = !is_sound(member) && member->status != STATUS_SKIPPED,
+                      .status = is_sound(member) && !is_sound(family->cases) ? family->cases->status : member->status,
+                      .is_parent = member == family->cases,
+                      .reported = reported,
                       .forbids_worse = forbids_worse};
     }
     const Subject *subjects = choose_subjects(family, &count);
@@ -124,22 +144,51 @@ static void read_median(const Ledger *ledger, const Case *member, Track *track, 
                                   track->metric, unit ? unit : "", track->unit ? track->unit : ""));
 }
 
+static Tracked *find_tracked(const Ledger *ledger, const Run *run, const Case *member, Arena *arena) {
+    const Value *position = value_get(ledger->positions, key_of(arena, run, member));
+    return position ? &ledger->cases[(size_t)position->number] : NULL;
+}
+
+static bool has_failed(Status status) {
+    return status == STATUS_FAILED || status == STATUS_TIMEOUT || status == STATUS_ERROR;
+}
+
+static void note_vanished_metrics(Ledger *ledger, const Run *control, Family *family) {
+    size_t count;
+    const Subject *subjects = choose_subjects(family, &count);
+    for (size_t i = 0; i < count; i++) {
+        const Tracked *tracked = find_tracked(ledger, control, subjects[i].member, family->arena);
+        const char *metric = subjects[i].column->name;
+        if (tracked && tracked->status == STATUS_OK && has_number(subjects[i].member, metric) &&
+            !value_get(tracked->reported, metric))
+            add_name(&ledger->vanished, arena_format(family->arena, "%s of %s", metric, tracked->name));
+    }
+}
+
 static bool read_family(void *context, Family *family, Error *error) {
     (void)error;
     Ledger *ledger = context;
     bool is_named_control = ledger->reading + 1 == ledger->control.count;
-    family_analyse(run_at(ledger, ledger->reading), family);
+    const Run *run = run_at(ledger, ledger->reading);
+    if (is_old_revision(run, family)) return true;
+    family_analyse(run, family);
+    if (is_named_control) note_vanished_metrics(ledger, run, family);
     for (const Case *member = family->cases; member < family->cases + family->count; member++) {
-        const Value *position = value_get(ledger->positions, key_of(family->arena, member));
-        if (!position && is_named_control) add_name(&ledger->vanished, name_of(family->arena, member));
-        if (!position) continue;
-        Tracked *tracked = &ledger->cases[(size_t)position->number];
+        Tracked *tracked = find_tracked(ledger, run, member, family->arena);
+        if (!tracked && is_named_control) add_name(&ledger->vanished, name_of(family->arena, member));
+        if (!tracked) continue;
         tracked->is_in_control |= is_named_control;
         if (!is_sound(member) || !is_sound(family->cases)) {
-            tracked->failed_in_control |= is_named_control;
+            tracked->failed_in_control |= is_named_control && has_failed(member->status);
+            /* A parent that broke may not have reported its children at all. */
+            for (Tracked *own = tracked; is_named_control && own < ledger->cases + ledger->case_count; own++) {
+                if (own != tracked && (own->is_parent || !tracked->is_parent)) break;
+                own->awaits_control = own->track_count > 0;
+            }
             continue;
         }
-        if (is_named_control && tracked->is_failing) add_name(&ledger->failing, tracked->name);
+        if (is_named_control && has_failed(tracked->status)) add_name(&ledger->failing, tracked->name);
+        if (is_named_control && tracked->status == STATUS_SKIPPED) add_name(&ledger->skipped, tracked->name);
         for (size_t i = 0; i < tracked->track_count; i++)
             read_median(ledger, member, &tracked->tracks[i], family->arena);
     }
@@ -172,6 +221,7 @@ static bool read_runs(Store *store, Ledger *ledger, Error *error) {
     for (size_t i = 0; i < ledger->case_count; i++)
         if (!ledger->cases[i].is_in_control) add_name(&added, ledger->cases[i].name);
     warn_of_list(ledger, "newly failing", &ledger->failing);
+    warn_of_list(ledger, "newly skipped", &ledger->skipped);
     warn_of_list(ledger, "new", &added);
     warn_of_list(ledger, "vanished", &ledger->vanished);
     return ok;
@@ -185,7 +235,7 @@ static size_t close_gaps(double *values, size_t count) {
     return kept;
 }
 
-static void add_comparison(const Ledger *ledger, const Tracked *tracked, const Track *track, const char *kind) {
+static void add_comparison(Ledger *ledger, const Tracked *tracked, const Track *track, const char *kind) {
     if (!track->control_count && tracked->is_in_control)
         warnings_add(ledger->run->warnings,
                      arena_format(ledger->arena, "%s: %s has no verdict, since %s has no numbers to hold it against",
@@ -209,18 +259,21 @@ static void add_comparison(const Ledger *ledger, const Tracked *tracked, const T
     value_put_number(map, "treatment_runs", (double)track->treatment_count);
     value_put_text(map, "verdict", verdict_name(track->found.verdict));
     value_push(ledger->run->comparisons, map);
+    ledger->has_gating_verdict |= tracked->forbids_worse;
     ledger->run->fails_on_verdict |= tracked->forbids_worse && track->found.verdict == VERDICT_WORSE;
 }
 
-/* A gate must not pass for want of a verdict. A control that failed is excused, since the change may be the cure. */
-static void check_gate(const Ledger *ledger) {
-    if (ledger->run->comparisons->length) return;
+/* A gate must not pass for want of a verdict. A control that failed is excused, since the change may be the cure.
+   `is_failure_gated` says that a treatment which did not pass has an exit code of its own. */
+static void check_gate(const Ledger *ledger, bool is_failure_gated) {
+    if (ledger->has_gating_verdict) return;
     for (size_t i = 0; i < ledger->case_count; i++) {
         const Tracked *tracked = &ledger->cases[i];
-        ledger->run->lacks_verdict |= tracked->forbids_worse && tracked->track_count && !tracked->failed_in_control;
-    }
-    if (ledger->run->lacks_verdict)
+        if (!tracked->forbids_worse || !tracked->is_parent || (is_failure_gated && tracked->status != STATUS_OK))
+            continue;
         warnings_add(ledger->run->warnings, "`fail_on` asks for a verdict, but no metric could be compared");
+        ledger->run->lacks_verdict |= !tracked->failed_in_control || tracked->status != STATUS_OK;
+    }
 }
 
 /* The run alone. `reference` is what found it. */
@@ -262,7 +315,48 @@ static bool widen_sides(Store *store, Ledger *ledger, Error *error) {
     return true;
 }
 
-static void judge_unpaired(const Ledger *ledger) {
+static bool lacks_control(const Ledger *ledger) {
+    for (size_t i = 0; i < ledger->case_count; i++)
+        if (ledger->cases[i].awaits_control) return true;
+    return false;
+}
+
+static bool fill_family(void *context, Family *family, Error *error) {
+    (void)error;
+    Ledger *ledger = context;
+    const Run *run = ledger->control.runs;
+    if (is_old_revision(run, family)) return true;
+    family_analyse(run, family);
+    for (const Case *member = family->cases; member < family->cases + family->count; member++) {
+        Tracked *tracked = find_tracked(ledger, run, member, family->arena);
+        if (!tracked || !tracked->awaits_control || !is_sound(member) || !is_sound(family->cases)) continue;
+        tracked->awaits_control = false;
+        for (size_t i = 0; i < tracked->track_count; i++)
+            read_median(ledger, member, &tracked->tracks[i], family->arena);
+        warn_of_machine(ledger, run);
+        warnings_add(ledger->run->warnings,
+                     arena_format(family->arena, "what did not pass in the newest run of %s is held against run %.8s",
+                                  ledger->control.name, run->id));
+    }
+    return true;
+}
+
+/* One broken run must not open the gate, so a label stands for the last run in which each case passed. */
+static bool fill_control(Store *store, Ledger *ledger, Error *error) {
+    Side earlier = ledger->control;
+    if (!earlier.key || earlier.count > 1 || !lacks_control(ledger)) return true;
+    if (!add_earlier_runs(store, &earlier, ledger->arena, error)) return false;
+    ledger->reading = 0;
+    for (size_t i = earlier.count; i-- && lacks_control(ledger);) {
+        ledger->control.runs = &earlier.runs[i];
+        if (earlier.runs[i].row != ledger->run->row &&
+            !store_each_family(store, ledger->control.runs, 0, READ_TRIALS, fill_family, ledger, error))
+            return false;
+    }
+    return true;
+}
+
+static void judge_unpaired(Ledger *ledger) {
     double *chances = NULL;
     size_t count = 0;
     for (size_t i = 0; i < ledger->case_count; i++)
@@ -272,7 +366,13 @@ static void judge_unpaired(const Ledger *ledger) {
             track->control_count = close_gaps(track->medians, ledger->control.count);
             track->treatment_count = close_gaps(treatment, ledger->treatment.count);
             if (!track->control_count || !track->treatment_count) continue;
-            track->found = stats_unpaired(track->medians, track->control_count, treatment, track->treatment_count,
+            const double *control = track->medians;
+            if (track->design.is_exact) { /* it has no noise, so older runs could only outvote a real change */
+                control += track->control_count - 1;
+                treatment += track->treatment_count - 1;
+                track->control_count = track->treatment_count = 1;
+            }
+            track->found = stats_unpaired(control, track->control_count, treatment, track->treatment_count,
                                           &track->design, &track->chance);
             if (!isnan(track->chance)) *ARENA_APPEND(ledger->arena, chances, count) = track->chance;
         }
@@ -298,9 +398,11 @@ bool stored_compare(Store *store, const char *control, const char *treatment, bo
                      .treatment = side_new(arena, treatment, run),
                      .fails_on_worse = fails_on_worse};
     run->hides_pairs = true;
-    if (!widen_sides(store, &ledger, error) || !read_runs(store, &ledger, error)) return false;
+    if (!widen_sides(store, &ledger, error) || !read_runs(store, &ledger, error) ||
+        !fill_control(store, &ledger, error))
+        return false;
     judge_unpaired(&ledger);
-    check_gate(&ledger);
+    check_gate(&ledger, false);
     return true;
 }
 
@@ -361,6 +463,6 @@ bool stored_judge_by_baseline(Store *store, Arena *arena, Run *run, Error *error
                              own->runs->row == baseline.row);
             add_comparison(&ledger, &ledger.cases[i], track, "history");
         }
-    check_gate(&ledger);
+    check_gate(&ledger, true);
     return true;
 }

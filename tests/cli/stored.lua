@@ -119,4 +119,50 @@ t.test("a gate does not pass for want of a verdict", function(box)
   box:tare { code = 3, "compare", "latest~1", "latest", "--fail-on", "worse" }
 end)
 
+t.test("nor for a misspelt metric, a broken treatment, or the verdict of a case that does not gate", function(box)
+  local function held(recipe, run_code)
+    box:run "{trials: 1, benchmarks: {A: {methods: {one: 'true'}}}}"
+    box:run("trials: 1\n" .. recipe, { code = run_code, "--baseline", "latest", "--fail-on", "worse" })
+    box:tare { code = 3, "compare", "latest~1", "latest", "--fail-on", "worse" }
+  end
+  held("benchmarks: {A: {compare: {metrics: wall_tiem}, methods: {one: 'true'}}}", 3)
+  held("benchmarks: {A: {methods: {one: 'false'}}}", 1)
+  held("benchmarks: {A: {methods: {one: {run: 'true', gate: false}, two: 'true'}}}", 3)
+end)
+
+t.test("a label whose newest run failed stands for the last that passed", function(box)
+  prepare(box)
+  store(box, "b=main", { 100 })
+  box:tare { "run", "--label", "b=main", "--set", "value=broken", code = 1 }
+  box:sh "SIZE=60 tare run --label b=topic"
+  local result = box:result { code = 4, "compare", "b=main", "b=topic", "--fail-on", "worse" }
+  t.near(result.comparisons[2].ratio, 1.2, 1e-9)
+  t.holds(warnings(result), "did not pass in the newest run of b=main")
+  t.holds(warnings(box:result { "compare", "latest~1", "latest", "--fail-on", "worse" }), "no metric could")
+end)
+
+t.test("older runs do not outvote the newest value of an exact metric", function(box)
+  prepare(box)
+  store(box, "b=main", { 100, 101, 102, 103, 104 })
+  store(box, "b=topic", { 100, 101, 102, 103 })
+  box:sh "SIZE=60 tare run --label b=topic"
+  t.near(box:result({ code = 4, "compare", "b=main", "b=topic", "--fail-on", "worse" }).comparisons[2].ratio, 1.2, 1e-9)
+end)
+
+t.test("the working tree of --against continues the plain runs", function(box)
+  prepare(box)
+  box:sh "git init -qb main; git add tare.yaml work.sh; git commit -qm c; tare run; SIZE=60 tare run --against main"
+  local result = box:result { code = 4, "compare", "latest~1", "latest", "--fail-on", "worse" }
+  t.same(t.pluck(result.comparisons, "variant"), { "working tree", "working tree" })
+  t.lacks(warnings(result), "since")
+  t.same(verdicts(box:result { "compare", "latest", "latest~1" }), "inconclusive better")
+end)
+
+t.test("a metric that vanishes, or is exact but not compared, is told of", function(box)
+  prepare(box)
+  box:sh [[tare run; sed -i '$s/, "better": "lower"//' work.sh; tare run; sed -i '$d' work.sh; tare run]]
+  t.holds(warnings(box:result { "compare", "latest~2", "latest~1" }), "size is `exact`, but has no verdict")
+  t.holds(warnings(box:result { "compare", "latest~2", "latest" }), "vanished", "size of Job.work")
+end)
+
 t.finish()
