@@ -45,7 +45,9 @@ static int execute(Invocation *invocation, Job *job) {
     interrupt_set_cleaning(was_cleaning);
     interrupt_defer(0);
     if (!ok) invocation_fail(invocation);
-    if (run->status == STATUS_INTERRUPTED)
+    /* Only the script that gave a recipe knows whether its run is kept. */
+    if (run->status == STATUS_INTERRUPTED && invocation->recipe) message("tare: interrupted");
+    else if (run->status == STATUS_INTERRUPTED)
         message("tare: interrupted; `tare run --resume %.8s` runs the rest", run->id);
     else if (ok && run->status != STATUS_OK) message("tare: run %.8s: not every case passed", run->id);
     if (interrupt_signal()) return EXIT_SIGNAL_BASE + interrupt_signal();

@@ -92,6 +92,7 @@ t.test("an interrupt leaves nothing behind either", function(box)
     143
   )
   t.holds(box:read "log", "did not finish")
+  t.lacks(box:read "log", "resume")
   t.same(box:sh "ls -A tmp", "")
 end)
 

@@ -189,7 +189,7 @@ function M.command(workspace, seconds)
   if found then
     assert(system.write(M.resolution(found, system.clock() - start)))
   else
-    system.message("tare: the measurement did not finish; its run is not kept, so it cannot be resumed")
+    system.message("tare: the measurement did not finish")
   end
   return exit_code
 end
