@@ -26,7 +26,7 @@ bool family_is_precise(Family *family, double precision);
 /* A control among variants: its failure is only a warning, since the change may be the very cure. */
 bool case_is_excused(const Case *subject);
 
-/* What is judged, and how: stored.c goes by the same rules. */
+/* What is judged, and how: ledger.c goes by the same rules. */
 typedef struct {
     Case *member;
     const Column *column;
