@@ -41,7 +41,8 @@ static bool list_has(const Value *list, const char *text) {
 
 /* A metric that the benchmark gave, with a direction. */
 static bool is_declared(const Column *column) {
-    return column->better && column->count && !metric_is_built_in(column->name) &&
+    return column->better && (column->count || isfinite(summary_centre(column->given_summary))) &&
+           !metric_is_built_in(column->name) &&
            text_index(column->name, (const char *[]){"method_time", "service_memory", NULL}) < 0;
 }
 

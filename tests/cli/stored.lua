@@ -165,4 +165,16 @@ t.test("a metric that vanishes, or is exact but not compared, is told of", funct
   t.holds(warnings(box:result { "compare", "latest~2", "latest" }), "vanished", "size of Job.work")
 end)
 
+t.test("an import that has only summaries is compared", function(box)
+  for _, seconds in ipairs { 1, 2 } do
+    local stats = ('{"mean": %d, "median": %d, "rounds": 5}'):format(seconds, seconds)
+    box:write(
+      "in.json",
+      '{"machine_info": {}, "benchmarks": [{"name": "t", "fullname": "t", "stats": ' .. stats .. "}]}"
+    )
+    box:tare { "import", "in.json" }
+  end
+  t.near(box:result({ "compare", "latest~1", "latest" }).comparisons[1].ratio, 2, 1e-9)
+end)
+
 t.finish()
