@@ -1,9 +1,11 @@
 --- The run as Markdown. Each section is a function of its own, for other reporters to use.
 local escape = require "tare.escape"
 local overview = require "tare.overview"
+local pivot = require "tare.pivot"
 local verdicts = require "tare.verdicts"
 
-local M = { ignores_series = true, options = { title = "any", metrics = "string|table", log_lines = "integer" } }
+local M =
+  { ignores_series = true, options = pivot.options { title = "any", metrics = "string|table", log_lines = "integer" } }
 
 ---@param result tare.Result
 ---@param title? any
@@ -19,12 +21,17 @@ function M.heading(result, title)
   )
 end
 
+--- The pivots that the options ask for, or else the tables of all cases.
 ---@param result tare.Result
----@param metrics? string|string[]
+---@param given? table<string, any> a reporter's options
 ---@return string
-function M.figures(result, metrics)
+function M.figures(result, given)
   local parts = {}
-  for i, figures in ipairs(overview.tables(result, metrics)) do
+  for i, made in ipairs(pivot.tables(result, given or {})) do
+    parts[i] = ("\n**%s**\n\n%s"):format(escape.markdown(made.caption), made:markdown())
+  end
+  if #parts > 0 then return table.concat(parts) end
+  for i, figures in ipairs(overview.tables(result, (given or {}).metrics)) do
     parts[i] = "\n" .. figures:markdown()
   end
   return table.concat(parts) .. "\n" .. overview.LEGEND .. "\n"
@@ -69,7 +76,7 @@ function M.report(result, ctx)
   local given = ctx.options
   ctx:write(
     M.heading(result, given.title),
-    M.figures(result, given.metrics),
+    M.figures(result, given),
     M.comparisons(result),
     M.failures(result, given.log_lines),
     M.warnings(result)

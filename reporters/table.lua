@@ -1,11 +1,15 @@
 --- The run for a terminal: its figures and verdicts, then what failed and why, then its warnings.
 local overview = require "tare.overview"
+local pivot = require "tare.pivot"
 local tables = require "tare.table"
 local text = require "tare.text"
 local verdicts = require "tare.verdicts"
 
 ---@type tare.Reporter
-local M = { ignores_series = true, options = { metrics = "string|table", width = "integer", log_lines = "integer" } }
+local M = {
+  ignores_series = true,
+  options = pivot.options { metrics = "string|table", width = "integer", log_lines = "integer" },
+}
 
 local MOST_LOGS = 10
 
@@ -49,8 +53,13 @@ function M.report(result, ctx)
     run.name .. ", " .. overview.totals(result)
   )
   write_wrapped(ctx, "", "dim", overview.origin(run))
-  local has_spread = false
-  for _, figures in ipairs(overview.tables(result, ctx.options.metrics)) do
+  local has_spread, pivots = false, pivot.tables(result, ctx.options)
+  for _, made in ipairs(pivots) do
+    ctx:write("\n")
+    write_wrapped(ctx, "", "cyan", made.caption)
+    ctx:write(made:text(ctx))
+  end
+  for _, figures in ipairs(#pivots == 0 and overview.tables(result, ctx.options.metrics) or {}) do
     local drawn = figures:text(ctx)
     has_spread = has_spread or drawn:find("±", 1, true) ~= nil
     ctx:write("\n", drawn)

@@ -3,8 +3,8 @@ local text = require "tare.text"
 
 local M = {}
 
---- For each option, the Lua types that it may have, joined by "|"; or "any".
----@alias tare.OptionTypes table<string, string>
+--- For each option, the Lua types that it may have, joined by "|"; "any"; or a function that refuses a bad value.
+---@alias tare.OptionTypes table<string, string|fun(value: any, key: string)>
 
 local NOUNS = {
   string = "text",
@@ -40,6 +40,17 @@ function M.keys(map)
   return keys
 end
 
+--- An option that is a list, or names joined by commas.
+---@param given string|any[]
+---@return string[]
+function M.names(given)
+  local names = {}
+  for name in (type(given) == "table" and table.concat(given, ",") or tostring(given)):gmatch("[^,]+") do
+    names[#names + 1] = name:match("^ *(.-) *$")
+  end
+  return names
+end
+
 ---@param given table<string, any>
 ---@param types? tare.OptionTypes nil accepts anything
 ---@param owner string such as 'the reporter "table"'
@@ -50,7 +61,9 @@ function M.check(given, types, owner)
     if not allowed then
       M.refuse(('%s has no option "%s"'):format(owner, key), text.suggest(key, M.keys(types)), key)
     end
-    if allowed ~= "any" and not allowed:find(type(value)) and not allowed:find(math.type(value) or type(value)) then
+    if type(allowed) == "function" then
+      allowed(value, key)
+    elseif allowed ~= "any" and not allowed:find(type(value)) and not allowed:find(math.type(value) or type(value)) then
       local wanted = allowed:gsub("%a+", NOUNS):gsub("|", ", or ")
       M.refuse(('the option "%s" of %s must be %s'):format(key, owner, wanted), nil, key)
     end

@@ -152,10 +152,7 @@ end
 ---@return string[]?
 local function chosen_metrics(result, given)
   if not given then return nil end
-  local names, known = {}, {}
-  for name in (type(given) == "table" and table.concat(given, ",") or tostring(given)):gmatch("[^,]+") do
-    names[#names + 1] = name:match("^ *(.-) *$")
-  end
+  local names, known = options.names(given), {}
   for _, case in ipairs(result.cases) do
     for name in pairs(case.metrics) do
       known[name] = true

@@ -123,10 +123,8 @@ static Line *line_for(Reader *reader, size_t position, Point *point) {
 
 static void add_point(Reader *reader, size_t position, Point point) {
     if (!wants_metric(reader->choice.metrics, point.metric)) return;
-    /* Under --against the control is another commit, and the treatment continues the line of the plain runs. */
-    const Value *variants = reader->runs[position].variants;
-    if (variants->length == 2 && text_equal(value_at(variants, 1)->text, "working tree")) {
-        if (!text_equal(point.variant, "working tree")) return;
+    if (run_is_against(&reader->runs[position])) {
+        if (!text_equal(point.variant, WORKING_TREE)) return;
         point.variant = NULL;
     }
     Line *line = line_for(reader, position, &point);

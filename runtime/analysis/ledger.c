@@ -15,18 +15,13 @@ static const Run *run_at(const Ledger *ledger, size_t position) {
 
 static const char *device_of(const Case *subject) { return subject->device ? subject->device : "local"; }
 
-/* As in a history, the working tree of `--against` continues the plain runs, and its revision is no part of them. */
-static bool is_against(const Run *run) {
-    return value_count(run->variants) == 2 && text_equal(value_at(run->variants, 1)->text, "working tree");
-}
-
 static bool is_old_revision(const Run *run, const Family *family) {
-    return is_against(run) && !text_equal(family->cases->variant, "working tree");
+    return run_is_against(run) && !text_equal(family->cases->variant, WORKING_TREE);
 }
 
 static const char *key_of(Arena *arena, const Run *run, const Case *subject) {
     return arena_format(arena, "%s\n%s\n%s", case_key(arena, subject), device_of(subject),
-                        subject->variant && !is_against(run) ? subject->variant : "");
+                        subject->variant && !run_is_against(run) ? subject->variant : "");
 }
 
 static const char *name_of(Arena *arena, const Case *subject) {

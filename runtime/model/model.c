@@ -37,6 +37,10 @@ Run run_new(Arena *arena, const char *name) {
     };
 }
 
+bool run_is_against(const Run *run) {
+    return value_count(run->variants) == 2 && text_equal(value_at(run->variants, 1)->text, WORKING_TREE);
+}
+
 void run_add_phase(Run *run, const char *phase, double seconds) {
     value_put_number(run->phases, phase, round((value_get_number(run->phases, phase, 0) + seconds) * 1e6) / 1e6);
 }

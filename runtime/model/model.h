@@ -81,6 +81,9 @@ Status status_from_name(const char *name);
 
 /* A run that starts now, with a random id and seed and empty containers. */
 Run run_new(Arena *arena, const char *name);
+/* Under --against the control is another commit, and the treatment, of this name, stands for a plain run. */
+#define WORKING_TREE "working tree"
+bool run_is_against(const Run *run);
 void run_add_phase(Run *run, const char *phase, double seconds);
 Sample sample_new(const char *metric, const char *unit, const char *better, double value);
 const Sample *trial_sample(const Trial *trial, const char *metric);

@@ -33,7 +33,7 @@ bool plan_read_variants(Planner *planner, const Value *overrides) {
     for (size_t i = 0; i < value_count(given); i++)
         add_variant(planner, value_key_at(given, i)->text, value_at(given, i), overrides);
     if (against) add_variant(planner, against, NULL, overrides);
-    if (!value_count(given)) add_variant(planner, at ? at : against ? "working tree" : NULL, NULL, overrides);
+    if (!value_count(given)) add_variant(planner, at ? at : against ? WORKING_TREE : NULL, NULL, overrides);
     if (against) {
         planner->plan->variants[0].ref = against;
         planner->plan->variants[1].ref = at;

@@ -7,7 +7,8 @@
 #include "base/number.h"
 #include "base/text.h"
 
-const char *const REDUCTION_NAMES[] = {"mean", "sum", "first", "last", "count", "min", "median", "max", "p99", NULL};
+const char *const REDUCTION_NAMES[] = {"mean", "geomean", "sum", "first", "last", "count",
+                                       "min",  "median",  "max", "p99",   NULL};
 
 /* Neumaier's sum: what each addition rounds away is kept and added at the end. */
 static double scaled_sum(const double *values, size_t count, double scale) {
@@ -93,6 +94,13 @@ Summary stats_summary(const double *values, size_t count) {
     return summary;
 }
 
+/* A zero makes it zero, and a negative value NaN. */
+static double geomean_of(const double *values, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) sum += log(values[i]);
+    return count == 1 && values[0] > 0 ? values[0] : exp(sum / (double)count);
+}
+
 bool reduction_parse(const char *name, Reduction *reduction) {
     double percent;
     if (name[0] == 'p' && number_parse(name + 1, &percent) && percent >= 0 && percent <= 100) {
@@ -111,6 +119,7 @@ double stats_reduce(const double *values, size_t count, Reduction reduction) {
     if (!count) return NAN;
     switch (reduction.kind) {
     case REDUCE_MEAN: return mean_of(values, count);
+    case REDUCE_GEOMEAN: return geomean_of(values, count);
     case REDUCE_SUM: return stats_sum(values, count);
     case REDUCE_FIRST: return values[0];
     case REDUCE_LAST: return values[count - 1];

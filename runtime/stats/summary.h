@@ -18,7 +18,15 @@ void stats_sort(double *values, size_t count);
 /* Linear between neighbours, as in NumPy and R by default. `fraction` is from 0 to 1. */
 double stats_quantile(const double *sorted, size_t count, double fraction);
 
-typedef enum { REDUCE_MEAN, REDUCE_SUM, REDUCE_FIRST, REDUCE_LAST, REDUCE_COUNT, REDUCE_QUANTILE } ReduceKind;
+typedef enum {
+    REDUCE_MEAN,
+    REDUCE_GEOMEAN,
+    REDUCE_SUM,
+    REDUCE_FIRST,
+    REDUCE_LAST,
+    REDUCE_COUNT,
+    REDUCE_QUANTILE
+} ReduceKind;
 
 /* A way to make one number of several. Zeroed, it is the mean. */
 typedef struct {
