@@ -38,6 +38,13 @@ function M.url(raw, kept)
   )
 end
 
+--- Undoes `url`.
+---@param encoded string
+---@return string
+function M.from_url(encoded)
+  return (encoded:gsub("%%(%x%x)", function(code) return string.char(tonumber(code, 16)) end))
+end
+
 --- Lines as a fenced block of Markdown, which nothing in them can close.
 ---@param lines string[]
 ---@return string

@@ -28,6 +28,13 @@ function M.refuse(message, hint, key)
   )
 end
 
+--- An error as text, with its hint on a second line.
+---@param problem any
+---@return string
+function M.describe(problem)
+  return tostring(problem) .. (type(problem) == "table" and problem.hint and "\nhint: " .. problem.hint or "")
+end
+
 ---@generic K
 ---@param map table<K, any>
 ---@return K[] sorted

@@ -274,18 +274,19 @@ end
 ---@return tare.PivotTable
 local function table_of(result, pivot)
   local data = M.compute(result, pivot)
-  local headings, width = { table.unpack(data.row_names) }, #data.row_names
+  local headings, width = { table.unpack(data.row_names) }, #data.row_names ---@type (string|tare.Column)[], integer
   for i, heading in ipairs(data.columns) do
     headings[width + i] = { heading, align = "right" }
   end
   local made = tables.new(headings) --[[@as tare.PivotTable]]
   for _, row in ipairs(data.rows) do
-    local cells = { table.unpack(row.labels) }
+    local cells = { table.unpack(row.labels) } ---@type tare.Cell[]
     for i, cell in ipairs(row.cells) do
       cells[width + i] = draw(cell, data)
     end
     made:add(cells)
   end
+  ---@type tare.Cell[], tare.Cell[]
   local summary, passing = { { pivot.summary or "geomean", style = "bold" } }, { "passing" }
   for i, total in ipairs(data.totals) do
     summary[width + i], passing[width + i] = draw(total, data, true), ("%d/%d"):format(total.passed, total.total)

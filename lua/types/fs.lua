@@ -42,6 +42,16 @@ function M.list(path) end
 ---@return "file"|"directory"|nil
 function M.kind(path) end
 
+---@param path string
+---@return integer? bytes
+function M.size(path) end
+
+--- In hexadecimal. That of a folder covers its files' names and contents.
+---@param path string
+---@param kind? "sha256"|"md5"
+---@return string?, string?
+function M.digest(path, kind) end
+
 --- When a file was last written, in seconds since 1970.
 ---@param path string
 ---@return number?

@@ -12,10 +12,15 @@ function M.width(text) end
 ---@return string start, string rest
 function M.fit(text, columns) end
 
---- One line of valid UTF-8: colour codes are dropped, and other control characters are spelt out.
+--- One line of valid UTF-8: secrets are blanked, colour codes are dropped, and other control characters are spelt out.
 ---@param text string
 ---@return string
 function M.printable(text) end
+
+--- SHA-256, in hexadecimal, of text that holds no NUL.
+---@param text string
+---@return string
+function M.digest(text) end
 
 --- A hint at the names most like a misspelt one.
 ---@param wanted string

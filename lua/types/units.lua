@@ -24,4 +24,9 @@ function M.convert(value, from, to) end
 ---@return number?
 function M.parse(text, unit) end
 
+--- Reads a time in ISO 8601, such as a run's `started`.
+---@param text? string
+---@return integer? seconds whole ones, since 1970
+function M.time(text) end
+
 return M

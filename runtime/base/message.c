@@ -49,7 +49,10 @@ void message_progress(const char *line) {
 
 void secret_add(const char *secret) {
     pthread_mutex_lock(&lock);
-    if (*secret) buffer_add(&secrets, secret, strlen(secret) + 1);
+    bool is_known = !*secret;
+    for (size_t at = 0; at < secrets.length; at += strlen(secrets.data + at) + 1)
+        is_known |= !strcmp(secrets.data + at, secret);
+    if (!is_known) buffer_add(&secrets, secret, strlen(secret) + 1);
     pthread_mutex_unlock(&lock);
 }
 

@@ -5,12 +5,27 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/message.h"
 #include "base/text.h"
+#include "store/pending.h"
 
-const CommandLine *const COMMANDS[] = {&RUN_COMMAND,    &TIME_COMMAND,    &LIST_COMMAND,   &INIT_COMMAND,
-                                       &IMPORT_COMMAND, &RUNS_COMMAND,    &REPORT_COMMAND, &COMPARE_COMMAND,
-                                       &LOGS_COMMAND,   &HISTORY_COMMAND, &BISECT_COMMAND, &GC_COMMAND,
-                                       &DOCTOR_COMMAND, &LUA_COMMAND,     &COMPAT_COMMAND, NULL};
+const CommandLine *const COMMANDS[] = {&RUN_COMMAND,
+                                       &TIME_COMMAND,
+                                       &LIST_COMMAND,
+                                       &INIT_COMMAND,
+                                       &IMPORT_COMMAND,
+                                       &RUNS_COMMAND,
+                                       &REPORT_COMMAND,
+                                       &COMPARE_COMMAND,
+                                       &LOGS_COMMAND,
+                                       &HISTORY_COMMAND,
+                                       &BISECT_COMMAND,
+                                       &RESEND_COMMAND,
+                                       &GC_COMMAND,
+                                       &DOCTOR_COMMAND,
+                                       &LUA_COMMAND,
+                                       &COMPAT_COMMAND,
+                                       NULL};
 
 Script *invocation_script(Invocation *invocation) {
     if (!invocation->script) invocation->script = script_open(invocation->workspace, command_run);
@@ -23,6 +38,21 @@ int invocation_print(Invocation *invocation, Buffer *text) {
     bool ok = write_stream(STDOUT_FILENO, text->data, text->length, &invocation->error);
     buffer_free(text);
     return ok ? 0 : invocation_fail(invocation);
+}
+
+void warn_of_pending(Store *store, Arena *arena) {
+    Value *entries = value_list(arena);
+    size_t uploads = 0;
+    store_list_pending(store, entries, &(Error){0});
+    for (size_t i = 0; i < entries->length; i++) {
+        const Value *entry = value_at(entries, i);
+        if (value_get_flag(entry, "is_claimed", false)) continue;
+        if (text_equal(value_get_text(entry, "kind"), "upload")) uploads++;
+        else
+            message("tare: warning: run %.8s left %s behind; `tare gc` cleans it up", value_get_text(entry, "run"),
+                    value_get_text(value_get(entry, "about"), "what"));
+    }
+    if (uploads) message("tare: warning: the outbox has %zu batch(es) for `tare resend`", uploads);
 }
 
 static const CommandLine *find_command(const char *name, Error *error) {

@@ -39,7 +39,7 @@ typedef struct {
 
 extern const CommandLine RUN_COMMAND, TIME_COMMAND, LIST_COMMAND, INIT_COMMAND, RUNS_COMMAND, REPORT_COMMAND,
     LOGS_COMMAND, COMPARE_COMMAND, HISTORY_COMMAND, LUA_COMMAND, IMPORT_COMMAND, COMPAT_COMMAND, GC_COMMAND,
-    DOCTOR_COMMAND, BISECT_COMMAND;
+    DOCTOR_COMMAND, BISECT_COMMAND, RESEND_COMMAND;
 extern const CommandLine *const COMMANDS[]; /* ends in NULL */
 extern const Flag COMMON_FLAGS[];
 
@@ -51,6 +51,8 @@ const Value *flag_list(const Invocation *invocation, const char *name); /* never
 Value *flag_pairs(const Invocation *invocation, const char *name);      /* a map of texts */
 /* Leaves *number alone if the flag is absent. */
 bool flag_count(Invocation *invocation, const char *name, double maximum, double *number);
+
+void warn_of_pending(Store *store, Arena *arena); /* of what no live tare is seeing to */
 
 Script *invocation_script(Invocation *invocation);
 int invocation_fail(const Invocation *invocation);                  /* prints its error, and returns the exit code */

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "fetch/cache.h"
+#include "store/pending.h"
 
 static bool read_amount(Invocation *invocation, const char *flag, const char *unit, double *amount) {
     const char *text = flag_text(invocation, flag);
@@ -18,14 +19,19 @@ static bool read_amount(Invocation *invocation, const char *flag, const char *un
 static bool trim_runs(Invocation *invocation, Store *store, int64_t before, double max_bytes, Buffer *report) {
     Arena *arena = invocation->arena;
     Value *runs = value_list(arena);
-    if (!store_list_runs(store, -1, runs, &invocation->error)) return false;
+    Value *entries = value_list(arena), *awaited = value_map(arena); /* an upload may still need a run's files */
+    if (!store_list_runs(store, -1, runs, &invocation->error) ||
+        !store_list_pending(store, entries, &invocation->error))
+        return false;
+    for (size_t i = 0; i < entries->length; i++)
+        value_put(awaited, value_get_text(value_at(entries, i), "run"), value_at(entries, i));
     bool is_dry = flag_text(invocation, "dry-run"), drops_results = flag_text(invocation, "results");
     double kept = 0, freed = 0;
     size_t log_count = 0, run_count = 0;
     for (size_t i = 0; i < runs->length; i++) {
         const Value *listed = value_at(runs, i);
         Run run = {.id = value_get_text(listed, "id")};
-        if (text_equal(value_get_text(listed, "status"), "running")) continue;
+        if (text_equal(value_get_text(listed, "status"), "running") || value_get(awaited, run.id)) continue;
         const char *directory = store_run_directory(store, &run, arena);
         bool is_old = clock_parse(value_get_text(listed, "started")) < before;
         double bytes = directory_bytes(directory);
@@ -78,8 +84,8 @@ const CommandLine GC_COMMAND = {
     .name = "gc",
     .usage = "",
     .summary = "Remove old logs and cache entries",
-    .details =
-        "Trials' output folders go with their logs. Results stay unless asked, and so does all that a run is using.\n",
+    .details = "Trials' output folders go with their logs. Results stay unless asked,\n"
+               "and so does all that a run or the outbox is using.\n",
     .examples = "  tare gc\n"
                 "  tare gc --older-than 7d --max-size 50GiB\n",
     .flags = {FLAGS},

@@ -7,7 +7,7 @@
 #include "cli/planning.h"
 
 const Flag REPORTER_FLAGS[] = {
-    {"reporter", 'r', TAKES_VALUE, "NAME[=OUTPUT]", "report with table, markdown, json or FILE.lua; may be repeated"},
+    {"reporter", 'r', TAKES_VALUE, "NAME[=OUTPUT]", "report with table, html, json, ... or FILE.lua; may be repeated"},
     {"option", 'O', TAKES_PAIR, "NAME.KEY=VALUE", "set an option of a reporter"},
     {0},
 };
@@ -48,18 +48,28 @@ static Value *choose_reporters(Invocation *invocation, const Recipe *recipe) {
     return reporters;
 }
 
-static bool set_option(Invocation *invocation, const Value *reporters, const char *target, const char *text) {
+const Value *read_option(Invocation *invocation, const char *target, const char *text, const char **name,
+                         const char **key) {
     const char *dot = strrchr(target, '.');
-    if (!dot || !dot[1]) return fail_input(&invocation->error, "-O needs NAME.KEY=VALUE, as in -O table.width=100");
-    Nearest nearest = {.wanted = arena_bytes(invocation->arena, target, (size_t)(dot - target))};
-    const Value *value =
-        strcmp(dot, ".output") ? read_typed(invocation, "-O", text, "[{") : value_text(invocation->arena, text);
+    if (!dot || !dot[1]) {
+        fail_input(&invocation->error, "-O needs NAME.KEY=VALUE, as in -O table.width=100");
+        return NULL;
+    }
+    *name = arena_bytes(invocation->arena, target, (size_t)(dot - target));
+    *key = dot + 1;
+    return strcmp(*key, "output") ? read_typed(invocation, "-O", text, "[{") : value_text(invocation->arena, text);
+}
+
+static bool set_option(Invocation *invocation, const Value *reporters, const char *target, const char *text) {
+    Nearest nearest = {0};
+    const char *key;
+    const Value *value = read_option(invocation, target, text, &nearest.wanted, &key);
     bool is_found = false;
     for (size_t i = 0; value && i < reporters->length; i++) {
         const char *name = value_get_text(value_at(reporters, i), "name");
         nearest_offer(&nearest, name);
         if (strcmp(name, nearest.wanted) != 0) continue;
-        value_put((Value *)value_get(value_at(reporters, i), "options"), dot + 1, value);
+        value_put((Value *)value_get(value_at(reporters, i), "options"), key, value);
         is_found = true;
     }
     if (is_found || !value) return is_found;

@@ -34,6 +34,7 @@ static int execute(Invocation *invocation, Job *job) {
     job->lua = script_engine_extensions(invocation->script);
     job->audience.progress = progress_show;
     job->run->labels = value_overlay(invocation->arena, job->run->labels, flag_pairs(invocation, "label"));
+    warn_of_pending(job->store, job->arena);
     bool ok = engine_run(job, &invocation->error);
     progress_clear();
     const Run *run = job->run;

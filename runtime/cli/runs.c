@@ -11,6 +11,7 @@ static int run(Invocation *invocation) {
     bool ok =
         store && store_list_runs(store, (int64_t)limit, runs, error) &&
         script_call(invocation_script(invocation), "tare.internal.listing", "runs", arguments, NULL, arena, error);
+    if (ok) warn_of_pending(store, arena);
     store_close(store);
     return ok ? 0 : invocation_fail(invocation);
 }

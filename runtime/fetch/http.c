@@ -27,6 +27,7 @@ typedef struct {
     const char *state_path;
     bool will_verify;
     Transfer *transfer;
+    FILE *upload; /* the body, if that is a file */
 
     CURL *curl; /* from here on, of one try */
     int64_t offset;
@@ -165,6 +166,13 @@ static void set_request(Exchange *exchange, const char *method, bool is_trusted)
     if (!strcmp(method, "HEAD")) curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
     if (!strcmp(method, "HEAD") || !strcmp(method, "GET")) return;
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
+    if (exchange->upload) {
+        rewind(exchange->upload);
+        curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+        curl_easy_setopt(curl, CURLOPT_READDATA, exchange->upload);
+        curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)file_size(value_get_text(request, "file")));
+        return;
+    }
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)(value_is(body, VALUE_TEXT) ? body->length : 0));
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, value_is(body, VALUE_TEXT) ? body->text : "");
 }
@@ -300,12 +308,15 @@ static bool exchange_run(Exchange *exchange, Error *error) {
 
 const Value *http_request(Arena *arena, const Value *request, Error *error) {
     Exchange exchange = {.arena = arena, .request = request, .file = -1};
-    Value *response = exchange_run(&exchange, error) ? value_map(arena) : NULL;
+    const char *path = value_get_text(request, "file");
+    bool ok = !path || (exchange.upload = fopen(path, "re")) || fail_system(error, "cannot read %s: %m", path);
+    Value *response = ok && exchange_run(&exchange, error) ? value_map(arena) : NULL;
     if (response) {
         value_put_number(response, "status", (double)exchange.status);
         value_put(response, "headers", exchange.headers);
         value_put(response, "body", value_bytes(arena, exchange.body.data, exchange.body.length));
     }
+    if (exchange.upload) fclose(exchange.upload);
     buffer_free(&exchange.body);
     return response;
 }

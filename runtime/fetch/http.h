@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/value.h"
 
-/* A request is a map: `url`, and any of `method`, `headers` (a map), `body`, `user` and `password`, `aws` (the region,
-   to sign with those two), `retries` and `timeout` (seconds without a byte). */
+/* A request is a map: `url`, and any of `method`, `headers` (a map), `body` or `file` (a path), `user` and `password`,
+   `aws` (the region, to sign with those two), `retries` and `timeout` (seconds without a byte). */
 
 typedef struct {
     _Atomic int64_t done, total; /* bytes; `total` is 0 until it is known */

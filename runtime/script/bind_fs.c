@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "fetch/digest.h"
 #include "script/binding.h"
 
 enum { MAX_READ_BYTES = 1 << 30 };
@@ -83,6 +84,19 @@ static int modified(lua_State *L) {
     return 1;
 }
 
+static int size(lua_State *L) {
+    int64_t bytes = file_size(check_text(L, 1));
+    lua_pushinteger(L, bytes);
+    return bytes >= 0;
+}
+
+static int digest(lua_State *L) {
+    static const char *const kinds[] = {"sha256", "md5", NULL};
+    const char *path = check_text(L, 1), *chosen = kinds[luaL_checkoption(L, 2, "sha256", kinds)];
+    Error error;
+    return lua_pushstring(L, digest_path(push_arena(L), chosen, path, &error)) ? 1 : push_failure(L, &error);
+}
+
 static int join(lua_State *L) {
     const char *directory = check_text(L, 1), *path = check_text(L, 2);
     lua_pushstring(L, path_join(push_arena(L), directory, path));
@@ -107,7 +121,8 @@ int open_fs(lua_State *L) {
         {"list", list},         {"kind", kind},
         {"join", join},         {"absolute", absolute},
         {"parent", parent},     {"stem", stem},
-        {"modified", modified}, {0},
+        {"modified", modified}, {"size", size},
+        {"digest", digest},     {0},
     };
     luaL_newlib(L, functions);
     return 1;

@@ -1,4 +1,6 @@
+#include "base/message.h"
 #include "base/text.h"
+#include "fetch/digest.h"
 #include "script/binding.h"
 
 static int width(lua_State *L) {
@@ -24,7 +26,8 @@ static int printable(lua_State *L) {
     const char *text = luaL_checklstring(L, 1, &length);
     Buffer plain = {0}, out = {0};
     buffer_add(&plain, text, length);
-    text_add_printable(&out, plain.data, text_strip_escapes(plain.data, length), false);
+    secrets_blank(&plain); /* once it is escaped or cut, a secret can no longer be found */
+    text_add_printable(&out, plain.data, text_strip_escapes(plain.data, plain.length), false);
     buffer_free(&plain);
     lua_pushlstring(L, out.data, out.length);
     buffer_free(&out);
@@ -43,9 +46,15 @@ static int suggest(lua_State *L) {
     return 1;
 }
 
+static int digest(lua_State *L) {
+    const char *text = check_text(L, 1);
+    lua_pushstring(L, digest_text(push_arena(L), "sha256", text));
+    return 1;
+}
+
 int open_text(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"width", width}, {"fit", fit}, {"printable", printable}, {"suggest", suggest}, {0}};
+    static const luaL_Reg functions[] = {{"width", width},     {"fit", fit},       {"printable", printable},
+                                         {"suggest", suggest}, {"digest", digest}, {0}};
     luaL_newlib(L, functions);
     return 1;
 }

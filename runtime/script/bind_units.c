@@ -1,3 +1,6 @@
+#include <math.h>
+
+#include "base/clock.h"
 #include "base/number.h"
 #include "base/units.h"
 #include "script/binding.h"
@@ -34,9 +37,14 @@ static int exact(lua_State *L) {
     return 1;
 }
 
+static int seconds_of(lua_State *L) {
+    int64_t microseconds = clock_parse(luaL_optstring(L, 1, NULL));
+    return push_if(L, microseconds != 0, floor((double)microseconds / 1e6));
+}
+
 int open_units(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"format", format}, {"convert", convert}, {"parse", parse}, {"exact", exact}, {0}};
+    static const luaL_Reg functions[] = {{"format", format}, {"convert", convert}, {"parse", parse},
+                                         {"exact", exact},   {"time", seconds_of}, {0}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -9,13 +9,21 @@
 #include "script/binding.h"
 
 static const luaL_Reg NATIVES[] = {
-    {"tare.fs", open_fs},           {"tare.json", open_json},
-    {"tare.process", open_process}, {"tare.regex", open_regex},
-    {"tare.stats", open_stats},     {"tare.store", open_store},
-    {"tare.system", open_system},   {"tare.text", open_text},
-    {"tare.units", open_units},     {"tare.yaml", open_yaml},
-    {"tare.csv", open_csv},         {"tare.http", open_http},
-    {"tare.scan", open_scan},       {0},
+    {"tare.fs", open_fs},
+    {"tare.json", open_json},
+    {"tare.process", open_process},
+    {"tare.regex", open_regex},
+    {"tare.stats", open_stats},
+    {"tare.store", open_store},
+    {"tare.system", open_system},
+    {"tare.text", open_text},
+    {"tare.units", open_units},
+    {"tare.yaml", open_yaml},
+    {"tare.csv", open_csv},
+    {"tare.http", open_http},
+    {"tare.scan", open_scan},
+    {"tare.internal.pending", open_pending},
+    {0},
 };
 
 int load_source(lua_State *L, const char *text, size_t length, const char *path) {

@@ -16,7 +16,7 @@ struct Store {
     const char *workspace, *path;
     sqlite3 *database;
     struct stat file;
-    int run_lock, depth;
+    int run_lock, pending_lock, depth;
     Prepared *prepared;
     size_t prepared_count;
 };

@@ -38,7 +38,10 @@ static const char *const MIGRATIONS[] = {
     "  metric TEXT NOT NULL, unit TEXT, better TEXT, value REAL NOT NULL,"
     "  PRIMARY KEY (key, run, position)) WITHOUT ROWID;"
     "CREATE TRIGGER drop_points AFTER DELETE ON \"case\""
-    "  BEGIN DELETE FROM point WHERE key = old.key AND run = old.run; END;",
+    "  BEGIN DELETE FROM point WHERE key = old.key AND run = old.run; END;"
+    /* A row is never used twice, since a lock on it may outlast it. */
+    "CREATE TABLE pending ("
+    "  row INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, run TEXT NOT NULL, about TEXT, payload BLOB);",
 };
 
 static bool read_version(Store *store, int64_t *version, Error *error) {

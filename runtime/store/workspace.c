@@ -80,7 +80,7 @@ Store *store_open(const char *workspace, bool writable, Error *error) {
     store->scratch = arena_new();
     store->workspace = path_join(store->arena, path_absolute(store->arena, workspace), ".");
     store->path = path_join(store->arena, store->workspace, "tare.db");
-    store->run_lock = -1;
+    store->run_lock = store->pending_lock = -1;
     if ((!writable || make_workspace(store, error)) && connect(store, writable, error)) return store;
     if (!*error->hint) error_hint(error, "--workspace DIR or TARE_WORKSPACE names another folder");
     store_close(store);
@@ -92,6 +92,7 @@ void store_close(Store *store) {
     for (size_t i = 0; i < store->prepared_count; i++) sqlite3_finalize(store->prepared[i].statement);
     sqlite3_close(store->database);
     if (store->run_lock >= 0) close(store->run_lock);
+    if (store->pending_lock >= 0) close(store->pending_lock);
     arena_free(store->scratch);
     arena_free(store->arena);
     free(store);

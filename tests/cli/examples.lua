@@ -2,12 +2,21 @@
 local fs = require "tare.fs"
 local t = require "sandbox"
 
+local NEEDS_SERVER = { influxdb = true, webhook = true }
+
+-- Those that need a server have their own tests in tests/services, and only their recipes are run here.
 for _, name in ipairs(assert(fs.list(t.source .. "/examples"))) do
   t.test(
     "examples/" .. name,
     function(box)
       t.holds(
-        box:tare({ "run", ("%s/examples/%s/tare.yaml"):format(t.source, name), "--trials", "1" }).stdout,
+        box:tare({
+          "run",
+          ("%s/examples/%s/tare.yaml"):format(t.source, name),
+          "--trials",
+          "1",
+          table.unpack(NEEDS_SERVER[name] and { "-r", "table" } or {}),
+        }).stdout,
         "case  "
       )
     end

@@ -158,23 +158,14 @@ t.test("an endpoint gets neither gcloud's token nor a key that is commented out"
 end)
 
 t.test("s3:// against MinIO", function(box)
-  t.needs("MinIO", "PATH=" .. process.quote { box.env.PATH } .. "; command -v minio && command -v curl")
-  box:write(
-    "minio",
-    [[
-    port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
-    (until curl -sf http://127.0.0.1:$port/minio/health/cluster; do sleep 0.1; done; echo $port > port) &
-    export MINIO_ROOT_USER=testkey MINIO_ROOT_PASSWORD=testsecret MINIO_UPDATE=off MINIO_BROWSER=off MINIO_CALLHOME_ENABLE=off
-    exec minio server --quiet --address 127.0.0.1:$port --certs-dir certs objects
-  ]]
-  )
+  box:needs "minio"
   recipe(
     box,
     '{one: "s3://bkt/set/a&b +=.txt", all: s3://bkt/set}',
     "cat {{data.one}} > got; find {{data.all}} -type f | wc -l >> got"
   )
   box:with_server(
-    "sh minio",
+    t.server "minio",
     [[
     s3() { curl -sSf --aws-sigv4 aws:amz:us-east-1:s3 -u testkey:testsecret -H 'x-amz-content-sha256: UNSIGNED-PAYLOAD' "$@"; }
     export AWS_ENDPOINT_URL=http://127.0.0.1:$PORT AWS_ENDPOINT_URL_S3= AWS_ACCESS_KEY_ID=testkey AWS_SESSION_TOKEN= AWS_REGION=us-east-1

@@ -42,9 +42,23 @@ function Box:sh(script, code) return self:execute({ "sh", "-c", script }, code).
 function Box:with_server(server, script, code)
   return self:sh(
     ([[rm -f port; %s > server.log 2>&1 & server=$!
-    for i in $(seq 200); do [ -s port ] && break; sleep 0.05; done; export PORT=$(cat port)
-    (set -e; %s); code=$?; kill $server; exit $code]]):format(server, script),
+    for i in $(seq 1200); do [ -s port ] && break; sleep 0.05; done; export PORT=$(cat port)
+    (set -e; %s); code=$?; kill $server 2> /dev/null; wait $server 2> /dev/null; exit $code]]):format(
+      server,
+      script
+    ),
     code
+  )
+end
+
+--- Skips the test unless a program is on the sandbox's PATH, or where servers are installed.
+function Box:needs(program)
+  testing.needs(
+    program,
+    ("PATH=%s:/usr/sbin:$(echo /usr/lib/postgresql/*/bin); command -v %s"):format(
+      process.quote { self.env.PATH },
+      program
+    )
   )
 end
 
@@ -95,6 +109,9 @@ function Box:is_alive(name)
 end
 
 local M = setmetatable({ source = os.getenv("TARE_SOURCE") }, { __index = testing })
+
+--- The command that starts a real server, for `with_server`.
+function M.server(name) return process.quote { "sh", M.source .. "/tests/support/serve", name } end
 
 function M.test(name, action)
   testing.test(name, function()

@@ -17,6 +17,9 @@ function M.set_directory(directory)
   end
 end
 
+---@return string
+function M.directory() return directories[1] end
+
 ---@param source string
 ---@param path string
 ---@return function

@@ -1,7 +1,9 @@
 --- Runs a command's reporters. One that fails costs only its own output.
 local fs = require "tare.fs"
+local json = require "tare.json"
 local modules = require "tare.internal.modules"
 local options = require "tare.options"
+local outbox = require "tare.internal.outbox"
 local store = require "tare.store"
 local system = require "tare.system"
 local units = require "tare.units"
@@ -14,7 +16,9 @@ local M = {}
 ---@field directory string where the reporter's relative paths start
 ---@field width? integer the columns of the terminal, if the output is one
 ---@field colour boolean
+---@field is_repeat? boolean in `send`: the server may have had this payload before
 ---@field package pieces string[]
+---@field package payloads string[]
 local Context = {}
 Context.__index = Context
 
@@ -37,18 +41,44 @@ end
 ---@return tare.Result?, string?
 function Context.run(_, reference) return store.result(reference) end
 
+--- Puts payloads in the outbox. Once every report is written, the reporter's `send` gets each in turn.
+---@param payloads string[]
+function Context:upload(payloads)
+  if type(payloads) ~= "table" then error("ctx:upload takes a list of strings", 2) end
+  table.move(payloads, 1, #payloads, #self.payloads + 1, self.payloads)
+end
+
+--- Without the line end that a secret read from a file comes with.
+---@param name string
+---@return string?
+local function read_secret(name)
+  local secret = (os.getenv(name) or ""):match("^(.-)[\r\n]*$")
+  local in_json = json.encode(secret):sub(2, -2)
+  for _, spelling in ipairs { json.encode(in_json):sub(2, -2), in_json, secret } do
+    system.keep_secret(spelling)
+  end
+  return secret ~= "" and secret or nil
+end
+
 --- The value of an environment variable, which is blanked from then on in reports and messages.
 ---@param name string
 ---@return string
 function Context.secret(_, name)
-  local secret = os.getenv(name) or ""
-  if secret == "" then options.refuse(("the environment variable %s is not set"):format(name)) end
-  system.keep_secret(secret)
-  return secret
+  return read_secret(name) or options.refuse(("the environment variable %s is not set"):format(name))
 end
+
+--- All that is needed to load a reporter again, from any folder.
+---@class tare.ReporterDescription
+---@field name string
+---@field path? string
+---@field directory string
+---@field search_directory? string
+---@field options table<string, any>
 
 ---@class tare.ActiveReporter
 ---@field name string
+---@field description tare.ReporterDescription
+---@field parcel? tare.Parcel
 ---@field module tare.Reporter
 ---@field is_built_in? boolean
 ---@field is_optional boolean
@@ -61,11 +91,16 @@ local active = {} ---@type tare.ActiveReporter[]
 ---@param given table<string, any>
 ---@param name string
 local function check_options(module, given, name)
+  ---@type tare.OptionTypes?
   local types = module.options and { output = "string", optional = "boolean" }
   for key, allowed in pairs(module.options or {}) do
     types[key] = allowed
   end
   options.check(given, types, ('the reporter "%s"'):format(name))
+  if module.check then module.check(given, name) end
+  if module.send and given.output then
+    options.refuse(('the reporter "%s" uploads, and has no output'):format(name), ("use -O %s.url=URL"):format(name))
+  end
 end
 
 --- A reporter, or else that of the suite of that name.
@@ -79,9 +114,9 @@ local function find(name)
   return modules.find("reporters", name, "reporter")
 end
 
----@param given { name: string, path: string?, directory: string, options: table<string, any> }
----@return table<string, boolean> events which of a run's events it follows
-function M.add(given)
+---@param given tare.ReporterDescription
+---@return tare.ActiveReporter
+function M.load(given)
   local module, is_built_in
   if given.path then
     module = modules.run_file(given.path)
@@ -92,27 +127,54 @@ function M.add(given)
     options.refuse(("%s must return a table with a function `report`"):format(given.path or given.name))
   end
   check_options(module, given.options, given.name)
-
-  local output = given.options.output ~= "-" and given.options.output and tostring(given.options.output) or nil
-  for _, other in ipairs(output and not output:find("^/dev/") and active or {}) do
-    if output and other.ctx.output and fs.absolute(other.ctx.output) == fs.absolute(output) then
-      options.refuse(('the reporters "%s" and "%s" would both write %s'):format(other.name, given.name, output))
+  -- From the start, so that the reporters before this one blank them too.
+  for key, name in pairs(given.options) do
+    if key:find("_env$") and not read_secret(tostring(name)) and not given.search_directory then
+      system.message(
+        ('tare: warning: the reporter "%s" needs the variable %s, which is not set'):format(given.name, name)
+      )
     end
   end
-  local ctx = setmetatable(
-    { options = given.options, output = output, directory = given.directory, colour = false, pieces = {} },
-    Context
-  )
+
+  local output = given.options.output ~= "-" and given.options.output and tostring(given.options.output) or nil
+  local ctx = setmetatable({
+    options = given.options,
+    output = output,
+    directory = given.directory,
+    colour = false,
+    pieces = {},
+    payloads = {},
+  }, Context)
   if not output then
     ctx.width, ctx.colour = system.terminal()
   end
-  active[#active + 1] = {
+  return {
     name = given.name,
+    description = {
+      name = given.name,
+      path = given.path and fs.absolute(given.path),
+      directory = fs.absolute(given.directory),
+      search_directory = fs.absolute(modules.directory()),
+      options = given.options,
+    },
     module = module,
     is_built_in = is_built_in,
     is_optional = given.options.optional == true,
     ctx = ctx,
   }
+end
+
+---@param given tare.ReporterDescription
+---@return table<string, boolean> events which of a run's events it follows
+function M.add(given)
+  local reporter = M.load(given)
+  local module, output = reporter.module, reporter.ctx.output
+  for _, other in ipairs(output and not output:find("^/dev/") and active or {}) do
+    if output and other.ctx.output and fs.absolute(other.ctx.output) == fs.absolute(output) then
+      options.refuse(('the reporters "%s" and "%s" would both write %s'):format(other.name, given.name, output))
+    end
+  end
+  active[#active + 1] = reporter
   return { on_start = module.on_start ~= nil, on_trial = module.on_trial ~= nil, on_case = module.on_case ~= nil }
 end
 
@@ -120,7 +182,7 @@ end
 ---@param problem any
 ---@return string
 local function locate(problem)
-  local message = tostring(problem)
+  local message = options.describe(problem)
   for level = 2, message:find("%.lua:%d") and 0 or math.huge do
     local frame = debug.getinfo(level, "Sl")
     if not frame then break end
@@ -198,8 +260,15 @@ function M.report(load_result)
         error("`report` returned text; give it to ctx:write", 0)
       end
       deliver(reporter.ctx)
+      if reporter.ctx.payloads[1] then
+        if not reporter.module.send then error("ctx:upload needs a function `send`", 0) end
+        reporter.parcel = outbox.add(reporter, result.run.id, reporter.ctx.payloads)
+      end
     end)
     if not reporter.is_built_in then result = nil end -- it may have sorted or changed what it was given
+  end
+  for _, reporter in ipairs(active) do
+    if reporter.parcel then attempt(reporter, function() outbox.deliver(reporter.parcel) end) end
     ok = ok and (reporter.is_optional or not reporter.has_failed)
   end
   return ok

@@ -1,0 +1,154 @@
+--- A client of one BigQuery table, for a reporter's `send`.
+local buckets = require "tare.buckets"
+local escape = require "tare.escape"
+local json = require "tare.json"
+local options = require "tare.options"
+local system = require "tare.system"
+local upload = require "tare.upload"
+
+local M = {}
+
+---@class tare.BigQueryTable
+---@field ctx tare.ReportContext
+---@field project string
+---@field dataset string
+---@field name string
+---@field package token? string
+local Table = {}
+Table.__index = Table
+
+local PASSING_REASONS = { backendError = true, internalError = true, timeout = true, rateLimitExceeded = true }
+
+--- `table` may be NAME, DATASET.NAME or PROJECT.DATASET.NAME.
+---@param given table<string, any>
+---@return string project, string dataset, string name
+function M.locate(given)
+  local rest, name = ("." .. (given.table or "tare_results")):match("^(.*)%.(.*)$")
+  local project, dataset = rest:match("^%.?(.*)%.(.*)$")
+  project, dataset = (project or "") ~= "" and project or given.project, dataset or given.dataset
+  if not (project and dataset) then
+    options.refuse('the reporter "bigquery" needs `project` and `dataset`', "or table: PROJECT.DATASET.NAME")
+  end
+  if (project .. dataset .. name):find("[`\\/%c]") then options.refuse("BigQuery's names cannot hold `, \\ or /") end
+  return project, dataset, name
+end
+
+---@param ctx tare.ReportContext
+---@return tare.BigQueryTable
+function M.open(ctx)
+  local project, dataset, name = M.locate(ctx.options)
+  local token = not ctx.options.token_env and buckets.google_token(not upload.url(ctx)) or nil
+  return setmetatable({ ctx = ctx, project = project, dataset = dataset, name = name, token = token }, Table)
+end
+
+---@param path string below the project
+---@param body table
+---@return tare.Response
+function Table:post(path, body)
+  local base = (upload.url(self.ctx) or "https://bigquery.googleapis.com"):gsub("/+$", ""):gsub("/bigquery/v2$", "")
+  local response = upload.ask(self.ctx, {
+    url = ("%s/bigquery/v2/projects/%s/%s"):format(base, escape.url(self.project), path),
+    headers = { ["Content-Type"] = "application/json", Authorization = self.token and "Bearer " .. self.token },
+    body = json.encode(body),
+  })
+  if response.status == 403 and response.body:find("rateLimitExceeded") then response.status = 429 end
+  return response
+end
+
+--- Which of `keys` the table's `column` has. An insert's id guards against a repeat only for about a minute, so a
+--- repeat must have the answer. A first try goes on without it.
+---@param column string
+---@param keys string[]
+---@return table<string, boolean>
+function Table:stored(column, keys)
+  local wanted, stored = {}, {}
+  for i, key in ipairs(self.ctx.options.check_first ~= false and keys or {}) do
+    wanted[i] = { value = key }
+  end
+  if #wanted == 0 then return stored end
+  local response = self:post("queries", {
+    query = ("SELECT DISTINCT %s FROM `%s.%s.%s` WHERE %s IN UNNEST(@keys)"):format(
+      column,
+      self.project,
+      self.dataset,
+      self.name,
+      column
+    ),
+    useLegacySql = false,
+    useQueryCache = false,
+    timeoutMs = 45000,
+    parameterMode = "NAMED",
+    queryParameters = {
+      {
+        name = "keys",
+        parameterType = { type = "ARRAY", arrayType = { type = "STRING" } },
+        parameterValue = { arrayValues = wanted },
+      },
+    },
+  })
+  if response.status == 404 then return stored end
+  if response.status == 403 then
+    local hint = "an account that may only insert needs `check_first: false`"
+    if self.ctx.is_repeat then
+      options.refuse("BigQuery does not let tare look for rows that are there already", hint)
+    end
+    system.message("tare: warning: BigQuery does not let tare look for rows that are there already; " .. hint)
+    return stored
+  end
+  local answer = json.decode(upload.accepted(response).body)
+  if type(answer) ~= "table" or answer.jobComplete == false or answer.pageToken then
+    error("BigQuery did not say which rows it has already", 0)
+  end
+  for _, row in ipairs(answer.rows or {}) do
+    stored[row.f[1].v] = true
+  end
+  return stored
+end
+
+--- BigQuery rejects rows inside an HTTP 200.
+---@param answer any
+local function check_inserted(answer)
+  if type(answer) ~= "table" then options.refuse("the answer is not BigQuery's") end
+  local cause, may_pass = nil, true
+  for _, rejected in ipairs(answer.insertErrors or {}) do
+    for _, fault in ipairs(rejected.errors or {}) do
+      if fault.reason ~= "stopped" then
+        cause = cause or table.concat({ fault.reason, fault.location or "", fault.message or "" }, " "):gsub("  +", " ")
+        may_pass = may_pass and PASSING_REASONS[fault.reason] or false
+      end
+    end
+  end
+  if #(answer.insertErrors or {}) == 0 then return end
+  local message = ("BigQuery rejected %d row(s): %s"):format(#answer.insertErrors, cause or "no cause was given")
+  if may_pass then error(message, 0) end
+  options.refuse(message)
+end
+
+--- Inserts the rows whose `key` column is not there yet, and makes the table if it is missing.
+---@param rows table<string, any>[]
+---@param key string
+---@param definition table `schema`, and whatever else a new table should have
+function Table:insert(rows, key, definition)
+  local keys, fresh = {}, {}
+  for i, row in ipairs(rows) do
+    keys[i] = row[key]
+  end
+  local stored = self:stored(key, keys)
+  for _, row in ipairs(rows) do
+    fresh[#fresh + 1] = not stored[row[key]] and { insertId = row[key], json = row } or nil
+  end
+  if #fresh == 0 then return end
+  local tables = ("datasets/%s/tables"):format(escape.url(self.dataset))
+  local path = ("%s/%s/insertAll"):format(tables, escape.url(self.name))
+  local response = self:post(path, { rows = fresh })
+  if response.status == 404 then
+    definition.tableReference = { projectId = self.project, datasetId = self.dataset, tableId = self.name }
+    local made = self:post(tables, definition)
+    if made.status ~= 409 then upload.accepted(made) end
+    response = self:post(path, { rows = fresh })
+    if response.status == 404 then error("BigQuery's new table takes no rows yet", 0) end
+  end
+  check_inserted((json.decode(upload.accepted(response).body)))
+end
+
+return M
