@@ -9,6 +9,7 @@ enum {
     MOST_VALUES = 1000, /* the search is quadratic */
     SHORTEST_SEGMENT = 3,
     MOST_PASSES = 4,
+    LONGEST_REST = 24, /* values between two scans of every start; it affects speed alone */
     CURVE_TERMS = 3,
     LEVEL_VALUES = 30, /* few enough that a trend farther off does not count towards the size of a step */
 };
@@ -55,6 +56,36 @@ static double median_of(const double *values, size_t count) {
     return stats_reduce(values, count, (Reduction){REDUCE_QUANTILE, 0.5});
 }
 
+/* Unlike fmin and fmax, which must handle NaN, these compile to one instruction. */
+static double lesser(double left, double right) { return left < right ? left : right; }
+static double greater(double left, double right) { return left > right ? left : right; }
+static double clamp(double value, double least, double most) { return greater(least, lesser(value, most)); }
+
+static double median_of_five(const double *values) {
+    double one = greater(lesser(values[0], values[1]), lesser(values[2], values[3]));
+    double other = lesser(greater(values[0], values[1]), greater(values[2], values[3]));
+    return clamp(values[4], lesser(one, other), greater(one, other));
+}
+
+/* The value that sorting would put at `rank`, by Hoare's selection. It reorders the values. */
+static double ranked(double *values, int count, int rank) {
+    for (int low = 0, high = count - 1; low < high;) {
+        double pivot = values[rank];
+        int left = low, right = high;
+        while (left <= right) {
+            while (values[left] < pivot) left++;
+            while (values[right] > pivot) right--;
+            if (left > right) break;
+            double held = values[left];
+            values[left++] = values[right];
+            values[right--] = held;
+        }
+        if (right < rank) low = left;
+        if (rank < left) high = right;
+    }
+    return values[rank];
+}
+
 /* The standard deviation, if the noise is normal and independent. Steps and trends add little to it. */
 static double roughness(const double *values, size_t count) {
     double sum = 0;
@@ -64,13 +95,12 @@ static double roughness(const double *values, size_t count) {
 
 /* The variance of the moves between neighbours, read from their 95th percentile. A jump that comes more often than
    that is part of the noise. Two more are set aside so that a short history can have steps too. */
-static double jitter(const double *values, size_t count) {
+static double jitter(const double *values, int count) {
     double moves[MOST_VALUES];
-    for (size_t i = 1; i < count; i++) moves[i - 1] = values[i] - values[i - 1];
-    double drift = median_of(moves, count - 1);
-    for (size_t i = 1; i < count; i++) moves[i - 1] = fabs(moves[i - 1] - drift);
-    stats_sort(moves, count - 1);
-    return pow(moves[count * 19 / 20 - 3] / 1.96, 2);
+    for (int i = 1; i < count; i++) moves[i - 1] = values[i] - values[i - 1];
+    double drift = (ranked(moves, count - 1, count / 2 - 1) + ranked(moves, count - 1, (count - 1) / 2)) / 2;
+    for (int i = 1; i < count; i++) moves[i - 1] = fabs(moves[i - 1] - drift);
+    return pow(ranked(moves, count - 1, count * 19 / 20 - 3) / 1.96, 2);
 }
 
 /* Takes logarithms, since the noise of a time grows with the time, and then fits the values into 0 to 1 so that their
@@ -81,8 +111,8 @@ static bool normalise(double *values, size_t count) {
     double least = INFINITY, most = -INFINITY;
     for (size_t i = 0; i < count; i++) {
         values[i] = positive ? log(values[i]) : values[i] / 2; /* halved, the range cannot overflow */
-        least = fmin(least, values[i]);
-        most = fmax(most, values[i]);
+        least = lesser(least, values[i]);
+        most = greater(most, values[i]);
     }
     if (least == most) return false;
     for (size_t i = 0; i < count; i++) values[i] = (values[i] - least) / (most - least);
@@ -91,16 +121,16 @@ static bool normalise(double *values, size_t count) {
 
 /* Pulls outliers towards a running median, which follows steps and trends but nothing shorter than a segment. */
 static void clip_spikes(double *values, size_t count) {
-    const size_t reach = SHORTEST_SEGMENT - 1, width = 2 * reach + 1;
+    const size_t reach = 2, width = 5;
     double medians[MOST_VALUES], tick = 1; /* one tick of a coarse clock is no outlier, however rare */
     for (size_t i = 0; i < count; i++) {
-        if (i && values[i] != values[i - 1]) tick = fmin(tick, fabs(values[i] - values[i - 1]));
+        if (i && values[i] != values[i - 1]) tick = lesser(tick, fabs(values[i] - values[i - 1]));
         size_t start = i < reach ? 0 : i - reach;
-        medians[i] = median_of(values + (start + width > count ? count - width : start), width);
+        medians[i] = median_of_five(values + (start + width > count ? count - width : start));
     }
     for (int round = 0; round < 3; round++) { /* a large spike widens the first limit itself */
         double limit = fmax(SPIKE_DEVIATIONS * roughness(values, count), tick);
-        for (size_t i = 0; i < count; i++) values[i] = fmax(medians[i] - limit, fmin(values[i], medians[i] + limit));
+        for (size_t i = 0; i < count; i++) values[i] = clamp(values[i], medians[i] - limit, medians[i] + limit);
     }
 }
 
@@ -164,50 +194,95 @@ static double penalty(size_t count, double correlation, bool sloped) {
            log(1 - correlation * correlation);
 }
 
-/* A place where the last segment may start. */
 typedef struct {
-    size_t start;
-    double unpenalised; /* the cost so far, without that segment's penalty */
-    Sums sums;
-} Candidate;
+    double level_value, slope_value, value_value;
+} Totals;
 
-/* Finds the cheapest segments for the partition's noise, by dynamic programming. */
-static void cut(Partition *partition, const double *values, size_t count) {
-    Noise noise = partition->noise;
-    double flat_penalty = penalty(count, noise.correlation, false) * noise.variance;
-    double sloped_penalty = penalty(count, noise.correlation, true) * noise.variance;
-    double costs[MOST_VALUES + 1] = {0}; /* of the best partition of the values before each index */
-    Segment last[MOST_VALUES + 1] = {0};
-    Candidate candidates[MOST_VALUES];
-    size_t alive = 0;
-    for (size_t end = 1; end <= count; end++) {
+/* Prices any segment in constant time. */
+typedef struct {
+    Totals starts[MOST_VALUES], ends[MOST_VALUES + 1]; /* a segment's sums are its end's less its start's */
+    struct {
+        double centre, level_share, slope_share;
+    } lengths[MOST_VALUES + 1]; /* the part of a fit that the values do not affect */
+    double flat_penalty, sloped_penalty;
+} Prices;
+
+static void prices_fill(Prices *prices, const double *values, size_t count, Noise noise) {
+    prices->flat_penalty = penalty(count, noise.correlation, false) * noise.variance;
+    prices->sloped_penalty = penalty(count, noise.correlation, true) * noise.variance;
+    Sums sums = sums_begin(values[0], noise.correlation);
+    for (size_t i = 0; i < count; i++) {
+        if (i) sums_add(&sums, values, i, noise.correlation);
+        Sums first = sums_begin(values[i], noise.correlation);
+        prices->ends[i + 1] = (Totals){sums.level_value, sums.slope_value, sums.value_value};
+        prices->starts[i] =
+            (Totals){sums.level_value - first.level_value, sums.slope_value - (double)i * first.level_value,
+                     sums.value_value - first.value_value};
+        if (i + 1 < SHORTEST_SEGMENT) continue;
+        Line line = line_solve(&sums);
+        prices->lengths[i + 1].centre = line.centre;
+        prices->lengths[i + 1].level_share = 1 / line.level_weight;
+        prices->lengths[i + 1].slope_share = 1 / line.slope_weight;
+    }
+}
+
+/* The cost of a segment as a flat line or a sloped one, whichever is less. */
+static inline double price(const Prices *prices, int start, int end, bool *sloped) {
+    const Totals *from = &prices->starts[start], *to = &prices->ends[end];
+    double level = to->level_value - from->level_value;
+    double moment = to->slope_value - from->slope_value - (start + prices->lengths[end - start].centre) * level;
+    double squares = to->value_value - from->value_value - level * level * prices->lengths[end - start].level_share;
+    double with_slope = prices->sloped_penalty - moment * moment * prices->lengths[end - start].slope_share;
+    if (sloped) *sloped = with_slope < prices->flat_penalty;
+    return squares + lesser(with_slope, prices->flat_penalty);
+}
+
+/* Finds the cheapest segments for the partition's noise, by dynamic programming. Most places where the last segment
+   may start are far behind the best one, so they rest between scans. Whichever of them is taken, the values since the
+   scan add at least what their own best line leaves unexplained, which tells when one might have caught up. */
+static void cut(Partition *partition, const double *values, int count) {
+    double correlation = partition->noise.correlation;
+    Prices prices;
+    prices_fill(&prices, values, (size_t)count, partition->noise);
+    double costs[MOST_VALUES + 1] = {0, INFINITY, INFINITY}; /* of the best partition of the values before each index */
+    double offers[MOST_VALUES], fresh[MOST_VALUES], best_resting = INFINITY;
+    int last_starts[MOST_VALUES + 1], awake[MOST_VALUES], awake_count = 0, oldest = 0, scanned = SHORTEST_SEGMENT - 1;
+    Sums since = {0};
+    for (int end = SHORTEST_SEGMENT; end <= count; end++) {
+        int newest = end - SHORTEST_SEGMENT, rest = end - scanned, leader = 0;
         double best = INFINITY;
-        size_t kept = 0;
-        for (size_t i = 0; i < alive; i++) {
-            Candidate *candidate = &candidates[i];
-            /* A start this far behind a fresh cut does not catch up (the pruning of Killick and others' PELT). */
-            if (candidate->unpenalised > costs[end - 1] + sloped_penalty) continue;
-            size_t start = candidate->start;
-            sums_add(&candidate->sums, values + start, end - start - 1, noise.correlation);
-            if (end - start >= SHORTEST_SEGMENT) {
-                Line line = line_solve(&candidate->sums);
-                double flat = line.flat_squares + flat_penalty, sloped = line.squares + sloped_penalty;
-                double cost = costs[start] + (sloped < flat ? sloped : flat);
-                candidate->unpenalised = costs[start] + line.squares;
-                if (cost < best) {
-                    best = cost;
-                    last[end] = (Segment){start, end, sloped < flat};
-                }
+        awake[awake_count++] = newest;
+        for (int i = 0; i < awake_count; i++) {
+            double offer = costs[awake[i]] + price(&prices, awake[i], end, NULL);
+            if (offer < best) best = offer, leader = awake[i];
+        }
+        fresh[rest - 1] = values[end - 1] - correlation * values[end - 2];
+        if (rest == 1) since = sums_begin(fresh[0], 0);
+        else sums_add(&since, fresh, (size_t)rest - 1, 0);
+        if (rest == LONGEST_REST || best_resting + (rest > 2 ? line_solve(&since).squares : 0) < best) {
+            for (int start = oldest; start <= newest; start++) {
+                offers[start] = costs[start] + price(&prices, start, end, NULL);
+                if (offers[start] < best) best = offers[start], leader = start;
             }
-            if (kept != i) candidates[kept] = *candidate;
-            kept++;
+            /* A start this far behind a fresh cut does not catch up (the pruning of Killick and others' PELT). */
+            while (offers[oldest] > best + 2 * prices.sloped_penalty) oldest++;
+            scanned = end;
+            awake_count = 0;
+            best_resting = INFINITY;
+            for (int start = oldest; start <= newest; start++) {
+                if (offers[start] < best + prices.flat_penalty / 3) awake[awake_count++] = start;
+                else best_resting = lesser(best_resting, offers[start]);
+            }
         }
         costs[end] = best;
-        candidates[kept] = (Candidate){end - 1, 0, sums_begin(values[end - 1], noise.correlation)};
-        alive = kept + 1;
+        last_starts[end] = leader;
     }
     partition->count = 0;
-    for (size_t end = count; end; end = last[end].start) partition->segments[partition->count++] = last[end];
+    for (int end = count; end; end = last_starts[end]) {
+        Segment *segment = &partition->segments[partition->count++];
+        *segment = (Segment){(size_t)last_starts[end], (size_t)end};
+        price(&prices, last_starts[end], end, &segment->sloped);
+    }
 }
 
 /* Estimates the noise from what the segments leave unexplained, and prices the partition. */
@@ -231,7 +306,7 @@ static void weigh(Partition *partition, const History *history) {
     double correlation = products / fmax(squares, least_variance * count);
     /* Fitting hides some of the correlation. Half the textbook correction leaves small steps their chance. */
     correlation += parameters * (1 + 3 * correlation) / count / 2;
-    correlation = fmax(0, fmin(correlation, MOST_CORRELATION));
+    correlation = clamp(correlation, 0, MOST_CORRELATION);
     squares = partition->cost = 0;
     for (size_t i = 0; i < partition->count; i++) {
         squares += line_through(values, partition->segments[i], correlation).squares;
@@ -248,7 +323,7 @@ static Partition settle(const History *history, double correlation) {
     Partition partition = {.noise = {correlation, variance}, .cost = INFINITY};
     for (int pass = 0; pass < MOST_PASSES; pass++) {
         double cost = partition.cost;
-        cut(&partition, history->values, history->count);
+        cut(&partition, history->values, (int)history->count);
         weigh(&partition, history);
         if (partition.count == 1 || partition.cost > cost - 1) break;
     }
@@ -268,7 +343,8 @@ static double curve_squares(const double *values, size_t count, double correlati
         double *column = columns[term];
         double previous = 0;
         for (size_t i = 0; i < count; i++) {
-            double value = term < CURVE_TERMS ? pow((double)i, term) : values[i];
+            const double powers[CURVE_TERMS] = {1, (double)i, (double)(i * i)};
+            double value = term < CURVE_TERMS ? powers[term] : values[i];
             column[i] = i ? value - correlation * previous : value * sqrt(1 - correlation * correlation);
             previous = value;
         }
@@ -312,7 +388,7 @@ ChangePoint *stats_changepoints(Arena *arena, const double *values, size_t count
     clip_spikes(history.values, kept);
     history.count = kept;
     history.roughness = roughness(history.values, kept);
-    history.jitter = jitter(history.values, kept);
+    history.jitter = jitter(history.values, (int)kept);
 
     /* Steps can pass for correlated noise and the reverse, so both readings are tried. */
     Partition stepping = settle(&history, 0);
