@@ -10,7 +10,8 @@ enum {
     SHORTEST_SEGMENT = 3,
     MOST_PASSES = 4,
     LONGEST_REST = 24, /* values between two scans of every start; it affects speed alone */
-    CURVE_TERMS = 3,
+    PARABOLA_TERMS = 3,
+    WAVE_TERMS = 5,    /* follows an S-curve too, and much of a small step, so the lines need only match it */
     LEVEL_VALUES = 30, /* few enough that a trend farther off does not count towards the size of a step */
 };
 
@@ -336,15 +337,15 @@ static double dot(const double *left, const double *right, size_t count) {
     return sum;
 }
 
-/* What the best parabola leaves unexplained: each power is removed in turn from the later ones and the values. */
-static double curve_squares(const double *values, size_t count, double correlation) {
-    double columns[CURVE_TERMS + 1][MOST_VALUES];
-    for (int term = 0; term <= CURVE_TERMS; term++) {
+/* What the best polynomial leaves unexplained: each power is removed in turn from the later ones and the values. */
+static double curve_squares(const double *values, size_t count, double correlation, int terms) {
+    double columns[WAVE_TERMS + 1][MOST_VALUES], powers[MOST_VALUES];
+    for (int term = 0; term <= terms; term++) {
         double *column = columns[term];
         double previous = 0;
         for (size_t i = 0; i < count; i++) {
-            const double powers[CURVE_TERMS] = {1, (double)i, (double)(i * i)};
-            double value = term < CURVE_TERMS ? powers[term] : values[i];
+            powers[i] = term ? powers[i] * ((double)i / (double)count - 0.5) : 1;
+            double value = term < terms ? powers[i] : values[i];
             column[i] = i ? value - correlation * previous : value * sqrt(1 - correlation * correlation);
             previous = value;
         }
@@ -354,7 +355,7 @@ static double curve_squares(const double *values, size_t count, double correlati
             for (size_t i = 0; i < count; i++) column[i] -= share * other[i];
         }
     }
-    return dot(columns[CURVE_TERMS], columns[CURVE_TERMS], count);
+    return dot(columns[terms], columns[terms], count);
 }
 
 /* A trend that bends is cut into lines too. A step leaves a gap between them that no smooth curve explains. */
@@ -362,9 +363,12 @@ static bool is_step(const double *values, Segment older, Segment newer, Noise no
     older.sloped = newer.sloped = older.sloped || newer.sloped; /* beside a slope, a flat line may hide a gentle one */
     Line left = line_through(values, older, noise.correlation), right = line_through(values, newer, noise.correlation);
     Estimate from = line_at(&left, (double)newer.start - 0.5), to = line_at(&right, (double)newer.start - 0.5);
-    double curve = curve_squares(values + older.start, newer.end - older.start, noise.correlation);
+    const double *both = values + older.start;
+    size_t count = newer.end - older.start;
+    double squares = left.squares + right.squares;
     return fabs(to.value - from.value) > GAP_ERRORS * sqrt(noise.variance * (from.variance + to.variance)) &&
-           curve - left.squares - right.squares > CURVE_VARIANCES * noise.variance;
+           curve_squares(both, count, noise.correlation, PARABOLA_TERMS) - squares > CURVE_VARIANCES * noise.variance &&
+           (!older.sloped || curve_squares(both, count, noise.correlation, WAVE_TERMS) > squares);
 }
 
 static size_t level_length(Segment segment) {
