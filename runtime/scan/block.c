@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "scan/sweep.h"
 
 /* A packed hit is this, and then the start and length of each group, from the start of its line. */
 typedef struct {
@@ -13,38 +14,7 @@ typedef struct {
 
 #define UNSET UINT32_MAX
 
-typedef struct {
-    uint64_t line_ends;
-    bool has_return, has_escape, is_ascii;
-} Survey;
-
-/* All that there is to know of a block's bytes, in one pass. The compiler makes vector code of the inner loop. */
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-__attribute__((target_clones("avx2", "default")))
-#endif
-static Survey
-survey(const char *bytes, size_t length) {
-    enum { LANES = 32, ROUNDS = 255 }; /* a lane counts to 255 */
-    uint64_t line_ends = 0;
-    unsigned char returns[LANES] = {0}, escapes[LANES] = {0}, all[LANES] = {0}, tail[LANES] = {0};
-    memcpy(tail, bytes + length - length % LANES, length % LANES);
-    for (size_t at = 0; at < length;) {
-        unsigned char ends[LANES] = {0};
-        for (int round = 0; round < ROUNDS && at < length; round++, at += LANES) {
-            const unsigned char *next = length - at >= LANES ? (const unsigned char *)bytes + at : tail;
-            for (int lane = 0; lane < LANES; lane++) {
-                ends[lane] += next[lane] == '\n';
-                returns[lane] |= next[lane] == '\r';
-                escapes[lane] |= next[lane] == '\033';
-                all[lane] |= next[lane];
-            }
-        }
-        for (int lane = 0; lane < LANES; lane++) line_ends += ends[lane];
-    }
-    return (Survey){line_ends, memchr(returns, 1, LANES), memchr(escapes, 1, LANES), text_is_ascii((char *)all, LANES)};
-}
-
-uint64_t count_lines(const char *bytes, size_t length) { return survey(bytes, length).line_ends; }
+uint64_t count_lines(const char *bytes, size_t length) { return sweep_survey(bytes, length).line_ends; }
 
 /* Turns CR and CRLF into LF. */
 static void unify_line_ends(Buffer *text) {
@@ -94,9 +64,9 @@ static bool try_line(Block *block, const Regex *pattern, PackedHit hit, bool is_
 
 void block_search(Block *block, const Regex *const *patterns, size_t count) {
     Buffer *text = &block->text;
-    Survey found = survey(text->data, text->length);
+    Survey found = sweep_survey(text->data, text->length);
     if (found.has_return) unify_line_ends(text);
-    if (found.has_escape) buffer_cut(text, text_strip_escapes(text->data, text->length));
+    buffer_cut(text, text_strip_escapes(text->data, text->length));
     block->line_count = found.has_return ? count_lines(text->data, text->length) : found.line_ends;
     block->hits.length = block->repaired.length = block->next_hit = 0;
 
@@ -126,6 +96,13 @@ bool block_next_hit(Block *block, const Regex *const *patterns, Hit *hit) {
     const uint32_t *bounds = (const uint32_t *)(packed + 1);
     size_t count = regex_group_count(patterns[packed->pattern]) + 1;
     block->next_hit += sizeof *packed + 2 * count * sizeof *bounds;
+    if (block->next_hit < block->hits.length) {
+        /* If another core searched the block, waiting for a line's text takes as long as reading its numbers. */
+        enum { CACHE_LINE_BYTES = 64, AHEAD_BYTES = 256 };
+        size_t next = ((const PackedHit *)(const void *)(block->hits.data + block->next_hit))->offset;
+        for (size_t at = next; at < next + AHEAD_BYTES && at < block->text.length; at += CACHE_LINE_BYTES)
+            __builtin_prefetch(block->text.data + at);
+    }
     hit->pattern = packed->pattern;
     hit->lines_before = (Span){block->text.data, packed->offset};
     hit->line.start = packed->repaired_offset == UNSET ? block->text.data + packed->offset

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "scan/sweep.h"
 
 enum { JIT_STACK_BYTES = 8 << 20 };
 
@@ -14,7 +15,7 @@ struct Regex {
     const char *pattern;
     pcre2_code *code;
     pcre2_code *for_ascii; /* the same without Unicode, which is faster; NULL if the pattern needs it */
-    pcre2_code *literal;   /* text that every match holds, or NULL */
+    Span literal;          /* text that every match holds; may be empty */
     uint32_t group_count;
     bool skips_blindly;
 };
@@ -131,8 +132,8 @@ Regex *regex_compile(Arena *arena, const char *pattern, bool anchored, Error *er
         regex->skips_blindly |= strstr(pattern, *blind) != NULL;
     Buffer literal = {0};
     if (!anchored) find_literal(pattern, &literal);
-    if (literal.length) regex->literal = compile(arena, literal.data, PCRE2_LITERAL, error);
-    buffer_free(&literal);
+    regex->literal.length = literal.length;
+    regex->literal.start = buffer_finish(&literal, arena);
     return regex;
 }
 
@@ -203,8 +204,5 @@ MatchResult regex_test(const Regex *regex, const char *text, Error *error) {
 
 /* A whole pattern could match across lines, or take quadratic time trying; its literal can do neither. */
 const char *regex_locate(const Regex *regex, const char *start, const char *end) {
-    if (!regex->literal) return start;
-    int found = search(regex->literal, (Span){start, (size_t)(end - start)}, 0, 0);
-    if (found == PCRE2_ERROR_NOMATCH) return end;
-    return found < 0 ? start : start + pcre2_get_ovector_pointer(workspace()->data)[0];
+    return regex->literal.length ? sweep_find(start, end, regex->literal.start, regex->literal.length) : start;
 }
