@@ -41,7 +41,8 @@ const char *git(Arena *arena, const char *directory, const char *const *environm
     return ok ? text : NULL;
 }
 
-/* The address goes by the environment, where other users cannot read a token in it. */
+/* The address goes by the environment, where other users cannot read a token in it. Without --update-shallow,
+ * git takes nothing from a shallow clone such as CI makes, and yet reports success. */
 static bool fetch(Arena *arena, const char *mirror, const char *url, const char *first, const char *second,
                   Error *error) {
     const char *count = getenv("GIT_CONFIG_COUNT");
@@ -49,10 +50,10 @@ static bool fetch(Arena *arena, const char *mirror, const char *url, const char 
     const char *environment[] = {arena_format(arena, "GIT_CONFIG_COUNT=%ld", given + 1),
                                  arena_format(arena, "GIT_CONFIG_KEY_%ld=remote.source.url", given),
                                  arena_format(arena, "GIT_CONFIG_VALUE_%ld=%s", given, url), NULL};
-    return git(
-        arena, mirror, environment,
-        (const char *const[]){"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "source", first, second, NULL},
-        error);
+    return git(arena, mirror, environment,
+               (const char *const[]){"fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow",
+                                     "source", first, second, NULL},
+               error);
 }
 
 static const char *commit_of(Arena *arena, const char *mirror, const char *name) {
