@@ -38,7 +38,8 @@ void facts_add_machine(Value *facts) {
     const char *cpu = read_field(arena, "/proc/cpuinfo", "model name"); /* Arm kernels give none */
     double load = 0;
     getloadavg(&load, 1);
-    value_put_text(facts, "host", system.nodename);
+    const char *host = getenv("TARE_HOST"); /* history goes by host, and CI runners get a new name for every job */
+    value_put_text(facts, "host", host && *host ? host : system.nodename);
     value_put_text(facts, "os", read_field(arena, "/etc/os-release", "PRETTY_NAME"));
     value_put_text(facts, "kernel", arena_format(arena, "%s %s", system.sysname, system.release));
     value_put_text(facts, "architecture", system.machine);
