@@ -1,5 +1,6 @@
 --- Keeps users' text as text in the formats that reports are written in.
 local text = require "tare.text"
+local units = require "tare.units"
 
 local M = {}
 
@@ -54,6 +55,24 @@ function M.markdown_block(lines)
     if #run >= #fence then fence = run .. "`" end
   end
   return fence .. "text\n" .. body .. "\n" .. fence .. "\n"
+end
+
+--- A line of CSV, with its ending. Numbers keep all their digits, and false or one that is not finite is an empty cell.
+--- Text that a spreadsheet would run as a formula gets an apostrophe before it.
+---@param cells (string|number|false)[]
+---@return string
+function M.csv(cells)
+  local written = {}
+  for i, cell in ipairs(cells) do
+    if type(cell) == "string" then
+      local plain = text.printable(cell):gsub("^ *[=+@-]", "'%0")
+      -- Quotes also keep a cell whole where the separator is taken to be a semicolon.
+      written[i] = plain:find('[",;]') and '"' .. plain:gsub('"', '""') .. '"' or plain
+    else
+      written[i] = cell and cell - cell == 0 and units.exact(cell) or ""
+    end
+  end
+  return table.concat(written, ",") .. "\n"
 end
 
 return M

@@ -1,0 +1,152 @@
+--- The run as one sheet: a row for each trial, which `tare import` reads back; for each case; or a pivot.
+local escape = require "tare.escape"
+local exports = require "tare.exports"
+local options = require "tare.options"
+local pivot = require "tare.pivot"
+local scan = require "tare.scan"
+local units = require "tare.units"
+
+---@type tare.Reporter
+local M = { ignores_series = true, options = pivot.options { metrics = "string|table", per = "string" } }
+
+local STATISTICS = { "median", "mean", "stddev", "min", "max" }
+
+--- A sheet that gains a column with the first cell in it, so that it is rectangular whatever the cases have.
+---@class tare.Sheet
+---@field headings string[]
+---@field places table<string, integer>
+---@field rows table[]
+---@field unique fun(name: string): string
+local Sheet = {}
+Sheet.__index = Sheet
+
+---@param name string
+---@return string key as the import tells columns apart: without case or unit
+local function folded(name) return (name:lower():gsub("%s+", " "):gsub(" ?[(%[][^(%[]*[)%]]$", "")) end
+
+---@param kind string columns of different kinds may have the same name
+---@param name string
+---@param unit? string
+---@return integer
+function Sheet:column(kind, name, unit)
+  local key = table.concat({ kind, name, unit or "" }, "\0")
+  if not self.places[key] then
+    self.headings[#self.headings + 1] = self.unique(name) .. (unit and " (" .. unit .. ")" or "")
+    self.places[key] = #self.headings
+  end
+  return self.places[key]
+end
+
+--- Keeps a word such as 3.10 from being read as a figure, by a spreadsheet or the import.
+---@param word? string
+---@return string?
+local function as_text(word) return word and select(2, scan.number(word)) ~= "no number" and "'" .. word or word end
+
+--- Starts a row with what names its case.
+---@param case tare.Case
+---@param run tare.Run
+---@param status? string
+---@return table
+function Sheet:row(case, run, status)
+  local row = { [self:column("case", "name")] = case.id }
+  if case.variant then row[self:column("case", "variant")] = as_text(case.variant) end
+  if next(run.devices, (next(run.devices))) then row[self:column("case", "device")] = as_text(case.device) end
+  row[self:column("case", "status")] = status
+  self.rows[#self.rows + 1] = row
+  return row
+end
+
+--- An `ok` trial of a case that did not pass keeps its values, under a status that sets them apart.
+---@param sheet tare.Sheet
+---@param result tare.Result
+---@param wanted table<string, true>
+local function add_trials(sheet, result, wanted)
+  local last_attempts = {} -- by trial number. A child follows its parent, and goes by the parent's attempts.
+  for _, case in ipairs(result.cases) do
+    last_attempts = case.parent and last_attempts or {}
+    for _, trial in ipairs(case.parent and {} or case.trials) do
+      last_attempts[trial.number] = trial.attempt
+    end
+    local flaw = not exports.has_passed(case) and "case " .. (case.status == "ok" and "failed" or case.status) or nil
+    if not case.trials[1] then sheet:row(case, result.run, case.status) end
+    for _, trial in ipairs(case.trials) do
+      local is_repeated = trial.attempt < (last_attempts[trial.number] or 0)
+      local status = trial.status ~= "ok" and trial.status or is_repeated and "repeated" or nil
+      local row = sheet:row(case, result.run, status or flaw)
+      for name, metric in pairs(status and {} or case.metrics) do
+        local sample = wanted[name] and trial.samples[name] or {}
+        local cell, summary = sample.value or as_text(sample.text), sample.summary or {}
+        local centre = summary.median and "median" or summary.mean and "mean"
+        if cell then
+          row[sheet:column("metric", name, sample.value and metric.unit)] = cell
+        elseif centre then
+          row[sheet:column("summary", name .. " " .. centre, metric.unit)] = summary[centre]
+        end
+      end
+    end
+  end
+end
+
+---@param sheet tare.Sheet
+---@param result tare.Result
+---@param wanted table<string, true>
+local function add_cases(sheet, result, wanted)
+  for _, case in ipairs(result.cases) do
+    local row = sheet:row(case, result.run, case.status)
+    for name, value in pairs(case.params) do
+      local number = tonumber(value)
+      row[sheet:column("parameter", name)] = number and units.exact(number) == value and number or value
+    end
+  end
+  for i, case in ipairs(result.cases) do -- again, so that all parameters stand before the figures
+    local row = sheet.rows[i]
+    for name, metric in pairs(exports.has_passed(case) and case.metrics or {}) do
+      if wanted[name] and metric.texts then
+        row[sheet:column("metric", name)] = table.concat(metric.texts, " ")
+      elseif wanted[name] then
+        row[sheet:column("summary", name .. " n")] = metric.n > 0 and metric.n
+        for _, statistic in ipairs(STATISTICS) do
+          row[sheet:column("summary", name .. " " .. statistic, metric.unit)] = metric[statistic]
+        end
+      end
+    end
+  end
+end
+
+---@param sheet tare.Sheet
+---@param pivots tare.PivotTable[]
+local function add_pivots(sheet, pivots)
+  for _, drawn in ipairs(pivots) do
+    for _, cells in ipairs(drawn.rows) do
+      ---@type table<integer, any>
+      local row = { [sheet:column("case", "table")] = drawn.caption }
+      for i, column in ipairs(drawn.columns) do
+        local cell = cells[i]
+        row[sheet:column("pivot " .. i, column[1])] = type(cell) == "table" and (cell.value or cell[1]) or cell
+      end
+      sheet.rows[#sheet.rows + 1] = row
+    end
+  end
+end
+
+function M.report(result, ctx)
+  local add = ({ trial = add_trials, case = add_cases })[ctx.options.per or "trial"]
+  if not add then return options.refuse 'the option "per" must be trial or case' end
+  local sheet = setmetatable({ headings = {}, places = {}, rows = {}, unique = exports.namer(folded) }, Sheet)
+  local pivots = pivot.tables(result, ctx.options)
+  if pivots[1] then
+    add_pivots(sheet, pivots)
+  else
+    sheet:column("case", "name")
+    add(sheet, result, exports.wanted(result, ctx.options.metrics))
+  end
+  ctx:write(escape.csv(sheet.headings))
+  for _, row in ipairs(sheet.rows) do
+    for i in ipairs(sheet.headings) do
+      row[i] = row[i] or false
+    end
+    ctx:write(escape.csv(row))
+  end
+end
+
+return M

@@ -1,0 +1,138 @@
+--- JUnit XML: a suite for each class, and a testcase for each case.
+local escape = require "tare.escape"
+local overview = require "tare.overview"
+local units = require "tare.units"
+local verdicts = require "tare.verdicts"
+
+---@type tare.Reporter
+local M = { ignores_series = true, options = { log_lines = "integer" } }
+
+--- A start tag, less its closing bracket.
+---@param name string
+---@param ... string|number|nil keys and values in turn; a key whose value is nil is left out
+---@return string
+local function tag(name, ...)
+  local parts, given = { "<" .. name }, table.pack(...)
+  for i = 1, given.n, 2 do
+    local value = given[i + 1]
+    parts[#parts + 1] = value and ('%s="%s"'):format(given[i], escape.xml(tostring(value))) or nil
+  end
+  return table.concat(parts, " ")
+end
+
+---@param lines string[]
+---@return string
+local function content(lines)
+  local escaped = {}
+  for i, line in ipairs(lines) do
+    escaped[i] = escape.xml(line)
+  end
+  return table.concat(escaped, "\n")
+end
+
+--- The sentences of the `worse` verdicts, for each case that is a treatment.
+---@param result tare.Result
+---@return fun(case: tare.Case): string[]
+local function regressions(result)
+  local by_id = {}
+  for _, found in ipairs(result.comparisons) do
+    by_id[found.case] = by_id[found.case] or {}
+    if found.verdict == "worse" then table.insert(by_id[found.case], found) end
+  end
+  return function(case)
+    local lines = {}
+    for _, found in ipairs(by_id[case.id] or {}) do
+      local variant = found.kind == "paired" and case.variant and found.treatment or found.variant
+      if found.device == case.device and (not variant or variant == case.variant) then
+        lines[#lines + 1] = verdicts.line(found, result.run)
+      end
+    end
+    return lines
+  end
+end
+
+---@param case tare.Case
+---@param worse string[]
+---@return "failure"|"error"|"skipped"|nil element, string? type, string? message
+local function outcome(case, worse)
+  local element, kind, message = "error", tostring(case.status), case.message
+  if case.status == "ok" then
+    if not worse[1] then return nil end
+    element, kind, message = "failure", "worse", table.concat(worse, "; ")
+  elseif case.status == "failed" and (message or ""):find("^check failed") then
+    element, kind = "failure", "check"
+  elseif overview.STATUS_STYLES[case.status] ~= "red" then
+    return "skipped", nil, message or case.status
+  end
+  -- A CI system fails the build on any failure, which is what `gate: false` is there to prevent.
+  if not case.gate then return "skipped", nil, ("not gating: %s: %s"):format(kind, message or "") end
+  return element, kind, message
+end
+
+---@param case tare.Case
+---@return number
+local function seconds_of(case)
+  local total = 0
+  for _, trial in ipairs(case.trials) do
+    local time = trial.samples.wall_time
+    total = total
+      + (time and time.value and units.convert(time.value, (case.metrics.wall_time or {}).unit or "s", "s") or 0)
+  end
+  return total
+end
+
+---@param counts table<string, any>
+---@return string attributes
+local function totals(counts)
+  local form = ' tests="%d" failures="%d" errors="%d" skipped="%d" time="%.6f"'
+  return form:format(counts.tests, counts.failure or 0, counts.error or 0, counts.skipped or 0, counts.time)
+end
+
+function M.report(result, ctx)
+  local run, worse_of = result.run, regressions(result)
+  local all, suites, by_class = { tests = 0, time = 0 }, {}, {}
+  for _, case in ipairs(result.cases) do
+    local class, worse, seconds = case.class or run.name, worse_of(case), seconds_of(case)
+    if not by_class[class] then
+      by_class[class] = { name = class, tests = 0, time = 0 }
+      suites[#suites + 1] = by_class[class]
+    end
+    local suite, element, kind, message = by_class[class], outcome(case, worse)
+    for _, counts in ipairs { all, suite } do
+      counts.tests, counts.time = counts.tests + 1, counts.time + seconds
+      if element then counts[element] = (counts[element] or 0) + 1 end
+    end
+    local parts = {
+      "    "
+        .. tag("testcase", "name", overview.name(case, run), "classname", class, "time", ("%.6f"):format(seconds))
+        .. ">",
+    }
+    if element then
+      local log = overview.log_end(case.log, ctx.options.log_lines or 30)
+      table.move(log, 1, #log, #worse + 1, worse)
+      parts[2] = ("%s>%s</%s>"):format(tag(element, "type", kind, "message", message), content(worse), element)
+    end
+    local output = {}
+    for name, metric in pairs(case.status == "ok" and case.metrics or {}) do
+      output[#output + 1] = name .. ": " .. overview.figure(metric)
+    end
+    for _, warning in ipairs(case.warnings) do
+      output[#output + 1] = "warning: " .. warning
+    end
+    parts[#parts + 1] = output[1] and "<system-out>" .. content(output) .. "</system-out>" or nil
+    suite[#suite + 1] = table.concat(parts, "\n      ") .. "\n    </testcase>\n"
+  end
+  ctx:write('<?xml version="1.0" encoding="UTF-8"?>\n', tag("testsuites", "name", run.name), totals(all), ">\n")
+  for _, suite in ipairs(suites) do
+    local started = run.started and run.started:sub(1, 19) -- Ant's schema allows no time zone
+    ctx:write(
+      "  ",
+      tag("testsuite", "name", suite.name, "timestamp", started, "hostname", run.environment.host),
+      totals(suite)
+    )
+    ctx:write(">\n", table.concat(suite), "  </testsuite>\n")
+  end
+  ctx:write("</testsuites>\n")
+end
+
+return M
