@@ -1,5 +1,6 @@
 #include "base/message.h"
 
+#include <ctype.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,6 +13,9 @@
 #include "base/text.h"
 
 #define ERASE_LINE "\r\033[K"
+
+/* Shorter secrets turn up by chance in names and figures, where blanking them would falsify a report. */
+enum { SHORTEST_SECRET = 4, SHORTEST_INSIDE_WORDS = 8 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool progress_is_shown;
@@ -48,11 +52,13 @@ void message_progress(const char *line) {
 }
 
 void secret_add(const char *secret) {
+    size_t length = strlen(secret);
+    if (length < (secret[strspn(secret, "0123456789.-")] ? SHORTEST_SECRET : SHORTEST_INSIDE_WORDS)) return;
     pthread_mutex_lock(&lock);
-    bool is_known = !*secret;
+    bool is_known = false;
     for (size_t at = 0; at < secrets.length; at += strlen(secrets.data + at) + 1)
         is_known |= !strcmp(secrets.data + at, secret);
-    if (!is_known) buffer_add(&secrets, secret, strlen(secret) + 1);
+    if (!is_known) buffer_add(&secrets, secret, length + 1);
     pthread_mutex_unlock(&lock);
 }
 
@@ -61,10 +67,15 @@ void secrets_blank(Buffer *text) {
     for (size_t at = 0; text->data && at < secrets.length; at += strlen(secrets.data + at) + 1) {
         const char *secret = secrets.data + at, *rest = text->data, *end = rest + text->length, *found;
         Buffer blanked = {0};
-        while ((found = memmem(rest, (size_t)(end - rest), secret, strlen(secret)))) {
+        size_t length = strlen(secret);
+        while ((found = memmem(rest, (size_t)(end - rest), secret, length))) {
             buffer_add(&blanked, rest, (size_t)(found - rest));
-            buffer_add_text(&blanked, "***");
-            rest = found + strlen(secret);
+            rest = found + length;
+            /* The n of JSON's \n joins nothing. */
+            bool is_joined = found > text->data && isalnum((unsigned char)found[-1]) &&
+                             !(found > text->data + 1 && found[-2] == '\\');
+            is_joined |= rest < end && isalnum((unsigned char)*rest);
+            buffer_add_text(&blanked, is_joined && length < SHORTEST_INSIDE_WORDS ? secret : "***");
         }
         if (!blanked.data) continue;
         buffer_add(&blanked, rest, (size_t)(end - rest));

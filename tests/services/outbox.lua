@@ -52,13 +52,26 @@ end)
 
 t.test("a secret is in no report, message, upload or stored file, however it is escaped", function(box)
   box:write("leak.sh", 'echo "$TOKEN"; exit 1')
-  local reporters = '-r markdown=r.md -r html=r.html -r junit=r.xml -r json=r.json --label note="$TOKEN" '
+  local reporters = "-r markdown=r.md -r html=r.html -r junit=r.xml -r json=r.json "
   serve(box, "exits 3 tare run " .. reporters .. HTTP .. "; tare resend", "400", "sh leak.sh")
   t.holds(box:read "r.md", "***")
   for _, name in ipairs { "r.md", "r.html", "r.xml", "r.json", "ws/tare.db" } do
     t.lacks(box:read(name), "secret")
   end
   t.lacks(box.last.stderr .. records(box, "received")[2].body, "secret")
+end)
+
+t.test("a short secret spoils no name or figure", function(box)
+  box:write(
+    "secrets.lua",
+    "return { report = function(_, ctx) for _, name in ipairs { 'A', 'B', 'C' } do ctx:secret(name) end end }"
+  )
+  box.env.A, box.env.B, box.env.C = "t", "12345", "edia"
+  local recipe = "{trials: 1, benchmarks: {A: {methods: {m: {run: echo 12345, metrics: {x: {match: (.+)}}}}}}}"
+  box:write("tare.yaml", recipe)
+  box:tare { "run", "-r", "secrets.lua", "-r", "json=r.json", "--label", "note=edia" }
+  local result = json.decode(box:read "r.json")
+  t.same({ result.cases[1].metrics.x.median, result.run.labels.note }, { 12345, "***" })
 end)
 
 t.test("kill -9 during one upload loses neither it nor the next, and a live upload is left alone", function(box)
