@@ -119,7 +119,8 @@ local function add_pivots(sheet, pivots)
   for _, drawn in ipairs(pivots) do
     for _, cells in ipairs(drawn.rows) do
       ---@type table<integer, any>
-      local row = { [sheet:column("case", "table")] = drawn.caption }
+      local row =
+        { [sheet:column("case", "table")] = drawn.caption .. (drawn.unit and " (" .. drawn.unit .. ")" or "") }
       for i, column in ipairs(drawn.columns) do
         local cell = cells[i]
         row[sheet:column("pivot " .. i, column[1])] = type(cell) == "table" and (cell.value or cell[1]) or cell

@@ -17,6 +17,7 @@ local M = {}
 
 ---@class tare.PivotTable: tare.Table
 ---@field caption string
+---@field unit? string of its cells' values
 ---@field summary_rows integer how many of the last rows are summaries
 
 --- A case, or the place of one that a column lacks.
@@ -293,6 +294,7 @@ local function table_of(result, pivot)
   end
   made.summary_rows = #data.rows > 0 and 2 or 0
   table.move({ summary, passing }, 1, made.summary_rows, #made.rows + 1, made.rows)
+  made.unit = not data.baseline and data.unit or nil
   local value = pivot.value or "wall_time"
   made.caption = #data.rows == 0 and ("No case has the metric %s"):format(value)
     or data.baseline and ("%s: %s over %s"):format(value, pivot.show, data.baseline)
