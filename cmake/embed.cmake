@@ -5,9 +5,10 @@ function(embed_file name path)
   set_property(GLOBAL APPEND PROPERTY embedded_paths "${path}")
 endfunction()
 
-# FOLDER/a/b.lua is the module PREFIX.a.b, and FOLDER/a/init.lua is PREFIX.a.
+# FOLDER/a/b.lua is the module PREFIX.a.b, and FOLDER/a/init.lua is PREFIX.a. Other files keep their endings.
 function(embed_modules folder prefix)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${folder} ${folder}/*.lua ${folder}/*.py)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${folder} ${folder}/*.lua ${folder}/*.py
+       ${folder}/*.js ${folder}/*.css)
   foreach(file IN LISTS files)
     string(REGEX REPLACE "(/init)?\\.lua$" "" name "${prefix}/${file}")
     string(REPLACE "/" "." name "${name}")

@@ -22,4 +22,6 @@ function M.report(result, ctx)
   ctx:write("}\n")
 end
 
+function M.history(history, ctx) ctx:write(json.encode(history, ctx.options.indent), "\n") end
+
 return M

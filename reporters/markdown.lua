@@ -2,6 +2,7 @@
 local escape = require "tare.escape"
 local overview = require "tare.overview"
 local pivot = require "tare.pivot"
+local trends = require "tare.trends"
 local verdicts = require "tare.verdicts"
 
 local M =
@@ -81,6 +82,16 @@ function M.report(result, ctx)
     M.failures(result, given.log_lines),
     M.warnings(result)
   )
+end
+
+---@param history tare.History
+---@param ctx tare.ReportContext
+function M.history(history, ctx)
+  for i, section in ipairs(trends.sections(history)) do
+    ctx:write(i > 1 and "\n" or "", "## ", escape.markdown(section.heading), "\n\n")
+    local steps = trends.steps(section.lines)
+    ctx:write(trends.levels(section.lines):markdown(), #steps.rows > 0 and "\n" .. steps:markdown() or "")
+  end
 end
 
 return M

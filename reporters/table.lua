@@ -3,6 +3,7 @@ local overview = require "tare.overview"
 local pivot = require "tare.pivot"
 local tables = require "tare.table"
 local text = require "tare.text"
+local trends = require "tare.trends"
 local verdicts = require "tare.verdicts"
 
 ---@type tare.Reporter
@@ -76,6 +77,15 @@ function M.report(result, ctx)
   for i, warning in ipairs(overview.warnings(result)) do
     ctx:write(i == 1 and "\n" or "")
     write_wrapped(ctx, "warning: ", "yellow", warning)
+  end
+end
+
+function M.history(history, ctx)
+  ctx.width = ctx.options.width or ctx.width
+  for i, section in ipairs(trends.sections(history)) do
+    ctx:write(i > 1 and "\n" or "", tables.paint(text.printable(section.heading), "bold", ctx.colour), "\n")
+    local steps = trends.steps(section.lines)
+    ctx:write(trends.levels(section.lines):text(ctx), #steps.rows > 0 and "\n" .. steps:text(ctx) or "")
   end
 end
 

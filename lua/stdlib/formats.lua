@@ -13,7 +13,8 @@ local NOUNS = { string = "text", number = "a number", table = "a list or an obje
 ---@return boolean
 function M.has_keys(head, ...)
   for _, key in ipairs { ... } do
-    if not head:find('"' .. key .. '"%s*:') then return false end
+    -- The plain search is many times faster, and usually settles it.
+    if not (head:find('"' .. key .. '"', 1, true) and head:find('"' .. key .. '"%s*:')) then return false end
   end
   return head:find("^%s*[{%[]") ~= nil or head:find('\n{%s*"') ~= nil
 end

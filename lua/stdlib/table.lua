@@ -17,6 +17,7 @@ local M = {}
 ---@class tare.Table
 ---@field columns tare.Column[]
 ---@field rows tare.Cell[][]
+---@field caption? string for the reporter to draw
 local Table = {}
 Table.__index = Table
 

@@ -7,6 +7,7 @@
 ---@field report? fun(result: tare.Result, ctx: tare.ReportContext)
 ---@field check? fun(options: table<string, any>, name: string)
 ---@field send? fun(payload: string, ctx: tare.ReportContext)
+---@field history? fun(history: tare.History, ctx: tare.ReportContext)
 ---@field on_start? fun(run: tare.Run, ctx: tare.ReportContext)
 ---@field on_trial? fun(trial: tare.Trial, case: tare.Case, ctx: tare.ReportContext)
 ---@field on_case? fun(case: tare.Case, ctx: tare.ReportContext)

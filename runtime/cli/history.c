@@ -1,25 +1,30 @@
 #include "analysis/history.h"
 
-#include "cli/command.h"
+#include "cli/reporting.h"
+
+/* `argument` may be NULL. */
+static const Value *call_reporting(Invocation *invocation, const char *function, const Value *argument) {
+    return script_call(invocation_script(invocation), "tare.internal.reporting", function,
+                       (const Value *[]){argument, NULL}, NULL, invocation->arena, &invocation->error);
+}
 
 static int run(Invocation *invocation) {
     Arena *arena = invocation->arena;
     Error *error = &invocation->error;
     HistoryChoice choice = {patterns_compile(arena, invocation->words, error), flag_pairs(invocation, "label"),
                             flag_list(invocation, "metric")};
-    Store *store = choice.patterns ? store_open(invocation->workspace, false, error) : NULL;
+    bool ok = choice.patterns && load_reporters(invocation, NULL, &(Audience){0}) &&
+              call_reporting(invocation, "expect_history", NULL);
+    Store *store = ok ? store_open(invocation->workspace, false, error) : NULL;
     const Value *history = store ? history_read(store, choice, arena, error) : NULL;
     store_close(store);
-    const Value *arguments[] = {history, value_flag(arena, flag_text(invocation, "json")), NULL};
-    bool ok = history && script_call(invocation_script(invocation), "tare.internal.history", "show", arguments, NULL,
-                                     arena, error);
-    return ok ? 0 : invocation_fail(invocation);
+    const Value *reported = history ? call_reporting(invocation, "history", history) : NULL;
+    return !reported ? invocation_fail(invocation) : reported->number != 0 ? 0 : EXIT_SYSTEM;
 }
 
 static const Flag FLAGS[] = {
     {"label", 0, TAKES_PAIR, "KEY=VALUE", "only runs with this label; may be repeated"},
     {"metric", 0, TAKES_VALUE, "NAME", "only this metric; may be repeated"},
-    {"json", 0, TAKES_NOTHING, NULL, "as JSON, for scripts"},
     {0},
 };
 
@@ -30,8 +35,9 @@ const CommandLine HISTORY_COMMAND = {
     .details = "A PATTERN is as for `tare run`. Steps of 2% or more are listed, once there are 10 runs.\n"
                "Runs labelled `bisect` are left out unless --label asks for them.\n",
     .examples = "  tare history\n"
+                "  tare history -r html=dashboard.html\n"
                 "  tare history Gzip.compress --metric wall_time --label branch=main\n",
-    .flags = {FLAGS},
+    .flags = {FLAGS, REPORTER_FLAGS},
     .max_words = SIZE_MAX,
     .run = run,
 };

@@ -2,7 +2,7 @@
 local json = require "tare.json"
 local t = require "sandbox"
 
-local function history(box, ...) return assert(json.decode(box:tare({ "history", "--json", ... }).stdout)) end
+local function history(box, ...) return assert(json.decode(box:tare({ "history", "-r", "json", ... }).stdout)) end
 
 --- A result of day `day`, with one trial for each of `given.values`.
 local function write_run(box, day, given)
@@ -46,6 +46,23 @@ t.test("a step has a size, a verdict and a commit range, in the order of measure
     "worse",
     "c12..c13"
   )
+end)
+
+t.test("any reporter with a `history` shows it, and the others are refused by name", function(box)
+  write_step(box, 1.1, "lower")
+  box:write(
+    "mine.lua",
+    "return {report = print, history = function(h, ctx) ctx:write(ctx.options.word, table.remove(h.lines).case) end}"
+  )
+  box:tare { "history", "-r", "mine.lua=mine.txt", "-O", "mine.word=last ", "-r", "markdown=history.md" }
+  t.holds(box:read "mine.txt", "last", "A.b")
+  t.holds(box:read "history.md", "## nightly, one, chip", "| 1.100 s |", "| worse", "c12..c13")
+  box:write("plain.lua", "return { report = print }")
+  t.holds(box:tare({ code = 2, "history", "-r", "table", "-r", "plain.lua" }).stderr, '"plain" cannot show a history')
+  t.same(box.last.stdout, "")
+  box:write("broken.lua", "return { report = print, history = function() error 'oops' end }")
+  t.holds(box:tare({ code = 3, "history", "-r", "broken.lua", "-r", "table" }).stdout, "+10.0%")
+  t.holds(box.last.stderr, "broken.lua:1: oops")
 end)
 
 t.test("a rise is better where higher is", function(box)

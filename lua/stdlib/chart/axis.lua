@@ -17,7 +17,7 @@ function M.is_known(value) return type(value) == "number" and math.abs(value) < 
 ---@param size number
 ---@param unit? string
 ---@return string?, number
-local function fitting_unit(size, unit)
+function M.fitting_unit(size, unit)
   local shown = unit and units.format(size, unit):match("^%S+ (.+)$")
   local factor = shown and units.convert(1, unit, shown)
   if factor then return shown, factor end
@@ -44,7 +44,7 @@ function M.new(low, high, given)
   if low > high then
     low, high = 0, 1
   end
-  local unit, factor = fitting_unit(math.max(math.abs(low), math.abs(high)), given.unit)
+  local unit, factor = M.fitting_unit(math.max(math.abs(low), math.abs(high)), given.unit)
   low, high = low * factor, high * factor
   if high - low <= 1e-9 * math.abs(high) then
     local margin = (given.whole or high == 0) and 1 or math.abs(high) / 20

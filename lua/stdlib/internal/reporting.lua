@@ -274,4 +274,32 @@ function M.report(load_result)
   return ok
 end
 
+--- Refuses a reporter that cannot show a history, before the work of reading one.
+function M.expect_history()
+  for _, reporter in ipairs(active) do
+    if type(reporter.module.history) ~= "function" then
+      options.refuse(
+        ('the reporter "%s" cannot show a history'):format(reporter.name),
+        "use table, markdown, json, html, or a file of yours with a function `history`"
+      )
+    end
+  end
+end
+
+---@param history tare.History
+---@return boolean ok false if a reporter that is not optional has failed
+function M.history(history)
+  if #history.lines == 0 then system.message("tare: no such measurement is stored in " .. system.workspace) end
+  local ok = true
+  for i, reporter in ipairs(active) do
+    attempt(reporter, function()
+      local may_spoil = not reporter.is_built_in and i < #active
+      reporter.module.history(may_spoil and json.decode(json.encode(history)) or history, reporter.ctx)
+      deliver(reporter.ctx)
+    end)
+    ok = ok and (reporter.is_optional or not reporter.has_failed)
+  end
+  return ok
+end
+
 return M

@@ -1,9 +1,7 @@
---- What `tare history` prints.
-local json = require "tare.json"
-local system = require "tare.system"
+--- The parts of a report on the history, as plain data and tables. docs/history.md says what each field means.
 local tables = require "tare.table"
-local text = require "tare.text"
 local units = require "tare.units"
+local verdicts = require "tare.verdicts"
 
 local M = {}
 
@@ -31,12 +29,17 @@ local M = {}
 ---@field cpu? string
 ---@field metric string
 ---@field unit? string
+---@field better? "lower"|"higher"
 ---@field values number[]
+---@field runs integer[] for each value, the position of its run in the history's, from 0
 ---@field changes tare.HistoryChange[]
+
+---@class tare.History
+---@field runs tare.HistoryRun[]
+---@field lines tare.HistoryLine[]
 
 local SPARKLINE_RUNS = 30
 local LOWEST_BAR, BAR_COUNT = utf8.codepoint "▁", 8
-local VERDICT_STYLES = { better = "green", worse = "red" }
 
 ---@param values number[]
 ---@return string
@@ -51,15 +54,17 @@ local function sparkline(values)
   return utf8.char(table.unpack(shown))
 end
 
+--- A run's short commit, with "+" for uncommitted changes, or else its id.
 ---@param run tare.HistoryRun
 ---@return string
-local function revision(run)
+function M.revision(run)
   return run.commit and run.commit:sub(1, 8) .. (run.dirty and "+" or "") or "run " .. run.id:sub(1, 8)
 end
 
+--- The run name and the machine.
 ---@param line tare.HistoryLine
 ---@return string
-local function heading(line)
+function M.heading(line)
   local parts = { line.name }
   parts[#parts + 1] = line.device ~= "local" and line.device or nil
   parts[#parts + 1] = line.identity
@@ -68,12 +73,26 @@ local function heading(line)
   return table.concat(parts, ", ")
 end
 
---- The tables of one run name on one machine.
----@param lines tare.HistoryLine[]
----@param options { width: integer?, colour: boolean? }
+---@param line tare.HistoryLine
 ---@return string
-local function section(lines, options)
+function M.name(line) return line.case .. (line.variant and " (" .. line.variant .. ")" or "") end
+
+--- A row for each line, in their order.
+---@param lines tare.HistoryLine[]
+---@return tare.Table
+function M.levels(lines)
   local levels = tables.new { "case", "metric", { "runs", align = "right" }, "history", { "latest", align = "unit" } }
+  for _, line in ipairs(lines) do
+    local values = line.values
+    levels:add { M.name(line), line.metric, #values, sparkline(values), units.format(values[#values], line.unit) }
+  end
+  return levels
+end
+
+--- A row for each change of each line, in their order.
+---@param lines tare.HistoryLine[]
+---@return tare.Table
+function M.steps(lines)
   local steps = tables.new {
     "case",
     "metric",
@@ -85,53 +104,37 @@ local function section(lines, options)
     { "first seen", optional = 2 },
   }
   for _, line in ipairs(lines) do
-    local name, values = line.case .. (line.variant and " (" .. line.variant .. ")" or ""), line.values
-    levels:add { name, line.metric, #values, sparkline(values), units.format(values[#values], line.unit) }
     for _, change in ipairs(line.changes) do
       steps:add {
-        name,
+        M.name(line),
         line.metric,
         change.size and ("%+.1f%%"):format(100 * change.size) or "from 0",
-        { change.verdict or "", style = VERDICT_STYLES[change.verdict] },
+        { change.verdict or "", style = verdicts.STYLES[change.verdict] },
         units.format(change.before, line.unit),
         units.format(change.after, line.unit),
-        revision(change.from) .. ".." .. revision(change.to),
+        M.revision(change.from) .. ".." .. M.revision(change.to),
         change.to.started or "",
       }
     end
   end
-  return levels:text(options) .. (#steps.rows > 0 and "\n" .. steps:text(options) or "")
+  return steps
 end
 
----@param lines tare.HistoryLine[]
----@return string
-local function as_text(lines)
-  local headings, groups = {}, {}
-  for _, line in ipairs(lines) do
-    local title = heading(line)
-    if not groups[title] then
-      headings[#headings + 1], groups[title] = title, {}
+--- The lines of each run name on each machine.
+---@param history tare.History
+---@return { heading: string, lines: tare.HistoryLine[] }[]
+function M.sections(history)
+  local sections, by_heading = {}, {}
+  for _, line in ipairs(history.lines) do
+    local heading = M.heading(line)
+    if not by_heading[heading] then
+      by_heading[heading] = { heading = heading, lines = {} }
+      sections[#sections + 1] = by_heading[heading]
     end
-    table.insert(groups[title], line)
+    table.insert(by_heading[heading].lines, line)
   end
-  table.sort(headings)
-  local width, colour = system.terminal()
-  local sections = {}
-  for i, title in ipairs(headings) do
-    local body = section(groups[title], { width = width, colour = colour })
-    sections[i] = tables.paint(text.printable(title), "bold", colour) .. "\n" .. body
-  end
-  return table.concat(sections, "\n")
-end
-
----@param history { runs: tare.HistoryRun[], lines: tare.HistoryLine[] }
----@param as_json boolean
-function M.show(history, as_json)
-  if #history.lines > 0 or as_json then
-    assert(system.write(as_json and json.encode(history) .. "\n" or as_text(history.lines)))
-  else
-    system.message("tare: no such measurement is stored in " .. system.workspace)
-  end
+  table.sort(sections, function(left, right) return left.heading < right.heading end)
+  return sections
 end
 
 return M

@@ -1,0 +1,108 @@
+--- The document around a report's sections, and the data that its scripts read.
+local escape = require "tare.escape"
+local json = require "tare.json"
+local listing = require "tare.reporters.html.listing"
+local system = require "tare.system"
+
+local M = {}
+
+---@class tare.HtmlPage
+---@field title string
+---@field parts string[]
+---@field links string[]
+---@field tables string[] as JSON
+---@field details string[] as JSON
+---@field runs string[] a label for each run of a history
+local Page = {}
+Page.__index = Page
+
+local HEAD = [[
+<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'; script-src 'nonce-%s'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>%s</title>
+<style>
+%s</style>
+]]
+
+---@param name string
+---@return string
+local function asset(name) return assert(system.embedded("tare.reporters.html." .. name)) end
+
+--- JSON in which nothing can end its script element or look like a tag.
+---@param value any
+---@return string
+local function encode(value) return (json.encode(value):gsub("<", "\\u003c")) end
+
+---@param title string
+---@return tare.HtmlPage
+function M.new(title)
+  return setmetatable({ title = title, parts = {}, links = {}, tables = {}, details = {}, runs = {} }, Page)
+end
+
+--- Adds `markup`, in which each %s stands for one of the texts, escaped.
+---@param markup string
+---@param ... string|number
+function Page:add(markup, ...)
+  local texts = { ... }
+  for i, raw in ipairs(texts) do
+    texts[i] = escape.xml(tostring(raw))
+  end
+  self.parts[#self.parts + 1] = markup:format(table.unpack(texts))
+end
+
+---@param status string?
+---@param style tare.Style?
+---@param lines string[]
+function Page:header(status, style, lines)
+  self:add("<header><h1>%s", self.title)
+  if status then self:add('<span class="badge %s">%s</span>', style or "dim", status) end
+  self:add('</h1><p>%s</p><p class="dim">%s</p></header>', lines[1], lines[2])
+end
+
+--- Adds a section, unless `count` is 0.
+---@param heading string
+---@param count integer? shown beside the heading
+---@param fill fun()
+function Page:section(heading, count, fill)
+  if count == 0 then return end
+  local id = heading:lower():gsub(" ", "-")
+  local label = heading .. (count and (' <span class="count">%d</span>'):format(count) or "")
+  self.links[#self.links + 1] = ('<a href="#%s">%s</a>'):format(id, label)
+  self:add(('<section id="%s"><div class="heading"><h2>%s</h2></div>'):format(id, label))
+  fill()
+  self:add("</section>")
+end
+
+--- Adds a table. A row whose `detail` is set opens that one of the page's details.
+---@param source tare.Table
+---@param is_gallery? boolean the rows are shown as their details' charts
+function Page:table(source, is_gallery)
+  local data = listing.data(source)
+  data.isGallery = is_gallery
+  self.tables[#self.tables + 1] = encode(data)
+  self.parts[#self.parts + 1] = listing.markup(data)
+end
+
+--- Keeps what a row shows when it is opened. Its texts must be printable already.
+---@param detail table a Detail, as details.js describes it
+function Page:detail(detail) self.details[#self.details + 1] = encode(detail) end
+
+---@param ctx tare.ReportContext
+function Page:write(ctx)
+  local nonce = ("%016x%016x"):format(math.random(0), math.random(0))
+  ctx:write(HEAD:format(nonce, escape.xml(self.title), asset "style.css"))
+  ctx:write('<nav aria-label="Sections"><b>tare</b>', table.concat(self.links), "</nav>\n")
+  ctx:write("<main>\n", table.concat(self.parts, "\n"), "\n</main>\n")
+  local data = '<script type="application/json" id="%s-data">'
+  ctx:write(data:format "tables", "[", table.concat(self.tables, ",\n"), "]</script>\n")
+  ctx:write(data:format "details", "[", table.concat(self.details, ",\n"), "]</script>\n")
+  ctx:write(data:format "runs", encode(self.runs), "</script>\n")
+  ctx:write('<script type="module" nonce="', nonce, '">\n')
+  ctx:write(asset "elements.js", asset "chart.js", asset "details.js", asset "listing.js", "</script>\n</html>\n")
+end
+
+return M

@@ -1,0 +1,137 @@
+--- The page of one run. What needs attention comes first.
+local cases = require "tare.reporters.html.cases"
+local forest = require "tare.reporters.html.forest"
+local json = require "tare.json"
+local overview = require "tare.overview"
+local pages = require "tare.reporters.html.page"
+local pivot = require "tare.pivot"
+local tables = require "tare.table"
+local units = require "tare.units"
+local verdicts = require "tare.verdicts"
+
+local MOST_CARDS = 10
+
+---@param page tare.HtmlPage
+---@param comparisons tare.Comparison[] the worst first
+---@param run tare.Run
+local function add_worse(page, comparisons, run)
+  local count = 0
+  for _, found in ipairs(comparisons) do
+    count = count + ((found.verdict == "worse" or found.verdict == "suspect") and 1 or 0)
+  end
+  page:section("Got worse", count, function()
+    for i = 1, math.min(count, MOST_CARDS) do
+      local found = comparisons[i]
+      local card = '<article class="%s"><p><b>%s</b> %s</p></article>'
+      page:add(card, verdicts.STYLES[found.verdict], found.verdict, verdicts.line(found, run))
+    end
+    if count > MOST_CARDS then page:add('<p><a href="#comparisons">%s more</a></p>', count - MOST_CARDS) end
+  end)
+end
+
+---@param page tare.HtmlPage
+---@param result tare.Result
+---@param positions table<string, integer>
+---@param log_lines integer
+local function add_failures(page, result, positions, log_lines)
+  local failures = overview.failures(result)
+  page:section("Failures", #failures, function()
+    local all = tables.new { "case", "status", { "reason", is_prose = true } }
+    all.caption = "All failures"
+    for i, case in ipairs(failures) do
+      local name, reason = overview.name(case, result.run), case.message or "no reason was given"
+      all:add { name, { case.status, style = "red" }, reason, detail = positions[name] }
+      if i <= MOST_CARDS then
+        local status = case.status .. (case.gate and "" or ", not gating")
+        page:add('<article class="red"><p><b>%s</b> <strong>%s</strong>: %s</p>', status, name, reason)
+        local lines = overview.log_end(case.log, log_lines)
+        if lines[1] then page:add("<pre>" .. ("%s\n"):rep(#lines) .. "</pre>", table.unpack(lines)) end
+        page:add("</article>")
+      end
+    end
+    if #failures > MOST_CARDS then page:table(all) end
+  end)
+end
+
+---@param page tare.HtmlPage
+---@param result tare.Result
+---@param comparisons tare.Comparison[]
+---@param positions table<string, integer>
+local function add_comparisons(page, result, comparisons, positions)
+  ---@param found tare.Comparison
+  ---@return string, integer?
+  local function subject(found)
+    ---@param variant? string
+    ---@return string
+    local function name(variant)
+      local case = { id = found.case, device = found.device, variant = variant }
+      return overview.name(case --[[@as tare.Case]], result.run)
+    end
+    -- The treatment is a variant, or else a parameter's value or another run.
+    local chosen = found.kind == "paired" and positions[name(found.treatment)] and name(found.treatment)
+      or name(found.variant)
+    return chosen, positions[chosen]
+  end
+  page:section("Comparisons", #comparisons, function()
+    page:table(forest.table(comparisons, subject))
+    page:add('<p class="dim">The dot is the treatment over the control, and the line its interval, on a log scale.</p>')
+  end)
+end
+
+---@param page tare.HtmlPage
+---@param name string
+---@param value any
+local function add_facts(page, name, value)
+  if type(value) == "table" and not value[1] then
+    for key, part in pairs(value) do
+      add_facts(page, name == "" and key or name .. "." .. key, part)
+    end
+    return
+  end
+  local unit = name == "memory" and "B" or (name:find("^phases%.") or name:find("%.start_cost$")) and "s"
+  local shown = type(value) == "string" and value
+    or type(value) == "number" and unit and units.format(value, unit)
+    or json.encode(value)
+  page:add("<div><dt>%s</dt><dd>%s</dd></div>", name, shown)
+end
+
+---@param result tare.Result
+---@param ctx tare.ReportContext
+return function(result, ctx)
+  local run, log_lines, positions = result.run, ctx.options.log_lines or 10, {}
+  for i, case in ipairs(result.cases) do
+    positions[overview.name(case, run)] = i
+  end
+  local page, comparisons = pages.new(tostring(ctx.options.title or run.name)), forest.sorted(result.comparisons)
+  page:header(run.status, overview.STATUS_STYLES[run.status], { overview.totals(result), overview.origin(run) })
+  add_worse(page, comparisons, run)
+  add_failures(page, result, positions, log_lines)
+  add_comparisons(page, result, comparisons, positions)
+  local pivots = pivot.tables(result, ctx.options)
+  page:section("Pivot", #pivots, function()
+    for _, pivoted in ipairs(pivots) do
+      page:table(pivoted)
+    end
+  end)
+  page:section("Cases", #result.cases, function()
+    cases.describe(page, result, log_lines)
+    for _, figures in ipairs(cases.tables(result, positions, ctx.options.metrics)) do
+      page:table(figures)
+    end
+    page:add('<p class="dim">%s</p>', overview.LEGEND)
+  end)
+  local warnings = tables.new { { "warning", is_prose = true } }
+  for _, warning in ipairs(overview.warnings(result)) do
+    warnings:add { warning }
+  end
+  page:section("Warnings", #warnings.rows, function() page:table(warnings) end)
+  page:section("Environment", nil, function()
+    page:add("<dl>")
+    add_facts(page, "", run.environment)
+    for _, key in ipairs { "id", "seed", "labels", "vars", "devices", "phases" } do
+      if run[key] then add_facts(page, key, run[key]) end
+    end
+    page:add("</dl>")
+  end)
+  page:write(ctx)
+end
