@@ -10,7 +10,7 @@ local upload = require "tare.upload"
 local M = {
   ignores_series = true,
   options = upload.options { database = "string", table = "string" },
-  check = upload.needs_url,
+  check = upload.needs_http,
   report = rows.upload,
 }
 

@@ -9,6 +9,7 @@ local units = require "tare.units"
 ---@type tare.Reporter
 local M = { ignores_series = true, options = pivot.options { metrics = "string|table", per = "string" } }
 
+local EXPECTED = "failed as expected"
 local STATISTICS = { "median", "mean", "stddev", "min", "max" }
 
 --- A sheet that gains a column with the first cell in it, so that it is rectangular whatever the cases have.
@@ -21,8 +22,8 @@ local Sheet = {}
 Sheet.__index = Sheet
 
 ---@param name string
----@return string key as the import tells columns apart: without case or unit
-local function folded(name) return (name:lower():gsub("%s+", " "):gsub(" ?[(%[][^(%[]*[)%]]$", "")) end
+---@return string key as the import tells columns apart
+local function folded(name) return (name:lower():gsub("%s+", " ")) end
 
 ---@param kind string columns of different kinds may have the same name
 ---@param name string
@@ -31,7 +32,9 @@ local function folded(name) return (name:lower():gsub("%s+", " "):gsub(" ?[(%[][
 function Sheet:column(kind, name, unit)
   local key = table.concat({ kind, name, unit or "" }, "\0")
   if not self.places[key] then
-    self.headings[#self.headings + 1] = self.unique(name) .. (unit and " (" .. unit .. ")" or "")
+    local heading = self.unique(name)
+    unit = unit or heading:find("[)%]]$") and "" or nil -- lest the end of the name be read as one
+    self.headings[#self.headings + 1] = heading .. (unit and " (" .. unit .. ")" or "")
     self.places[key] = #self.headings
   end
   return self.places[key]
@@ -71,7 +74,8 @@ local function add_trials(sheet, result, wanted)
     if not case.trials[1] then sheet:row(case, result.run, case.status) end
     for _, trial in ipairs(case.trials) do
       local is_repeated = trial.attempt < (last_attempts[trial.number] or 0)
-      local status = trial.status ~= "ok" and trial.status or is_repeated and "repeated" or nil
+      local status = is_repeated and "repeated" or trial.status ~= "ok" and trial.status or nil
+      status = status and not is_repeated and case.status == "ok" and EXPECTED or status
       local row = sheet:row(case, result.run, status or flaw)
       for name, metric in pairs(status and {} or case.metrics) do
         local sample = wanted[name] and trial.samples[name] or {}
@@ -92,7 +96,7 @@ end
 ---@param wanted table<string, true>
 local function add_cases(sheet, result, wanted)
   for _, case in ipairs(result.cases) do
-    local row = sheet:row(case, result.run, case.status)
+    local row = sheet:row(case, result.run, case.status == "ok" and case.message and EXPECTED or case.status)
     for name, value in pairs(case.params) do
       local number = tonumber(value)
       row[sheet:column("parameter", name)] = number and units.exact(number) == value and number or value

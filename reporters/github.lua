@@ -36,10 +36,10 @@ end
 
 --- The report, with the bad news first.
 ---@param result tare.Result
----@param given table<string, any> the reporter's options
+---@param ctx tare.ReportContext
 ---@return tare.Section[]
-function M.sections(result, given)
-  local sections, run = {}, result.run
+function M.sections(result, ctx)
+  local sections, run, given = {}, result.run, ctx.options
   ---@param title? string
   ---@param what string
   ---@param rank integer
@@ -57,7 +57,7 @@ function M.sections(result, given)
     table.insert(found.verdict == "worse" and worse or others, item)
   end
 
-  local pivots = pivot.tables(result, given)
+  local pivots = pivot.tables(result, given, ctx)
   for _, drawn in ipairs(pivots) do
     sections[#sections + 1] = github.table_section(drawn, RANKS.pivots, "**" .. line(drawn.caption) .. "**")
   end
@@ -72,7 +72,7 @@ function M.sections(result, given)
   end
   local logs, shown = list("Logs", "logs", RANKS.logs), {}
   for i, case in ipairs(overview.failures(result)) do
-    local name = line(overview.name(case, run)) .. (case.gate and "" or " (not gating)")
+    local name = line(overview.name(case, run)) .. (overview.gates(case) and "" or " (not gating)")
     failures[i] = ("- **%s**: %s: %s\n"):format(case.status, name, line(case.message or "no reason was given"))
     local lines = overview.log_end(not shown[case.log] and case.log or nil, given.log_lines or 10)
     if lines[1] then
@@ -88,7 +88,7 @@ end
 function M.report(result, ctx)
   local given = ctx.options
   local token = (os.getenv("GITHUB_TOKEN") or "") ~= "" and ctx:secret "GITHUB_TOKEN" -- blanked from here on
-  local sections = M.sections(result, given)
+  local sections = M.sections(result, ctx)
   local has_summary, summary_problem = github.summary(sections)
   if ctx.output then ctx:write(github.fit(sections, math.maxinteger)) end
 
@@ -109,7 +109,8 @@ function M.report(result, ctx)
     end
     system.message("tare: commented at " .. url)
   elseif has_summary == false or given.issue or repo ~= own_repo then
-    options.refuse "there is no pull request to comment on; give the options `repo` and `issue`"
+    local missing = repo and "option `issue`" or given.issue and "option `repo`" or "options `repo` and `issue`"
+    options.refuse("there is no pull request to comment on; give the " .. missing)
   end
   if summary_problem then options.refuse(summary_problem) end
 end

@@ -4,7 +4,7 @@ local text = require "tare.text"
 local upload = require "tare.upload"
 
 ---@type tare.Reporter
-local M = { options = upload.options(), check = upload.needs_url }
+local M = { options = upload.options(), check = upload.needs_http }
 
 function M.report(result, ctx) ctx:upload { json.encode(result) } end
 

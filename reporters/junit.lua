@@ -65,7 +65,7 @@ local function outcome(case, worse)
     return "skipped", nil, message or case.status
   end
   -- A CI system fails the build on any failure, which is what `gate: false` is there to prevent.
-  if not case.gate then return "skipped", nil, ("not gating: %s: %s"):format(kind, message or "") end
+  if not overview.gates(case) then return "skipped", nil, ("not gating: %s: %s"):format(kind, message or "") end
   return element, kind, message
 end
 

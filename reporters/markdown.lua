@@ -25,10 +25,11 @@ end
 --- The pivots that the options ask for, or else the tables of all cases.
 ---@param result tare.Result
 ---@param given? table<string, any> a reporter's options
+---@param ctx? tare.ReportContext
 ---@return string
-function M.figures(result, given)
+function M.figures(result, given, ctx)
   local parts = {}
-  for i, made in ipairs(pivot.tables(result, given or {})) do
+  for i, made in ipairs(pivot.tables(result, given or {}, ctx)) do
     parts[i] = ("\n**%s**\n\n%s"):format(escape.markdown(made.caption), made:markdown())
   end
   if #parts > 0 then return table.concat(parts) end
@@ -77,7 +78,7 @@ function M.report(result, ctx)
   local given = ctx.options
   ctx:write(
     M.heading(result, given.title),
-    M.figures(result, given),
+    M.figures(result, given, ctx),
     M.comparisons(result),
     M.failures(result, given.log_lines),
     M.warnings(result)

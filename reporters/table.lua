@@ -31,7 +31,7 @@ end
 local function write_failures(result, ctx)
   local shown, count = {}, 0
   for _, case in ipairs(overview.failures(result)) do
-    local name = overview.name(case, result.run) .. (case.gate and "" or " (not gating)")
+    local name = overview.name(case, result.run) .. (overview.gates(case) and "" or " (not gating)")
     ctx:write("\n")
     write_wrapped(ctx, case.status .. ": ", "red", name .. (case.message and ": " .. case.message or ""))
     if case.log and not shown[case.log] and count < MOST_LOGS then
@@ -54,7 +54,7 @@ function M.report(result, ctx)
     run.name .. ", " .. overview.totals(result)
   )
   write_wrapped(ctx, "", "dim", overview.origin(run))
-  local has_spread, pivots = false, pivot.tables(result, ctx.options)
+  local has_spread, pivots = false, pivot.tables(result, ctx.options, ctx)
   for _, made in ipairs(pivots) do
     ctx:write("\n")
     write_wrapped(ctx, "", "cyan", made.caption)

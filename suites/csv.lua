@@ -8,6 +8,7 @@ local units = require "tare.units"
 local parser = {}
 
 local HEAD_BYTES = 64 * 1024
+local FAILURES = { failed = true, timeout = true, error = true }
 local BLANKS = { [""] = true, ["-"] = true, ["—"] = true, ["n/a"] = true, ["#n/a"] = true, na = true, null = true }
 
 ---@class tare.SheetColumn
@@ -36,17 +37,28 @@ end
 
 function parser.detect(head) return not head:find('^%s*[{%[]%s*[{"]') and find_header(head) and 0.4 end
 
+--- Without the apostrophe that keeps a spreadsheet from reading text as a formula or a number.
+---@param cell string
+---@return string
+local function unguarded(cell) return cell:match("^'( *[=+@%-.%d].*)") or cell end
+
 ---@param cells string[]
 ---@return tare.SheetColumn[]
 local function read_header(cells)
   local columns, seen = {}, {}
   for i, cell in ipairs(cells) do
-    local name, unit = cell:gsub("\u{A0}", " "):gsub("%s+", " "):match("^(.-) ?[(%[] ?([^(%[]-) ?[)%]]$")
-    name = (name or cell:gsub("\u{A0}", " "):gsub("%s+", " ")):lower()
+    local heading = unguarded(cell):gsub("\u{A0}", " "):gsub("%s+", " ")
+    local name, unit = heading:match(heading:find("%]$") and "^(.-) ?(%b[])$" or "^(.-) ?(%b())$")
+    name, unit = (name or heading):lower(), unit and unit:match("^. ?(.-) ?.$")
     unit = unit and units.convert(1, unit:lower(), "s") and unit:lower() or unit
     if seen[name] and name ~= "" then options.refuse(('the header has the column "%s" twice'):format(name)) end
     columns[i], seen[name] =
       { name = name, unit = unit ~= "" and unit or nil, numbers = 0, texts = 0, marks = {} }, true
+  end
+  for name in pairs(seen.status and seen or {}) do
+    if seen[name:gsub(" n$", " stddev")] and name:find(" n$") then
+      options.refuse("its rows are cases' summaries, not trials", "import the sheet of trials, or the result's JSON")
+    end
   end
   return columns
 end
@@ -136,7 +148,7 @@ function parser.parse(source, emit)
       end
     end
   end)
-  local metrics, params, name_at = {}, {}, nil
+  local metrics, params, bare, name_at = {}, {}, {}, nil
   for i, column in ipairs(columns) do
     name_at = column.name == "name" and i or name_at
     if column.name ~= "" and column.name ~= "name" then table.insert(is_metric(column) and metrics or params, i) end
@@ -149,7 +161,7 @@ function parser.parse(source, emit)
     end
   end
   each_row(source, separator, skipped, header, function(cells, line)
-    local finding = { case = cells[name_at], metrics = {}, params = {} }
+    local finding = { case = unguarded(cells[name_at] or ""), metrics = {}, params = {} }
     for _, i in ipairs(metrics) do
       local cell, column = cells[i] or "", columns[i]
       if not BLANKS[cell:lower()] then
@@ -167,16 +179,25 @@ function parser.parse(source, emit)
       end
     end
     for _, i in ipairs(params) do
-      finding.params[columns[i].name] = cells[i] ~= "" and cells[i] or nil
+      finding.params[columns[i].name] = (cells[i] or "") ~= "" and unguarded(cells[i]) or nil
     end
-    if #finding.metrics == 0 then
-      emit { run = { warnings = { ("%s, line %d: a row without a number is left out"):format(source.name, line) } } }
-    elseif (finding.case or "") == "" then
+    if #finding.metrics == 0 and FAILURES[(finding.params.status or ""):lower()] then
+      finding.status, finding.params.status = finding.params.status:lower(), nil
+      finding.message = ("line %d of %s says so"):format(line, source.name)
+    end
+    if #finding.metrics == 0 and not finding.status then
+      bare[#bare + 1] = line
+    elseif finding.case == "" then
       options.refuse(("line %d has no name"):format(line))
     else
       emit(finding)
     end
   end)
+  if bare[1] then
+    local more = bare[2] and (", as are %d more"):format(#bare - 1) or ""
+    local warning = ("%s, line %d: a row without a number is left out%s"):format(source.name, bare[1], more)
+    emit { run = { warnings = { warning } } }
+  end
 end
 
 return { parser = parser }

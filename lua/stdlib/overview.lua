@@ -315,6 +315,14 @@ function M.log_end(path, count)
   return table.move(lines, math.max(#lines - count + 1, 1), #lines, 1, {})
 end
 
+--- Whether a case's status counts towards the run's. A control may fail, since the change may be the cure.
+---@param case tare.Case
+---@return boolean
+function M.gates(case)
+  local is_control = case.variant and case.pairing and case.pairing.is_control
+  return case.gate and not (is_control and (case.status == "failed" or case.status == "timeout"))
+end
+
 --- The cases that failed, timed out or met an error.
 ---@param result tare.Result
 ---@return tare.Case[]

@@ -1,6 +1,7 @@
 --- One metric of a run, laid out by the cases' parameters, with a summary and a count of passing cases for each column.
 local options = require "tare.options"
 local stats = require "tare.stats"
+local system = require "tare.system"
 local tables = require "tare.table"
 local text = require "tare.text"
 local units = require "tare.units"
@@ -14,6 +15,7 @@ local M = {}
 ---@field show? "value"|"ratio"|"speedup"
 ---@field baseline? string|number the column that the others are held against; by default the first
 ---@field summary? string as a metric's `reduce`
+---@field where? table<string, any> only the cases that have these parameters or fields
 
 ---@class tare.PivotTable: tare.Table
 ---@field caption string
@@ -59,6 +61,7 @@ local TYPES = {
   show = check_show,
   baseline = "string|number|boolean",
   summary = check_summary,
+  where = "table",
 }
 
 ---@param given any
@@ -84,8 +87,9 @@ end
 --- For each case that takes part, the values of all that tells cases apart. A child has its parent's parameters too.
 ---@param cases tare.Case[]
 ---@param metric string
+---@param where table<string, any>
 ---@return table<string, string>[] places, tare.Case[] cases, string[] dimensions
-local function locate(cases, metric)
+local function locate(cases, metric, where)
   local places, kept, dimensions, known = {}, {}, { table.unpack(FIELDS) }, {}
   local has_metric, has_any, parent = {}, {}, nil
   for _, name in ipairs(FIELDS) do
@@ -117,7 +121,13 @@ local function locate(cases, metric)
           place[name], known[name] = value, true
         end
       end
-      places[#places + 1], kept[#kept + 1] = place, case
+      local is_wanted = true
+      for name, value in pairs(where) do
+        is_wanted = is_wanted and place[name] == tostring(value)
+      end
+      if is_wanted then
+        places[#places + 1], kept[#kept + 1] = place, case
+      end
     end
   end
   return places, kept, dimensions
@@ -157,11 +167,18 @@ local function beside(dimensions, columns, places)
 end
 
 ---@param names string[]
+---@param name string
+---@return boolean
+local function has(names, name)
+  return ("\0" .. table.concat(names, "\0") .. "\0"):find("\0" .. name .. "\0", 1, true) ~= nil
+end
+
+---@param names string[]
 ---@param known string[]
 ---@param what string
 local function check_known(names, known, what)
   for _, name in ipairs(names) do
-    if not ("\0" .. table.concat(known, "\0") .. "\0"):find("\0" .. name .. "\0", 1, true) then
+    if not has(known, name) then
       options.refuse(('no case has the %s "%s" that the pivot names'):format(what, name), text.suggest(name, known))
     end
   end
@@ -195,17 +212,21 @@ end
 ---@return tare.PivotData
 function M.compute(result, pivot)
   local value, show, how = pivot.value or "wall_time", pivot.show or "value", pivot.summary or "geomean"
-  local places, cases, dimensions = locate(result.cases, value)
+  local places, cases, dimensions = locate(result.cases, value, pivot.where or {})
   local column_names = options.names(pivot.columns or (#result.run.variants > 0 and "variant" or {}))
   local others, varying = beside(dimensions, column_names, places)
   local data = { row_names = pivot.rows and options.names(pivot.rows) or varying, columns = {}, rows = {}, totals = {} }
   if #cases == 0 then return data end
+  for _, name in ipairs(data.row_names) do
+    if has(column_names, name) then options.refuse(('the pivot has "%s" in both rows and columns'):format(name)) end
+  end
   check_known(column_names, dimensions, "parameter")
   check_known(data.row_names, dimensions, "parameter")
 
   local column_of, items, item_of, better = {}, {}, {}, nil
   for i, case in ipairs(cases) do
     local heading = #column_names > 0 and table.concat(labels_of(places[i], column_names), ", ") or value
+    heading = heading == "" and "(none)" or heading
     if not column_of[heading] then
       data.columns[#data.columns + 1], column_of[heading] = heading, #data.columns + 1
     end
@@ -274,7 +295,20 @@ end
 ---@param pivot tare.Pivot
 ---@return tare.PivotTable
 local function table_of(result, pivot)
-  local data = M.compute(result, pivot)
+  local data, value = M.compute(result, pivot), pivot.value or "wall_time"
+  if #data.rows == 0 then
+    local known = {}
+    for _, case in ipairs(result.cases) do
+      for name in pairs(case.metrics) do
+        known[name] = true
+      end
+    end
+    if known[value] then options.refuse "no case is as the pivot's `where` says" end
+    options.refuse(
+      ('no case has the metric "%s" that the pivot names'):format(value),
+      text.suggest(value, options.keys(known))
+    )
+  end
   local headings, width = { table.unpack(data.row_names) }, #data.row_names ---@type (string|tare.Column)[], integer
   for i, heading in ipairs(data.columns) do
     headings[width + i] = { heading, align = "right" }
@@ -292,27 +326,34 @@ local function table_of(result, pivot)
   for i, total in ipairs(data.totals) do
     summary[width + i], passing[width + i] = draw(total, data, true), ("%d/%d"):format(total.passed, total.total)
   end
-  made.summary_rows = #data.rows > 0 and 2 or 0
+  made.summary_rows = 2
   table.move({ summary, passing }, 1, made.summary_rows, #made.rows + 1, made.rows)
   made.unit = not data.baseline and data.unit or nil
-  local value = pivot.value or "wall_time"
-  made.caption = #data.rows == 0 and ("No case has the metric %s"):format(value)
-    or data.baseline and ("%s: %s over %s"):format(value, pivot.show, data.baseline)
-    or value
+  made.caption = data.baseline and ("%s: %s over %s"):format(value, pivot.show, data.baseline) or value
   return made
 end
 
---- The pivots that a reporter's options ask for: at their top, and under `pivot`.
+--- The pivots that a reporter's options ask for: at their top, and under `pivot`. One that cannot be drawn is left out,
+--- so that the report still shows the run, and its verdicts and failures.
 ---@param result tare.Result
 ---@param given table<string, any>
+---@param ctx? tare.ReportContext is told of each that is left out; without it, such a pivot raises
 ---@return tare.PivotTable[]
-function M.tables(result, given)
-  local made = {}
+function M.tables(result, given, ctx)
+  local asked, made = {}, {}
   for key in pairs(TYPES) do
-    made[1] = made[1] or given[key] ~= nil and table_of(result, given) or nil
+    asked[1] = given[key] ~= nil and given or asked[1]
   end
   for _, pivot in ipairs(as_list(given.pivot)) do
-    made[#made + 1] = table_of(result, pivot)
+    asked[#asked + 1] = pivot
+  end
+  for _, pivot in ipairs(asked) do
+    local ok, drawn = pcall(table_of, result, pivot)
+    made[#made + 1] = ok and drawn or nil
+    if not ok and not ctx then error(drawn, 0) end
+    if not ok and ctx and result.run.status == "ok" then ctx:fail(drawn) end
+    -- The failure may be why a name is missing, and its exit code should stand.
+    if not ok and result.run.status ~= "ok" then system.message("tare: warning: " .. options.describe(drawn)) end
   end
   return made
 end

@@ -6,6 +6,7 @@ local text = require "tare.text"
 local M = {}
 
 local DEFAULT_BATCH = 500
+local NOT_HTTP = "the URL must start with http:// or https://"
 local BATCH_BYTES = 4 << 20 -- well under BigQuery's 10 MB, and proxies' usual limits
 
 --- The recipe is stored with the run, so a password must not be in it.
@@ -45,9 +46,19 @@ end
 ---@param given table<string, any>
 ---@param name string
 function M.needs_url(given, name)
+  if given.url and given.url_env then options.refuse("give `url` or `url_env`, not both", nil, "url_env") end
   if not (given.url or given.url_env) then
     options.refuse(('the reporter "%s" needs `url`'):format(name), ("on the command line: -O %s.url=URL"):format(name))
   end
+end
+
+--- `needs_url`, for one that speaks HTTP.
+---@param given table<string, any>
+---@param name string
+function M.needs_http(given, name)
+  M.needs_url(given, name)
+  if given.url and not given.url:lower():find("^https?://") then options.refuse(NOT_HTTP, nil, "url") end
+  if given.password_env and not given.user then options.refuse("`password_env` needs `user`", nil, "password_env") end
 end
 
 ---@param ctx tare.ReportContext
@@ -63,7 +74,7 @@ function M.ask(ctx, request)
   local given = ctx.options
   request.url, request.method = request.url or M.url(ctx), request.method or "POST"
   request.retries, request.timeout, request.headers = 0, given.timeout, request.headers or {}
-  if not request.url:lower():find("^https?://") then options.refuse("the URL must start with http:// or https://") end
+  if not request.url:lower():find("^https?://") then options.refuse(NOT_HTTP) end
   if given.token_env then request.headers.Authorization = "Bearer " .. ctx:secret(given.token_env) end
   if given.user then
     request.user, request.password = given.user, given.password_env and ctx:secret(given.password_env) or ""
@@ -78,7 +89,8 @@ end
 function M.accepted(response)
   local status = response.status
   if status // 100 == 2 then return response end
-  local reason = text.fit(text.printable((response.body:sub(1, 4096):gsub("%s+", " "))), 400)
+  local body = response.body:sub(1, 4096):gsub("^.*<Code>(.-)</Code>%s*<Message>(.-)</Message>.*", "%1: %2") -- S3's
+  local reason = text.fit(text.printable((body:gsub("%s+", " "))), 400)
   local message = ("the server answered %d%s"):format(status, reason ~= "" and ": " .. reason or "")
   if status < 500 and status ~= 408 and status ~= 429 then options.refuse(message) end
   local problem = { message = message, wait = tonumber(response.headers["retry-after"] or "") }

@@ -6,7 +6,7 @@
 ---@field ignores_series? boolean
 ---@field report? fun(result: tare.Result, ctx: tare.ReportContext)
 ---@field check? fun(options: table<string, any>, name: string)
----@field send? fun(payload: string, ctx: tare.ReportContext)
+---@field send? fun(payload: string, ctx: tare.ReportContext): any, any
 ---@field history? fun(history: tare.History, ctx: tare.ReportContext)
 ---@field on_start? fun(run: tare.Run, ctx: tare.ReportContext)
 ---@field on_trial? fun(trial: tare.Trial, case: tare.Case, ctx: tare.ReportContext)

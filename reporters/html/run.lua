@@ -42,7 +42,7 @@ local function add_failures(page, result, positions, log_lines)
       local name, reason = overview.name(case, result.run), case.message or "no reason was given"
       all:add { name, { case.status, style = "red" }, reason, detail = positions[name] }
       if i <= MOST_CARDS then
-        local status = case.status .. (case.gate and "" or ", not gating")
+        local status = case.status .. (overview.gates(case) and "" or ", not gating")
         page:add('<article class="red"><p><b>%s</b> <strong>%s</strong>: %s</p>', status, name, reason)
         local lines = overview.log_end(case.log, log_lines)
         if lines[1] then page:add("<pre>" .. ("%s\n"):rep(#lines) .. "</pre>", table.unpack(lines)) end
@@ -107,7 +107,7 @@ return function(result, ctx)
   add_worse(page, comparisons, run)
   add_failures(page, result, positions, log_lines)
   add_comparisons(page, result, comparisons, positions)
-  local pivots = pivot.tables(result, ctx.options)
+  local pivots = pivot.tables(result, ctx.options, ctx)
   page:section("Pivot", #pivots, function()
     for _, pivoted in ipairs(pivots) do
       page:table(pivoted)

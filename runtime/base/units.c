@@ -109,7 +109,9 @@ char *units_format(Arena *arena, double value, const char *unit) {
         for (const Unit *next = UNITS; next < UNITS + COUNT_OF(UNITS); next++) {
             bool is_clock_unit = next->dimension == TIME && next->factor > 1e9; /* 90 s reads better than 1.5 min */
             double from = next->factor * (is_clock_unit ? 5 : 0.99995);
-            if (next->dimension == given->dimension && next->is_shown && (!chosen || fabs(base) >= from)) chosen = next;
+            bool is_decimal = given->dimension == SIZE && !given->is_shown; /* 1000 MB is 1 GB, not 953.7 MiB */
+            bool is_fit = is_decimal ? !next->is_shown || next->factor == 1 : next->is_shown;
+            if (next->dimension == given->dimension && is_fit && (!chosen || fabs(base) >= from)) chosen = next;
         }
         if (chosen) {
             char *digits = four_digits(arena, base / chosen->factor, chosen->dimension == SIZE && chosen->factor == 1);

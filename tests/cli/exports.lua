@@ -29,8 +29,11 @@ t.test("CSV reads back with the same values, and a failure does not read back as
   local run = box:run(MIXED, { code = 1 })
   t.same(sheet(box, "-O", "csv.metrics=t")[8], { "A.crashes[n=1]", "failed", "" })
   box:tare { "report", "-r", "csv=r.csv" }
-  local back = box:result { "import", "r.csv" }
-  t.same(back:all "id", { "A.good[n=1]", "A.checked[n=1][status=case failed]" })
+  local back = box:result { code = 1, "import", "r.csv" }
+  t.same(back:all "id", { "A.good[n=1]", "A.checked[n=1][status=case failed]", "A.crashes[n=1]" })
+  t.same(back.cases[3].status, "failed")
+  box:tare { "report", run.run.id, "-r", "csv=cases.csv", "-O", "csv.per=case" }
+  t.holds(box:tare({ code = 2, "import", "cases.csv" }).stderr, "summaries, not trials")
   for name, metric in pairs(run.cases[1].metrics) do
     t.same({ back.cases[1].metrics[name].values, back.cases[1].metrics[name].unit }, { metric.values, metric.unit })
   end
@@ -64,8 +67,10 @@ t.test("CSV starts no formula, and keeps odd columns apart", function(box)
     benchmarks: {-A: {methods: {m: 'cat lines >> "$TARE_METRICS"'}}}
   ]]
   local written = box:tare({ "report", "-r", "csv" }).stdout
-  t.holds(written, ",'=sum,Name_2,x(ms),X(s)_2,word\n", "\n'-A.m,'3.10,,", ',-1,2,3,4,"\'@a, ""b"""\n')
-  t.same(#box:result({ "import", box:write("r.csv", written) }).cases, 2)
+  t.holds(written, ",'=sum,Name_2,x(ms) (),X(s) (),word\n", "\n'-A.m,'3.10,,", ',-1,2,3,4,"\'@a, ""b"""\n')
+  local back = box:result { "import", box:write("r.csv", written) }
+  t.same(back:all "id", { '-A.m[variant=3.10,word=@a, "b"]', '-A.m[variant=3.11,word=@a, "b"]' })
+  t.same({ back.cases[1].metrics["=sum"].values, back.cases[1].metrics["x(ms)"].values }, { { -1 }, { 3 } })
 end)
 
 t.test("children and devices stay apart, and a repeated attempt gives no figure", function(box)

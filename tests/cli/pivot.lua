@@ -53,10 +53,20 @@ end)
 
 t.test("a wrong name is an error with the nearest right one", function(box)
   prepare(box, "echo 16")
-  report(box, "table", "rows=modle", 3)
+  t.holds(report(box, "table", "rows=modle", 3), "A.m[model=x,tool=old]")
   t.holds(box.last.stderr, '"modle"', '"model"')
+  t.holds(report(box, "markdown", "value=cots", 3), "model=x")
+  t.holds(box.last.stderr, '"cots"', '"cost"')
+  report(box, "csv", "rows=tool", 3)
+  t.holds(box.last.stderr, "both rows and columns")
   report(box, "table", "show=speedups", 2)
   t.holds(box.last.stderr, '"speedup"')
+end)
+
+t.test("`where` narrows the cases", function(box)
+  prepare(box, "echo 16")
+  local options = { "-O", "table.value=cost", "-O", "table.columns=tool", "-O", "table.where={model: x}" }
+  t.holds(box:tare({ "report", "-r", "table", table.unpack(options) }).stdout:gsub(" +", " "), "passing 1/1 1/1")
 end)
 
 t.finish()

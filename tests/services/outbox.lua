@@ -43,6 +43,39 @@ t.test("what a server refuses waits, from any folder, and is sent once", functio
   t.same(received[3].headers["Idempotency-Key"], received[1].headers["Idempotency-Key"])
 end)
 
+t.test("a `send` that returns its failure has not delivered", function(box)
+  box:write(
+    "own.lua",
+    [[
+    return {
+      report = function(_, ctx) ctx:upload { "x" } end,
+      send = function(body, ctx) return require("tare.http").request { url = ctx.options.to, method = "POST", body = body, retries = 0 } end,
+    }
+  ]]
+  )
+  local script = "exits 3 tare run -r own.lua -O own.retries=0 -O own.to=nonsense; "
+    .. "exits 3 tare resend -O own.to=http://127.0.0.1:$PORT; tare resend -O own.to=http://127.0.0.1:$PORT"
+  serve(box, script, "503")
+  t.holds(box.last.stderr, "answered 503", "sent 1 batch")
+end)
+
+t.test("a run that is reported again waits once, and not at all after it is delivered", function(box)
+  local script = "exits 3 tare run %s; exits 3 tare report %s; tare runs > /dev/null; tare report %s; tare resend"
+  serve(box, script:format(HTTP, HTTP, HTTP), "503 503")
+  t.holds(box.last.stderr, "the outbox has 1 batch", "nothing is waiting")
+  t.lacks(box.last.stderr, "has 2")
+end)
+
+t.test("an address is checked before the run, and a new one takes the place of the old", function(box)
+  local script = [[
+    exits 2 tare run -r http -O http.url=localhost/runs
+    exits 2 tare run -r http -O http.url=http://127.0.0.1:$PORT -O http.password_env=TOKEN
+    export OLD=http://127.0.0.1:$PORT/old; exits 3 tare run -r http -O http.url_env=OLD -O http.retries=0
+    exits 2 tare resend -O http.retrys=1; tare resend -O http.url=http://127.0.0.1:$PORT/new]]
+  serve(box, script, "503")
+  t.same(t.pluck(records(box, "received"), "path"), { "/old", "/new" })
+end)
+
 t.test("only a fault that may pass is tried again, and an optional upload waits too", function(box)
   local script =
     "tare run %s -O http.retries=1; tare run %s -O http.retries=5 -O http.optional=true; tare resend --list"

@@ -10,6 +10,8 @@ local units = require "tare.units"
 
 local M = {}
 
+local NO_PAYLOADS = "ctx:upload takes a list of strings, such as { json.encode(result) }"
+
 ---@class tare.ReportContext
 ---@field options table<string, any> the recipe's and those of -O
 ---@field output? string the file that will get what is written; nil for standard output
@@ -17,6 +19,7 @@ local M = {}
 ---@field width? integer the columns of the terminal, if the output is one
 ---@field colour boolean
 ---@field is_repeat? boolean in `send`: the server may have had this payload before
+---@field package problem? any
 ---@field package pieces string[]
 ---@field package payloads string[]
 local Context = {}
@@ -36,6 +39,10 @@ function Context:write(...)
   end
 end
 
+--- Makes the reporter count as failed, with its output still written. For a fault that spoils only a part of it.
+---@param problem any
+function Context:fail(problem) self.problem = self.problem or problem end
+
 --- Another stored run, named as for `tare report`; nil and a message if there is none.
 ---@param reference string
 ---@return tare.Result?, string?
@@ -44,8 +51,10 @@ function Context.run(_, reference) return store.result(reference) end
 --- Puts payloads in the outbox. Once every report is written, the reporter's `send` gets each in turn.
 ---@param payloads string[]
 function Context:upload(payloads)
-  if type(payloads) ~= "table" then error("ctx:upload takes a list of strings", 2) end
-  table.move(payloads, 1, #payloads, #self.payloads + 1, self.payloads)
+  if type(payloads) ~= "table" or next(payloads) and not payloads[1] then error(NO_PAYLOADS, 2) end
+  for _, payload in ipairs(payloads) do
+    self.payloads[#self.payloads + 1] = type(payload) == "string" and payload or error(NO_PAYLOADS, 2)
+  end
 end
 
 --- Without the line end that a secret read from a file comes with.
@@ -268,7 +277,10 @@ function M.report(load_result)
     if not reporter.is_built_in then result = nil end -- it may have sorted or changed what it was given
   end
   for _, reporter in ipairs(active) do
-    if reporter.parcel then attempt(reporter, function() outbox.deliver(reporter.parcel) end) end
+    attempt(reporter, function()
+      if reporter.parcel then outbox.deliver(reporter.parcel) end
+      if reporter.ctx.problem then error(reporter.ctx.problem, 0) end
+    end)
     ok = ok and (reporter.is_optional or not reporter.has_failed)
   end
   return ok
@@ -289,7 +301,9 @@ end
 ---@param history tare.History
 ---@return boolean ok false if a reporter that is not optional has failed
 function M.history(history)
-  if #history.lines == 0 then system.message("tare: no such measurement is stored in " .. system.workspace) end
+  if #history.lines == 0 then
+    system.message(("tare: no such measurement is stored in %s; `tare history` shows all"):format(system.workspace))
+  end
   local ok = true
   for i, reporter in ipairs(active) do
     attempt(reporter, function()

@@ -60,16 +60,26 @@ local function show(uploads)
   assert(system.write(shown:text()))
 end
 
----@param list tare.Pending
 ---@param upload tare.WaitingUpload
 ---@param changes table<string, any>
----@return integer sent
-local function send(list, upload, changes)
+---@return tare.ActiveReporter
+local function reporter_of(upload, changes)
+  local given = upload.about.options
+  if changes.url or changes.url_env then
+    given.url, given.url_env = nil, nil
+  end
   for key, value in pairs(changes) do
-    upload.about.options[key] = value
+    given[key] = value
   end
   modules.set_directory(upload.about.search_directory)
-  return outbox.deliver { reporter = reporting.load(upload.about), list = list, rows = upload.rows }
+  return reporting.load(upload.about)
+end
+
+---@param list tare.Pending
+---@param upload tare.WaitingUpload
+---@return integer sent
+local function send(list, upload)
+  return outbox.deliver { reporter = reporter_of(upload, {}), list = list, rows = upload.rows, is_repeat = true }
 end
 
 ---@param request { chosen: string[], changes: table<string, table<string, any>>, lists: boolean, drops: boolean }
@@ -80,6 +90,8 @@ function M.command(request)
   local uploads, exit_code, names = waiting(list, request.chosen), 0, {}
   for _, upload in ipairs(uploads) do
     names[upload.about.name] = true
+    -- Here, so that a bad option is refused before anything is sent.
+    if request.changes[upload.about.name] then reporter_of(upload, request.changes[upload.about.name]) end
   end
   for name in pairs(next(names) and request.changes or {}) do
     if not names[name] then options.refuse(('-O names the reporter "%s", which has nothing waiting'):format(name)) end
@@ -98,7 +110,7 @@ function M.command(request)
       end
       system.message(("tare: %s: dropped %d batch(es)"):format(name, #upload.rows))
     else
-      local ok, outcome = pcall(send, list, upload, request.changes[upload.about.name] or {})
+      local ok, outcome = pcall(send, list, upload)
       exit_code = ok and exit_code or 3
       system.message(
         ok and ("tare: %s: sent %d batch(es)"):format(name, outcome)
