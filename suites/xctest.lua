@@ -7,6 +7,37 @@ local POLARITIES = { smaller = "lower", larger = "higher" }
 ---@type tare.Parser
 local parser = { signature = TEST .. [[measured \[]] }
 
+---@class tare.XCTestMeasurement
+---@field test string such as "Tests test_load"
+---@field metric string
+---@field unit? string
+---@field average? number as printed
+---@field values number[]
+---@field better? "lower"|"higher"
+
+--- A rule for the scanner.
+---@param take fun(measurement: tare.XCTestMeasurement)
+---@return tare.ScanRule
+local function measurements(take)
+  return {
+    TEST .. [=[measured \[(.+?)(?:, ([^,]*?))?\] average: (.*?), .*?values: \[(.*?)\](?:.*polarity: prefers (\w+))?]=],
+    function(test, metric, unit, average, listed, polarity)
+      local values = {}
+      for value in listed:gmatch("[^%s]+") do
+        values[#values + 1] = formats.number((value:gsub(",$", "")))
+      end
+      take {
+        test = test,
+        metric = metric,
+        unit = unit or nil,
+        average = tonumber(average),
+        values = values,
+        better = POLARITIES[polarity] or formats.direction(unit or nil),
+      }
+    end,
+  }
+end
+
 function parser.parse(source, emit)
   local tests, order = {}, {}
   ---@param name string
@@ -16,19 +47,17 @@ function parser.parse(source, emit)
     return tests[name]
   end
   source:scan {
-    {
-      TEST .. [=[measured \[(.+?)(?:, ([^,]*?))?\] average: .*?values: \[(.*?)\](?:.*polarity: prefers (\w+))?]=],
-      function(name, metric, unit, values, polarity)
-        local own = test(name)
-        for value in values:gmatch("[^%s]+") do
-          local record = formats.metric(metric, formats.number((value:gsub(",$", ""))), unit or nil)
-          record.better = POLARITIES[polarity] or record.better
-          local number = (own.counts[metric] or 0) + 1
-          own.counts[metric], own.trials[number] = number, own.trials[number] or {}
-          table.insert(own.trials[number], record)
-        end
-      end,
-    },
+    measurements(function(found)
+      local own = test(found.test)
+      for _, value in ipairs(found.values) do
+        local number = (own.counts[found.metric] or 0) + 1
+        own.counts[found.metric], own.trials[number] = number, own.trials[number] or {}
+        table.insert(
+          own.trials[number],
+          { name = found.metric, value = value, unit = found.unit, better = found.better }
+        )
+      end
+    end),
     { TEST .. "failed", function(name) test(name).has_failed = true end },
   }
   for _, name in ipairs(order) do
@@ -42,4 +71,4 @@ function parser.parse(source, emit)
   end
 end
 
-return { parser = parser }
+return { parser = parser, measurements = measurements }

@@ -18,6 +18,7 @@ local DEFAULT_WAIT_SECONDS = 180
 ---@class tare.Section
 ---@field items string[] such as the rows of a table, each with its line ending
 ---@field head? string stands before the items, if any is kept
+---@field tail? string and after them
 ---@field what string the items' name in the note of what is left out, such as "warnings"
 ---@field rank integer the sections of the lowest rank are cut first
 
@@ -55,14 +56,15 @@ local function keep(sections, room)
     local section, kept = sections[i], {}
     for _, item in ipairs(section.items) do
       local piece = system.blank_secrets((kept[1] and "" or section.head or "") .. item)
-      if #piece <= room then
-        kept[#kept + 1], room = piece, room - #piece
+      local size = #piece + (kept[1] and 0 or #(section.tail or ""))
+      if size <= room then
+        kept[#kept + 1], room = piece, room - size
       else
         names[#names + 1] = not dropped[section.what] and section.what or nil
         dropped[section.what] = (dropped[section.what] or 0) + 1
       end
     end
-    texts[i] = table.concat(kept)
+    texts[i] = table.concat(kept) .. (kept[1] and section.tail or "")
   end
   for i, name in ipairs(names) do
     names[i] = ("%s (%d)"):format(name, dropped[name])

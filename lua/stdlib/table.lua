@@ -197,12 +197,12 @@ function Table:text(options)
   return table.concat(lines)
 end
 
---- With rules all round and centred cells, as Python's PrettyTable draws it.
----@param title string
+--- With rules all round and centred cells, as Python's PrettyTable draws it, or without a title its tabulate.
+---@param title? string
 ---@return string
 function Table:boxed(title)
-  local laid = lay_out(self, text.printable)
-  title = text.printable(title)
+  local laid, has_title = lay_out(self, text.printable), title ~= nil
+  title = text.printable(title or "")
   local inner = total_width(laid) + #laid - 1
   laid[#laid].width = laid[#laid].width + math.max(text.width(title) - inner, 0)
   inner = math.max(inner, text.width(title))
@@ -212,7 +212,7 @@ function Table:boxed(title)
   ---@return string
   local function centred(plain, width)
     local spare = width - text.width(plain)
-    local before = (spare + 1 - text.width(plain) % 2) // 2
+    local before = (spare + (has_title and 1 - text.width(plain) % 2 or 0)) // 2
     return (" "):rep(before) .. plain .. (" "):rep(spare - before)
   end
   local rules = {}
@@ -220,7 +220,8 @@ function Table:boxed(title)
     rules[i] = ("-"):rep(column.width + 2)
   end
   local rule = "+" .. table.concat(rules, "+") .. "+"
-  local lines = { "+" .. ("-"):rep(inner + 2) .. "+", "| " .. centred(title, inner) .. " |", rule }
+  local lines = has_title and { "+" .. ("-"):rep(inner + 2) .. "+", "| " .. centred(title, inner) .. " |", rule }
+    or { rule }
   for row = 0, #self.rows do
     local cells = {}
     for i, column in ipairs(laid) do

@@ -21,6 +21,7 @@
 
 ---@class tare.Parser
 ---@field detect? fun(head: string): boolean|number|nil
+---@field options? tare.OptionTypes
 ---@field signature? string
 ---@field parse? fun(source: tare.Source, emit: fun(finding: tare.Finding))
 

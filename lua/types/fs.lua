@@ -38,6 +38,21 @@ function M.mkdir(path) end
 ---@return string[]?, string?
 function M.list(path) end
 
+--- The paths of all files under a folder, sorted.
+---@param path string
+---@return string[]
+function M.files(path) end
+
+--- Unpacks an archive into an empty or new folder, outside of which nothing is written.
+---@param archive string
+---@param directory string
+---@return true?, string?
+function M.extract(archive, directory) end
+
+--- A new folder, which goes with all in it when its owner is closed: `local _ <close>, path = fs.temporary()`.
+---@return any owner, string path
+function M.temporary() end
+
 ---@param path string
 ---@return "file"|"directory"|nil
 function M.kind(path) end

@@ -20,6 +20,11 @@ local M = {}
 ---@return tare.Response?, string?
 function M.request(request) end
 
+--- Downloads side by side, each to its `path`. One that fails does not stop the others.
+---@param requests { url: string, path: string, [string]: any }[] with any other fields of a request
+---@return table<integer, string> problems at the places of those that failed
+function M.download(requests) end
+
 --- A URL fit for a message: without its user, password and query.
 ---@param url string
 ---@return string

@@ -17,6 +17,7 @@ typedef struct {
     Store *store;
     EngineExtensions lua;
     Session *session;
+    Value *about; /* for the parser */
     size_t read_count, bad_count, skipped_count;
 } Importer;
 
@@ -88,10 +89,9 @@ static bool read_file(Importer *importer, Import *import, const char *path, cons
     bool is_pipe = !strcmp(path, "-") || (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
     FILE *copy = is_pipe ? spool(path, error) : NULL;
     Part part = {.path = copy ? arena_format(import->arena, "/proc/self/fd/%d", fileno(copy)) : path, .name = path};
-    bool ok = file_is_directory(path)
-                  ? fail_input(error, "the folder %s holds no file", path)
-                  : (copy || !is_pipe) && import_file(import, &importer->lua, importer->session,
-                                                      flag_text(invocation, "format"), part, title, error);
+    bool ok = file_is_directory(path) ? fail_input(error, "the folder %s holds no file", path)
+                                      : (copy || !is_pipe) && import_file(import, &importer->lua, importer->session,
+                                                                          importer->about, part, title, error);
     if (copy) fclose(copy);
     progress_clear();
     if (!ok && error->exit_code != EXIT_INPUT) return false;
@@ -156,6 +156,9 @@ static int run(Invocation *invocation) {
     Importer importer = {invocation, store_open(invocation->workspace, true, &invocation->error),
                          script_engine_extensions(script)};
     if (!importer.store) return invocation_fail(invocation);
+    importer.about = value_map(invocation->arena);
+    value_put_text(importer.about, "format", format);
+    value_put(importer.about, "with", flag_pairs(invocation, "with"));
     importer.session = importer.lua.open(importer.lua.context, ".");
     int exit_code = import_all(&importer);
     importer.lua.close(importer.session);
@@ -165,6 +168,7 @@ static int run(Invocation *invocation) {
 
 static const Flag FLAGS[] = {
     {"format", 'f', TAKES_VALUE, "NAME", "the files' format (default: detected for each)"},
+    {"with", 0, TAKES_PAIR, "KEY=VALUE", "an option of the format"},
     {"each", 0, TAKES_NOTHING, NULL, "make a run of each file, and skip those that are stored already"},
     {"name", 0, TAKES_VALUE, "NAME", "the run's name (default: the file's own, or its format)"},
     {"label", 0, TAKES_PAIR, "KEY=VALUE", "store a label with the run"},
@@ -178,8 +182,8 @@ const CommandLine IMPORT_COMMAND = {
     .usage = "PATH...",
     .summary = "Store other tools' logs and result files as a run",
     .details = "A PATH is a file, a folder of them, or - for standard input. Files may be compressed.\n"
-               "Formats: tare, megatron, tflite, observer, xctest, perfzero, hyperfine, gbench, pytest-benchmark,\n"
-               "go, llama-bench, mllog, loadgen, bencher, action-benchmark and csv.\n",
+               "Formats: tare, megatron, dynamo, devicefarm, tflite, observer, xctest, perfzero, hyperfine, gbench,\n"
+               "pytest-benchmark, go, llama-bench, mllog, loadgen, bencher, action-benchmark and csv.\n",
     .examples = "  tare import train.log.gz\n"
                 "  go test -bench . -count 10 | tare import -\n"
                 "  tare import --each nightly-results/\n",

@@ -23,9 +23,8 @@ typedef struct {
     /* The value of a metric's `expr`, or {missing: NAME} if it needs a metric that is not there. NULL on failure. */
     const Value *(*evaluate)(Session *session, const char *expression, const Value *metrics, const Scope *scope,
                              Error *error);
-    /* Has a format's parser read a file. Without a format, one is detected. `is_partial`: its writer did not end well.
-     */
-    bool (*parse)(Session *session, const char *format, Part part, bool is_partial, Sink sink, Error *error);
+    /* Has a parser read a file. `about` has more fields of a tare.Source; without `format`, one is detected. */
+    bool (*parse)(Session *session, Part part, const Value *about, Sink sink, Error *error);
     /* As a Fetcher's. */
     const Value *(*resolve)(void *context, const char *url, const Value *options, Arena *arena, Error *error);
 } EngineExtensions;

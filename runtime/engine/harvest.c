@@ -133,10 +133,11 @@ static void parse_parts(Harvest *harvest, const Value *parser, const Part *parts
     Sink sink = {harvest->collector, value_get_flag(parser, "children", true) ? take_finding : take_as_own};
     Part both = {parts->path, count > 1 ? "the output" : parts->name, parts->offset, parts->is_raw,
                  count > 1 ? parts[1].path : NULL};
+    Value *about = value_map(harvest->scene->arena);
+    value_put_text(about, "format", format_of(parser));
+    value_put(about, "is_partial", value_flag(about->arena, harvest->has_failed));
     Error error;
-    note(harvest,
-         station->shared->job->lua.parse(station->session, format_of(parser), both, harvest->has_failed, sink, &error),
-         &error);
+    note(harvest, station->shared->job->lua.parse(station->session, both, about, sink, &error), &error);
 }
 
 static void read_parts(Harvest *harvest, const MetricFile *file, const Part *parts, size_t count) {

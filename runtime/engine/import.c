@@ -225,7 +225,7 @@ static bool take_finding(void *context, const Value *finding, Error *error) {
     return false;
 }
 
-bool import_file(Import *import, const EngineExtensions *lua, Session *session, const char *format, Part part,
+bool import_file(Import *import, const EngineExtensions *lua, Session *session, const Value *about, Part part,
                  const char *title, Error *error) {
     if (!import->cases) import->cases = value_map(import->arena);
     FileImport file = {.import = import,
@@ -237,7 +237,7 @@ bool import_file(Import *import, const EngineExtensions *lua, Session *session, 
     file.run.warnings = (Value *)value_spelt(import->arena, import->run.warnings);
     struct stat status;
     if (!import->file_count && stat(part.path, &status) == 0) file.run.started = (int64_t)status.st_mtime * 1000000;
-    bool ok = lua->parse(session, format, part, false, (Sink){&file, take_finding}, error);
+    bool ok = lua->parse(session, part, about, (Sink){&file, take_finding}, error);
     arena_free(file.scratch);
     if (!ok && file.store_has_failed) *error = file.store_error;
     if (file.has_begun) ok = store_end(import->store, ok && store_update_run(import->store, &file.run, error), error);

@@ -14,7 +14,8 @@ typedef struct {
     Value *cases; /* by key: what is known of each stored case */
 } Import;
 
-/* `title` names a case that the file does not. An error with EXIT_INPUT is the file's; any other, the store's. */
-bool import_file(Import *import, const EngineExtensions *lua, Session *session, const char *format, Part part,
+/* `about` is for the parser. `title` names a case that the file does not. An error with EXIT_INPUT is the file's; any
+ * other, the store's. */
+bool import_file(Import *import, const EngineExtensions *lua, Session *session, const Value *about, Part part,
                  const char *title, Error *error);
 bool import_finish(Import *import, Error *error); /* sets the status of a run that has a row */

@@ -201,7 +201,8 @@ bool data_fetch(Arena *arena, Data *all, size_t count, const Fetcher *fetcher, E
             (item->is_missing && !plan_downloads(item, fetcher, &downloads, &download_count, error)))
             return name_failure(item, error);
     }
-    downloads_run(arena, downloads, download_count, fetcher->progress);
+    enum { MOST_FAILURES = 8 }; /* a host that is down must not be asked for each of a thousand files */
+    downloads_run(arena, downloads, download_count, MOST_FAILURES, fetcher->progress);
     bool ok = true;
     for (Item *item = items; item < items + count; item++) {
         Error later, *own = ok ? error : &later;

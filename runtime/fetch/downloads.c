@@ -8,11 +8,11 @@
 #include "base/file.h"
 #include "base/message.h"
 
-enum { SIDE_BY_SIDE = 4, MOST_FAILURES = 8 };
+enum { SIDE_BY_SIDE = 4 };
 
 typedef struct {
     Download *downloads;
-    size_t count;
+    size_t count, most_failures;
     atomic_size_t next, finished, failures;
 } Queue;
 
@@ -37,10 +37,10 @@ static void *work(void *thing) {
         Download *job = &queue->downloads[position];
         Error error = given_up;
         job->is_active = true;
-        bool ok = queue->failures < MOST_FAILURES && download(job, &error);
+        bool ok = queue->failures < queue->most_failures && download(job, &error);
         if (!ok)
-            job->error =
-                queue->failures++ < MOST_FAILURES ? memcpy(allocate(sizeof error), &error, sizeof error) : &given_up;
+            job->error = queue->failures++ < queue->most_failures ? memcpy(allocate(sizeof error), &error, sizeof error)
+                                                                  : &given_up;
         job->owns_error = !ok && job->error != &given_up;
         job->is_active = false;
     }
@@ -61,14 +61,14 @@ static void show(const Queue *queue, void (*progress)(const char *, int64_t, int
     buffer_free(&subject);
 }
 
-void downloads_run(Arena *arena, Download *downloads, size_t count,
+void downloads_run(Arena *arena, Download *downloads, size_t count, size_t most_failures,
                    void (*progress)(const char *subject, int64_t done, int64_t total)) {
     if (!count) return;
     message("tare: downloading %s%s", downloads->name,
             count > 1 ? arena_format(arena, " and %zu more", count - 1) : "");
     for (size_t i = 0; i < count; i++)
         downloads[i].transfer.total = (int64_t)value_get_number(downloads[i].request, "size", 0);
-    Queue queue = {.downloads = downloads, .count = count};
+    Queue queue = {.downloads = downloads, .count = count, .most_failures = most_failures};
     pthread_t threads[SIDE_BY_SIDE];
     size_t started = 0;
     while (started < SIDE_BY_SIDE && started < count && pthread_create(&threads[started], NULL, work, &queue) == 0)
@@ -76,7 +76,7 @@ void downloads_run(Arena *arena, Download *downloads, size_t count,
     if (!started) work(&queue);
     for (unsigned pause = 1000; queue.finished < count; pause += pause < 100000 ? pause : 0) {
         usleep(pause);
-        show(&queue, progress);
+        if (progress) show(&queue, progress);
     }
     while (started) pthread_join(threads[--started], NULL);
     for (size_t i = 0; i < count; i++)

@@ -12,6 +12,6 @@ typedef struct {
     bool owns_error;
 } Download;
 
-/* One that fails does not stop the others. */
-void downloads_run(Arena *arena, Download *downloads, size_t count,
+/* One that fails does not stop the others, until `most_failures` have. `progress` may be NULL. */
+void downloads_run(Arena *arena, Download *downloads, size_t count, size_t most_failures,
                    void (*progress)(const char *subject, int64_t done, int64_t total));

@@ -13,11 +13,17 @@
 
 static bool starts_name(char byte) { return isalnum((unsigned char)byte) || byte == '_' || (byte & 0x80); }
 
+static const char *skip_name(const char *at) {
+    while (starts_name(*at) || *at == '.' || *at == '-') at++;
+    return at;
+}
+
 const char *placeholder_at(Arena *arena, const char *text, const char **end) {
     if (text[0] != '{' || text[1] != '{') return NULL;
-    const char *name = text + 2 + strspn(text + 2, " "), *stop = name;
+    const char *name = text + 2 + strspn(text + 2, " "), *stop = skip_name(name);
     if (!starts_name(*name) || isdigit((unsigned char)*name)) return NULL;
-    while (starts_name(*stop) || *stop == '.' || *stop == '-') stop++;
+    if (*stop == '[' && starts_name(stop[1]) && !isdigit((unsigned char)stop[1]) && *skip_name(stop + 1) == ']')
+        stop = skip_name(stop + 1) + 1;
     const char *close = stop + strspn(stop, " ");
     if (!text_starts(close, "}}")) return NULL;
     *end = close + 2;
@@ -48,7 +54,7 @@ static const Value *context(const Scope *scope) {
     return value_text(scope->arena, json_text(scope->arena, value_spelt(scope->arena, map)));
 }
 
-const Value *scope_find(const Scope *scope, const char *name) {
+static const Value *find_plain(const Scope *scope, const char *name) {
     const Value *maps[] = {scope->params, scope->vars, scope->facts}, *found = NULL;
     for (size_t i = 0; i < COUNT_OF(maps) && !found; i++) found = value_get(maps[i], name);
     if (found) return found;
@@ -59,6 +65,22 @@ const Value *scope_find(const Scope *scope, const char *name) {
     if (!text_starts(name, "env.")) return NULL;
     if ((found = value_get(scope->env, name + 4))) return found;
     return getenv(name + 4) ? value_text(scope->arena, getenv(name + 4)) : NULL;
+}
+
+/* What `flags[tool]` stands for, such as `flags.gcc`. If the index is unknown, that is the name to complain of. */
+static const char *resolve(const Scope *scope, const char *name, bool *is_resolved) {
+    const char *open = strchr(name, '[');
+    const char *index = open ? arena_bytes(scope->arena, open + 1, strlen(open) - 2) : NULL;
+    const Value *key = index ? find_plain(scope, index) : NULL;
+    *is_resolved = !open || key;
+    if (!key) return index ? index : name;
+    return arena_format(scope->arena, "%.*s.%s", (int)(open - name), name, value_to_text(scope->arena, key));
+}
+
+const Value *scope_find(const Scope *scope, const char *name) {
+    bool is_resolved;
+    name = resolve(scope, name, &is_resolved);
+    return is_resolved ? find_plain(scope, name) : NULL;
 }
 
 /* A text's place is its start. Moves it to the placeholder, which is the first of that spelling from there on. */
@@ -87,7 +109,9 @@ bool placeholders_check(const Scope *scope, const Value *tree, bool needs_enviro
     for (const char *at = value_is(tree, VALUE_TEXT) ? tree->text : "", *end; (at = strstr(at, "{{")); at++) {
         const char *name = placeholder_at(scope->arena, at, &end);
         if (!name) continue;
-        if (!scope_find(scope, name) && (needs_environment || !text_starts(name, "env."))) {
+        if (strchr(name, '[')) value_put(used, PLACEHOLDER_INDEXED, NULL);
+        name = resolve(scope, name, &(bool){0});
+        if (!find_plain(scope, name) && (needs_environment || !text_starts(name, "env."))) {
             Value place = place_within(tree, at, end);
             return refuse(scope, name, &place, error);
         }

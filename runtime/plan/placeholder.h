@@ -15,6 +15,8 @@ typedef struct {
 const char *placeholder_at(Arena *arena, const char *text, const char **end);
 const Value *scope_find(const Scope *scope, const char *name); /* a scalar, a list of them, or NULL */
 
+#define PLACEHOLDER_INDEXED "[]" /* among the names used, if any is like `flags[tool]` */
+
 /* Refuses an unknown name anywhere in a tree's texts, and notes the known ones in `used`.
    Without `needs_environment`, any `env.X` passes. */
 bool placeholders_check(const Scope *scope, const Value *tree, bool needs_environment, Value *used, Error *error);

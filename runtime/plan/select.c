@@ -59,7 +59,7 @@ static bool add_cases(Selector *selector, const Method *method, Choice choice) {
         bool has_all_parameters = params->length == method->parameter_names->length;
         if (!(is_checked && has_all_parameters) && !plan_check_method(planner, method, params, true))
             return error_prefix(planner->error, "%s: ", id);
-        is_checked = true;
+        is_checked = !value_get(planner->used_names, PLACEHOLDER_INDEXED);
         *ARENA_APPEND(planner->arena, plan->cases, plan->case_count) =
             (PlannedCase){.method = method, .id = id, .params = params};
     }

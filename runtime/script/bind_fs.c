@@ -1,9 +1,11 @@
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "fetch/digest.h"
+#include "fetch/extract.h"
 #include "script/binding.h"
 
 enum { MAX_READ_BYTES = 1 << 30 };
@@ -71,6 +73,34 @@ static int list(lua_State *L) {
     return 1;
 }
 
+static int files(lua_State *L) {
+    const char *path = check_text(L, 1);
+    Value *paths = value_list(push_arena(L));
+    directory_list_files(path, paths);
+    push_value(L, paths);
+    return 1;
+}
+
+static int unpack_archive(lua_State *L) {
+    const char *archive = check_text(L, 1), *directory = check_text(L, 2);
+    Error error;
+    return push_outcome(L, directory_make(directory, &error) && extract(archive, directory, &error), &error);
+}
+
+static void remove_temporary(void *path) { directory_remove(path); }
+
+static int temporary(lua_State *L) {
+    void *unused;
+    Arena *arena = push_object(L, "tare.Temporary", (const luaL_Reg[]){{0}}, 1, &unused);
+    const char *base = getenv("TMPDIR");
+    char *path = path_join(arena, base && *base ? base : "/tmp", "tare-XXXXXX");
+    Error error;
+    if (!mkdtemp(path)) return fail_system(&error, "cannot make %s: %m", path) || raise_refusal(L, &error);
+    arena_defer(arena, remove_temporary, path);
+    lua_pushstring(L, path);
+    return 2;
+}
+
 static int kind(lua_State *L) {
     const char *path = check_text(L, 1);
     lua_pushstring(L, file_is_directory(path) ? "directory" : file_size(path) >= 0 ? "file" : NULL);
@@ -115,14 +145,25 @@ static int stem(lua_State *L) { return with_path(L, path_stem); }
 
 int open_fs(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"read", read_bytes},   {"read_text", read_text},
-        {"read_end", read_end}, {"write", write_whole},
-        {"append", append},     {"mkdir", make_directory},
-        {"list", list},         {"kind", kind},
-        {"join", join},         {"absolute", absolute},
-        {"parent", parent},     {"stem", stem},
-        {"modified", modified}, {"size", size},
-        {"digest", digest},     {0},
+        {"read", read_bytes},
+        {"read_text", read_text},
+        {"read_end", read_end},
+        {"write", write_whole},
+        {"append", append},
+        {"mkdir", make_directory},
+        {"list", list},
+        {"kind", kind},
+        {"join", join},
+        {"absolute", absolute},
+        {"parent", parent},
+        {"stem", stem},
+        {"modified", modified},
+        {"size", size},
+        {"digest", digest},
+        {"files", files},
+        {"extract", unpack_archive},
+        {"temporary", temporary},
+        {0},
     };
     luaL_newlib(L, functions);
     return 1;

@@ -111,17 +111,15 @@ static int emit(lua_State *L) {
     return sink->take(sink->context, check_value(L, 1, push_arena(L), SIZE_MAX), &error) ? 0 : raise_refusal(L, &error);
 }
 
-static bool parse(Session *session, const char *format, Part part, bool is_partial, Sink sink, Error *error) {
+static bool parse(Session *session, Part part, const Value *about, Sink sink, Error *error) {
     lua_State *L = ((Script *)session)->state;
     Arena *arena = arena_new();
-    Value *source = value_map(arena);
+    Value *source = value_overlay(arena, about, NULL);
     value_put_text(source, "path", part.path);
     value_put_text(source, "name", part.name);
     value_put_number(source, "offset", (double)part.offset);
     value_put(source, "is_raw", value_flag(arena, part.is_raw));
-    value_put(source, "is_partial", value_flag(arena, is_partial));
     value_put_text(source, "sequel", part.sequel);
-    value_put_text(source, "format", format);
     lua_pushlightuserdata(L, &sink);
     lua_pushcclosure(L, emit, 1);
     lua_pushcfunction(L, call_module);

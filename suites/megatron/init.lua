@@ -1,8 +1,8 @@
 --- Megatron-LM's logs, and the drop-in for TransformerEngine's summary of them.
+local dropin = require "tare.dropin"
 local flags = require "tare.flags"
 local fs = require "tare.fs"
 local options = require "tare.options"
-local tare = require "tare"
 
 ---@type tare.Suite
 local M = { parser = require "tare.suites.megatron.parser", reporter = require "tare.suites.megatron.reporter" }
@@ -37,22 +37,10 @@ function M.command(arguments)
   local given = flags.parse(arguments, FLAGS, USAGE)
   if not given then return 0 end
   local root = given.log_dir or fs.join(os.getenv("TE_PATH") or "/opt/transformerengine", "ci_logs")
-  table.insert(given.reporter, 1, "megatron")
-  table.insert(
-    given.option,
-    "megatron.history=" .. fs.absolute(given.history_dir or "/data/transformer_engine_ci_logs")
-  )
+  local history = fs.absolute(given.history_dir or "/data/transformer_engine_ci_logs")
   local pipeline = os.getenv("CI_PIPELINE_ID")
   if pipeline then table.insert(given.label, 1, "pipeline=" .. pipeline) end
-  local settings = {
-    format = "megatron",
-    root = root,
-    reporter = given.reporter,
-    option = given.option,
-    label = given.label,
-    workspace = given.workspace,
-  }
-  return (select(2, tare.import(list_logs(root), settings)))
+  return dropin.import(list_logs(root), { format = "megatron", root = root }, { history = history }, given)
 end
 
 return M

@@ -69,6 +69,14 @@ t.test("other braces are left alone, and a parameter hides a built-in name", fun
   t.same(said(box, "sh say {{device}} {{trial}} {{env.LC_ALL}}", { device = "cuda" }), "<cuda><1><C.UTF-8>")
 end)
 
+t.test("an index chooses a var, and one that any case lacks is refused", function(box)
+  local recipe = "trials: 1\nvars: {f.a: [x, y z], f.b: []}\n"
+    .. "benchmarks: {A: {matrix: {t: [%s]}, methods: {m: 'printf <%%s> {{f[t]}} . >> said'}}}"
+  box:run((recipe:format("a, b"):gsub("<%%s>", '"<%%s>"')))
+  t.same(box:read "said", "<x><y z><.><.>")
+  t.holds(box:refusal(recipe:format "a, c"), "A.m[t=c]", "{{f.c}}")
+end)
+
 t.test("a command goes to a shell only if it needs one", function(box)
   box:write("parent", "cat /proc/$PPID/comm")
   t.same(said(box, "sh 'parent'\n"), "trial-probe\n")

@@ -62,6 +62,17 @@ function M.new(low, high, given)
   return { low = ticks[1].value, high = ticks[#ticks].value, ticks = ticks, unit = unit }
 end
 
+--- An axis on which 1, 2, 3 have names.
+---@param names string[]
+---@return tare.Axis
+function M.of_names(names)
+  local ticks = {}
+  for value = 1, #names, #names // 13 + 1 do
+    ticks[#ticks + 1] = { value = value, label = names[value] }
+  end
+  return { low = 0.5, high = #names + 0.5, ticks = ticks }
+end
+
 --- Where a value lies, from 0 to 1.
 ---@param axis tare.Axis
 ---@param value number

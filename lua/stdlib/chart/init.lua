@@ -16,7 +16,8 @@ local M = {}
 
 ---@class tare.ChartOptions
 ---@field series tare.ChartSeries[]
----@field categories? string[] for bars: what each series' first, second... value is of
+---@field categories? string[] what each series' first, second... value is of
+---@field from? number where a line chart's scale starts, unless a value is lower
 ---@field unit? string of the values
 ---@field title? string
 ---@field x_label? string
@@ -106,7 +107,8 @@ function M.line(chart)
     last,
     { count = 7, whole = first % 1 == 0 and last % 1 == 0 and (last - first > 1 or not (chart.series[1] or {}).x) }
   )
-  local side = axis.new(low, high, { count = 5, unit = chart.unit })
+  if chart.categories then across = axis.of_names(chart.categories) end
+  local side = axis.new(math.min(low, chart.from or low), high, { count = 5, unit = chart.unit })
   local drawing = frame.new(chart, { legend = names(chart), across = across, side = side })
   for index, series in ipairs(chart.series) do
     local colour = frame.colour(index)
@@ -207,6 +209,20 @@ function M.distribution(chart)
     end
   end
   return drawing:svg(chart.title)
+end
+
+--- Several charts as one, from top to bottom.
+---@param panels string[] SVG, as the functions above make it
+---@return string svg
+function M.stack(panels)
+  local parts, width, height = {}, 0, 0
+  for i, panel in ipairs(panels) do
+    local own_width, own_height = panel:match('width="(%d+)" height="(%d+)"')
+    parts[i] = ('<g transform="translate(0 %d)">\n%s</g>\n'):format(height, panel)
+    width, height = math.max(width, tonumber(own_width)), height + tonumber(own_height)
+  end
+  local head = '<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %d %d">\n'
+  return head:format(width, height, width, height) .. table.concat(parts) .. "</svg>\n"
 end
 
 local has_told_of_png = false

@@ -13,7 +13,8 @@ local HEAD_BYTES = 64 * 1024
 ---@class tare.Source
 ---@field path string
 ---@field name string
----@field is_partial boolean the program that wrote it did not end well
+---@field is_partial? boolean the program that wrote it did not end well
+---@field with? table<string, string> the options of an import; nil for the output of a trial
 ---@field package format? string
 ---@field package sequel? string
 ---@field package warnings string[]
@@ -101,6 +102,7 @@ local function parse(source, emit)
     options.refuse("it is in no known format", "name one with --format; `tare import --help` lists them")
   end
   local parser, count = find_parser(source.format), 0
+  options.check(source.with or {}, parser.options or {}, "the format")
   -- A trial's standard error may hold lines of a log, but would spoil a document.
   source.sequel = parser.signature and source.sequel
   parser.parse(source, function(finding)

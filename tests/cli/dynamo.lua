@@ -1,0 +1,179 @@
+--- The dynamo suite, its import and its drop-in.
+local json = require "tare.json"
+local process = require "tare.process"
+local t = require "sandbox"
+
+local PERFORMANCE = "dev,name,batch_size,speedup,abs_latency,compilation_latency,compression_ratio\n"
+local ACCURACY = "dev,name,batch_size,accuracy\n"
+local FLAGS = "--training --suites=torchbench --devices=cpu --compilers=eager --compilers=inductor"
+
+local function sheet(box, compiler, test, content, folder)
+  box:write(
+    ("%s/%s_torchbench_float32_training_cpu_%s.csv"):format(folder or "benchmark_logs", compiler, test),
+    content
+  )
+end
+
+local function night(box)
+  sheet(box, "eager", "performance", PERFORMANCE .. "cpu,a,8,1,1,1,1\ncpu,b,4,1,1,3,1\n")
+  sheet(box, "eager", "accuracy", ACCURACY .. "cpu,b,2,pass\ncpu,a,2,pass_due_to_skip\n")
+  sheet(
+    box,
+    "inductor",
+    "performance",
+    "\ncpu,d,0,0.0000\ncpu,c,8,9,1,1,1\ncpu,a,8,1,1,1,1\ncpu,b,8,0.25,1,130,0.5\ncpu,a,8,4,1,10,1\n"
+  )
+  sheet(box, "inductor", "accuracy", ACCURACY .. "cpu,a,2,pass\ncpu,b,2,pass\ncpu,c,2,fail_accuracy\n")
+end
+
+local function visualize(box, more, code)
+  return box:sh(
+    ("tare compat dynamo --visualize_logs %s -O dynamo.build_summary=false %s"):format(FLAGS, more or ""),
+    code
+  )
+end
+
+local function script(box)
+  box:write("bin/python", '#!/bin/sh\nexec python3 "$@"\n')
+  box:sh "chmod +x bin/python"
+  box.env.PATH = box:path "bin" .. ":" .. box.env.PATH
+  box:write(
+    "benchmarks/dynamo/torchbench.py",
+    [[
+    import os, signal, sys, time
+    SKIP, SKIP_TRAIN = {"too big"}, {"frozen"}
+    if __name__ == "__main__":
+        print(*sys.argv[1:], sep="|", file=open("calls", "a"))
+        if "--performance" in sys.argv and os.path.exists("hang"):
+            os.rename("hang", "hangs")
+            time.sleep(60)
+        with open(next(word[9:] for word in sys.argv if word.startswith("--output=")), "a") as out:
+            column, value = ("accuracy", "pass") if "--accuracy" in sys.argv else ("speedup", 3)
+            out.write(f"dev,name,batch_size,{column}\ncpu,a,1,{value}\ncpu,b,0,0.0000\n")
+  ]]
+  )
+end
+
+t.test("accuracy gates the summaries, and a model that a compiler lacks has not passed", function(box)
+  night(box)
+  local printed = visualize(box):gsub(" +", " ")
+  t.same(
+    box:read "benchmark_logs/passrate.csv",
+    ',Compiler,torchbench\neager,eager,"50%, 2/4"\ninductor,inductor,"50%, 2/4"\n'
+  )
+  t.holds(box:read "benchmark_logs/geomean.csv", "inductor,inductor,2.00x")
+  t.holds(box:read "benchmark_logs/comp_time.csv", "eager,2.00", "inductor,70.00")
+  t.holds(box:read "benchmark_logs/memory.csv", "inductor,0.75x")
+  t.holds(printed:match("slowdowns counted(.-)Mean"), "| inductor | 1.00x |")
+  t.holds(printed, "| c | 8 | nan | 9.0 |\n| a | 8 | 1.0 | 4.0 |\n| b | 8 | 1.0 | 0.25 |\n| d | 0 | nan | 0.0 |")
+  t.holds(printed:match("%(sec%) warnings(.-)Peak"), "| torchbench | b | 130.0 |")
+  t.holds(box.last.stderr, "1 repeated row")
+  t.holds(box:read "benchmark_logs/torchbench_float32.png", "PNG")
+  t.lacks(visualize(box, "-O dynamo.max_compilation_latency=131"), "(sec) warnings")
+
+  local stored = box:result { "report" }
+  local id = "Dynamo.performance/%s[suite=torchbench,dev=cpu,dtype=float32,mode=training,compiler=inductor]"
+  t.same(
+    { stored:values(id:format "a", "speedup"), stored:case(id:format "c").message },
+    { { 4 }, "its accuracy is fail_accuracy" }
+  )
+end)
+
+t.test("a file without a header borrows one of its width", function(box)
+  sheet(box, "eager", "performance", "dev,name,batch_size,speedup,start_latency,peak_memory\n")
+  sheet(box, "inductor", "performance", "\ncpu,d,0,0.0000\ncpu,a,8,2,7,5\n")
+  local path = "benchmark_logs/inductor_torchbench_float32_training_cpu_performance.csv"
+  t.same(box:result({ code = 1, "import", path }).cases[3].metrics.start_latency.values, { 7 })
+  sheet(box, "eager", "performance", "")
+  t.same(box:result({ code = 1, "import", path }).cases[3].metrics.compilation_latency.values, { 7 })
+end)
+
+t.test("a missing, empty, reordered or resaved file costs no other its figures", function(box)
+  night(box)
+  sheet(box, "eager", "performance", "Nightly;;\r\n\r\nName;Dev;Speedup;Batch_Size\r\nb;cpu;2,000;4\r\na;cpu;8;8\r\n")
+  sheet(box, "inductor", "accuracy", "")
+  visualize(box, "--compilers=absent --flag-compilers=other")
+  t.holds(box:read "benchmark_logs/geomean.csv", "eager,4.00x", "inductor,0.0x", "absent,0.0x")
+  t.holds(
+    box.last.stderr,
+    "unusual order",
+    "inductor_torchbench_float32_training_cpu_accuracy.csv",
+    "absent_torchbench"
+  )
+  sheet(box, "eager", "performance", PERFORMANCE .. "cpu,a,8,fast\n")
+  visualize(box)
+  t.holds(box.last.stderr, 'line 2: the speedup "fast" is not a number')
+  visualize(box, "--output-dir nowhere", 2)
+end)
+
+t.test("the script, the run and the printed recipe give the same commands", function(box)
+  script(box)
+  box:write("it's/mine.txt", "keep")
+  local command = ([[tare compat dynamo %s --quick --output-dir "it's" --extra-args "--a 'b c'" ]]):format(FLAGS)
+  local function calls(action) return box:sh("rm -f calls; (" .. action .. ") > /dev/null; sort calls") end
+  local run = calls(command)
+  t.holds(
+    run,
+    "--performance|--float32|-dcpu|--output=it's/inductor_torchbench_float32_training_cpu_performance.csv|"
+      .. "--training|--inductor|--a|b c|--no-skip|--dashboard|-x|frozen|-x|too big|-k|resnet..$|--cold_start_latency\n"
+  )
+  t.same(calls(command .. "--print_run_commands; bash run.sh"), run)
+  t.same(calls(command .. "--print-recipe > tare.yaml; tare run"), run)
+  t.holds(box:read "it's/passrate.csv", 'inductor,"50%, 1/2"')
+  t.holds(box:read "it's/gh_build_summary.txt", "../pytorch: Absent")
+  t.same(box:read "it's/mine.txt", "keep")
+  t.lacks(calls "tare compat dynamo --inference --suites=torchbench", "frozen")
+  t.holds(
+    box:tare({ code = 2, "compat", "dynamo", "--training", "--suites=torchbench", "--compilers=inductr" }).stderr,
+    '"inductor"'
+  )
+end)
+
+t.test("an interrupted run is resumed, and a recipe adds a compiler", function(box)
+  script(box)
+  box:write("hang", "")
+  local command = "tare compat dynamo " .. FLAGS
+  box:sh(command .. " & until [ -e hangs ]; do sleep 0.05; done; kill $!; wait $!", 143)
+  t.same(box:sh(command .. " --resume -r json=r.json > /dev/null; wc -l < calls"), "5\n")
+  t.holds(box:read "benchmark_logs/geomean.csv", "eager,3.00x", "inductor,3.00x")
+  box:run(
+    "benchmarks: {D: {suite: dynamo, with: {mode: inference, suites: torchbench, compilers: x, flags: {x: [--x]}}}}",
+    { code = 1 }
+  )
+  t.holds(box:read "calls", "|--x|")
+end)
+
+t.test("the dashboard holds this run against the last, lists it once, and comments", function(box)
+  night(box)
+  sheet(box, "inductor", "accuracy", ACCURACY .. "cpu,a,2,pass\ncpu,c,2,pass\n", "archive/day_366_31_12_24_x")
+  box:write(
+    "archive/day_366_31_12_24_x/geomean.csv",
+    ",Compiler,torchbench\ninductor_cudagraphs,inductor_cudagraphs,1.50x\n"
+  )
+  box:write(
+    "archive/lookup.csv",
+    "366,performance,float32,day_366_31_12_24_x\n001,coverage,,other\n000,performance,float32,gone"
+  )
+  box:write("upload", '#!/bin/sh\necho "https://example.org/$(basename "$1")"\n')
+  box:write("bin/rsvg-convert", "#!/bin/sh\nexit 1\n")
+  box.env.GITHUB_TOKEN, box.env.PATH = "actions", box:path "bin" .. ":" .. box.env.PATH
+  local command = ("tare compat dynamo --visualize_logs %s --update-dashboard --dashboard-archive-path archive"):format(
+    FLAGS
+  ) .. " --archive-name day_002_02_01_25_y --dashboard-image-uploader ./upload --dashboard-issue o/r#7"
+  box:with_server(
+    process.quote { "python3", t.source .. "/tests/support/github.py" },
+    ("chmod +x upload bin/*; export GITHUB_API_URL=http://127.0.0.1:$PORT/api/v3; %s; %s"):format(command, command)
+  )
+  t.holds(box:read "archive/lookup.csv", "gone\n002,performance,float32,day_002_02_01_25_y\n")
+  t.same(select(2, box:read("archive/lookup.csv"):gsub("\n", "")), 4)
+  t.holds(box:read "archive/day_002_02_01_25_y/geomean_over_time.svg", ">12-31<", ">01-02<")
+  local comments = json.decode(box:read "comments.json")
+  t.same(#comments, 1)
+  t.holds(
+    comments[1].body:gsub(" +", " "),
+    "| inductor | c | pass | fail_accuracy |",
+    "![](https://example.org/geomean_over_time.svg)"
+  )
+end)
+
+t.finish()
