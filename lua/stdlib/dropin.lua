@@ -107,7 +107,7 @@ end
 ---@return integer exit_code
 function M.import(paths, settings, own, given)
   settings.reporter, settings.option = { settings.format, table.unpack(given.reporter) }, {}
-  settings.label, settings.workspace = given.label, given.workspace
+  settings.label, settings.workspace, settings.result = given.label, given.workspace, false
   for key, value in pairs(own) do
     table.insert(
       settings.option,

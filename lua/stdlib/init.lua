@@ -11,6 +11,7 @@ M.version = system.version
 ---@class tare.CommandOptions
 ---@field patterns? string[]
 ---@field workspace? string
+---@field result? boolean false spares the loading of the result
 ---@field [string] any
 
 ---@param value any
@@ -45,13 +46,13 @@ local function command(name, words, options, recipe)
   ---@param more string[]
   local function add(more) table.move(more, 1, #more, #arguments + 1, arguments) end
   for key, value in pairs(options) do
-    if key ~= "patterns" then add(flags_of(key, value)) end
+    if key ~= "patterns" and key ~= "result" then add(flags_of(key, value)) end
   end
   add { "--" }
   add(words)
   add(options.patterns or {})
   local exit_code, run_id = system.command(arguments, recipe)
-  return run_id and store.result(run_id, workspace), exit_code
+  return options.result ~= false and run_id and store.result(run_id, workspace) or nil, exit_code
 end
 
 ---@param recipe string|table a recipe's path, or the recipe itself

@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "base/text.h"
 
-enum { INDEXED_FROM = 16 };
+enum { INDEXED_FROM = 32 };
 
 Value *value_new(Arena *arena, ValueKind kind) {
     Value *value = arena_allocate(arena, sizeof *value);
@@ -92,7 +92,7 @@ size_t value_find(const Value *map, const char *key) {
     if (!value_is(map, VALUE_MAP)) return SIZE_MAX;
     if (map->index) return (size_t)*find_slot(map, key) - 1;
     for (size_t i = 0; i < map->length; i++)
-        if (!strcmp(value_key_at(map, i)->text, key)) return i;
+        if (*value_key_at(map, i)->text == *key && !strcmp(value_key_at(map, i)->text, key)) return i;
     return SIZE_MAX;
 }
 

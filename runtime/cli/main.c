@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@ int main(int count, char **arguments) {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream) return EXIT_SYSTEM;
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters; numbers stay in the "C" locale */
+    mallopt(M_TOP_PAD, 4 << 20);    /* arenas come and go, and each would otherwise be a system call */
     interrupt_prepare();
     interrupt_defer(0);
 

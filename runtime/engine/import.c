@@ -251,9 +251,5 @@ bool import_file(Import *import, const EngineExtensions *lua, Session *session, 
 }
 
 bool import_finish(Import *import, Error *error) {
-    Tally tally = {0};
-    Run *run = &import->run;
-    if (!run_tally(import->store, run, &tally, error)) return false;
-    if (run->status != STATUS_INTERRUPTED || tally_status(&tally) != STATUS_OK) run->status = tally_status(&tally);
-    return points_close_run(import->store, run, error) && store_is_present(import->store, error);
+    return points_close_import(import->store, &import->run, error) && store_is_present(import->store, error);
 }

@@ -173,6 +173,27 @@ static bool is_list(lua_State *L, int table) {
     return largest == count;
 }
 
+/* The usual map, which has only names for keys and no order of its own. False, with nothing added, for any other. */
+static bool convert_record(Converter *converter, int table, Value *map, int depth) {
+    enum { MOST_FIELDS = 16 };
+    lua_State *L = converter->L;
+    const Value *keys[MOST_FIELDS];
+    size_t count = 0;
+    if (lua_getmetatable(L, table)) return false;
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+        if (count == MOST_FIELDS || lua_type(L, -2) != LUA_TSTRING) return false;
+        const Value *key = value_text(converter->arena, lua_tostring(L, -2));
+        size_t place = count++;
+        for (; place && by_key(&keys[place - 1], &key) > 0; place--) keys[place] = keys[place - 1];
+        keys[place] = key;
+    }
+    for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
+        lua_getfield(L, table, keys[i]->text);
+        value_set(map, keys[i], convert(converter, lua_gettop(L), depth + 1));
+    }
+    return true;
+}
+
 static const Value *convert_table(Converter *converter, int table, int depth) {
     lua_State *L = converter->L;
     if (depth >= JSON_MAX_DEPTH)
@@ -180,6 +201,9 @@ static const Value *convert_table(Converter *converter, int table, int depth) {
     luaL_checkstack(L, 12, "a table is nested too deeply");
     int top = lua_gettop(L);
     Value *container = value_new(converter->arena, is_list(L, table) ? VALUE_LIST : VALUE_MAP);
+    bool is_done = container->kind == VALUE_MAP && convert_record(converter, table, container, depth);
+    lua_settop(L, top);
+    if (is_done) return container;
     if (container->kind == VALUE_MAP) push_keys(L, table, converter->arena);
     else lua_pushvalue(L, table);
     for (lua_Integer i = 1; lua_rawgeti(L, top + 1, i) != LUA_TNIL; i++, lua_settop(L, top + 1)) {

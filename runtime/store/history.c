@@ -46,11 +46,14 @@ bool store_add_point(Store *store, const char *key, int64_t position, const Poin
     return query_run(&query, error);
 }
 
-bool store_renew_points(Store *store, const Run *run, Error *error) {
+bool store_drop_points(Store *store, const Run *run, Error *error) {
     Query old =
         query_start(store, "DELETE FROM point WHERE run = ?1 AND key IN (SELECT key FROM \"case\" WHERE run = ?1)");
     bind_integer(&old, run->row);
-    if (!query_run(&old, error)) return false;
+    return query_run(&old, error);
+}
+
+bool store_mark_points(Store *store, const Run *run, Error *error) {
     Query mark = query_start(store, "UPDATE run SET has_points = 1 WHERE row = ?");
     bind_integer(&mark, run->row);
     return query_run(&mark, error);

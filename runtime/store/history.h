@@ -17,9 +17,8 @@ typedef struct {
     double value;
 } Point;
 
-/* Drops the run's points and sets its `has_points`, until it is next updated. Add the new ones in the same transaction.
- */
-bool store_renew_points(Store *store, const Run *run, Error *error);
+bool store_drop_points(Store *store, const Run *run, Error *error);
+bool store_mark_points(Store *store, const Run *run, Error *error); /* as all there, until the run is next updated */
 bool store_add_point(Store *store, const char *key, int64_t position, const Point *point, Error *error);
 
 typedef void PointVisitor(void *context, Point point); /* its texts last for the visit */

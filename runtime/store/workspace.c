@@ -74,6 +74,9 @@ static bool connect(Store *store, bool writable, Error *error) {
            (is_current || store_migrate(store, error));
 }
 
+/* SQLite's count of its memory takes a lock at each allocation. */
+__attribute__((constructor)) static void configure(void) { sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); }
+
 Store *store_open(const char *workspace, bool writable, Error *error) {
     Store *store = allocate(sizeof *store);
     store->arena = arena_new();

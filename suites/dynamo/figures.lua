@@ -38,7 +38,7 @@ end
 local function ungated(case)
   local values, figures = {}, {}
   for _, trial in ipairs(case.trials) do
-    for name, sample in pairs(trial.samples) do
+    for name, sample in next, trial.samples do -- in any order, which is quicker
       values[name] = values[name] or {}
       table.insert(values[name], sample.value)
       if sample.text and (not figures[name] or sheets.passes(figures[name])) then figures[name] = sample.text end

@@ -29,6 +29,7 @@ local PERFORMANCE = LEADING
 ---@param cells string[]
 ---@return string[]? columns
 local function as_header(cells)
+  if tonumber(cells[3] or "") then return nil end
   local columns, has = {}, {}
   for i, cell in ipairs(cells) do
     columns[i], has[cell:lower()] = cell:lower(), true
@@ -39,18 +40,13 @@ end
 ---@param head string
 ---@return string separator, string[]? header
 function M.sniff(head)
-  local separator, most = ",", 0
-  for candidate in (",;\t|"):gmatch(".") do
-    local count = select(2, head:gsub(candidate, ""))
-    separator, most = count > most and candidate or separator, math.max(count, most)
-  end
   for line in head:gmatch("[^\r\n]+") do
     for candidate in (line:lower():find("name", 1, true) and ",;\t|" or ""):gmatch(".") do
       local ok, cells = pcall(csv.rows_of(line, candidate) --[[@as function]])
       if ok and cells and as_header(cells) then return candidate, as_header(cells) end
     end
   end
-  return separator
+  return head:match("[,;\t|]") or ","
 end
 
 --- A file whose first model crashed has no header. One beside it that is as wide has the right names.

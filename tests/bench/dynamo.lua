@@ -1,4 +1,4 @@
---- How fast the tables of a nightly dynamo run are made: 3 suites of 55 models, 6 compilers, storing included.
+--- How fast the tables of a nightly dynamo run are made: 3 suites of 55 models, 6 compilers, stored in a new workspace.
 --- Usage: build/tare lua tests/bench/dynamo.lua
 local fs = require "tare.fs"
 local matrix = require "tare.suites.dynamo.matrix"
@@ -22,8 +22,8 @@ end
 local words = { system.program(), "compat", "dynamo", "--training", "--visualize_logs", "--output-dir", "." }
 table.move({ "-O", "dynamo.charts=false", "-O", "dynamo.build_summary=false" }, 1, 4, #words + 1, words)
 local fastest = math.huge
-for _ = 1, 5 do
-  local done = process.run(words, { cwd = folder })
+for i = 1, 10 do
+  local done = process.run(words, { cwd = folder, env = { TARE_WORKSPACE = "workspace" .. i } })
   assert(done.ok and done.stdout:find("/55"), done.stderr)
   fastest = math.min(fastest, done.wall_time)
 end
