@@ -6,7 +6,7 @@ local options = require "tare.options"
 local system = require "tare.system"
 local upload = require "tare.upload"
 
----@type tare.Reporter
+---@class tare.BucketReporter: tare.Reporter
 local M = { options = upload.options { endpoint = "string" } }
 
 local SEARCHED_BYTES = 64 << 20 -- a larger file is streamed as it is, with no search for secrets
@@ -43,18 +43,29 @@ function M.report(result, ctx)
   ctx:upload(upload.batches(lines, ctx))
 end
 
-function M.send(payload, ctx)
-  local bucket, prefix = buckets.open(assert(upload.url(ctx)), ctx.options)
-  for line in payload:gmatch("[^\n]+") do
-    local object = assert(json.decode(line))
-    local path = fs.join(system.workspace, ("runs/%s/%s"):format(object.run, object.file))
-    local request = bucket.upload(("%s%s/%s"):format(prefix:gsub("([^/])$", "%1/"), object.run, object.file))
-    if object.content or fs.kind(path) ~= "directory" and (fs.size(path) or 0) <= SEARCHED_BYTES then
-      request.body = system.blank_secrets(object.content or fs.read(path) or options.refuse(path .. " is gone"))
+--- Gives a function that uploads a file, or `content` in its place, to a key below the bucket's address.
+---@param url string
+---@param ctx tare.ReportContext
+---@return fun(key: string, path: string, content?: string)
+function M.open(url, ctx)
+  local bucket, prefix = buckets.open(url, ctx.options)
+  return function(key, path, content)
+    local request = bucket.upload(prefix:gsub("([^/])$", "%1/") .. key)
+    if content or fs.kind(path) ~= "directory" and (fs.size(path) or 0) <= SEARCHED_BYTES then
+      request.body = system.blank_secrets(content or fs.read(path) or options.refuse(path .. " is gone"))
     else
       request.file = path
     end
     if request.body or fs.kind(path) == "file" then upload.request(ctx, request) end
+  end
+end
+
+function M.send(payload, ctx)
+  local put = M.open(assert(upload.url(ctx)), ctx)
+  for line in payload:gmatch("[^\n]+") do
+    local object = assert(json.decode(line))
+    local key = object.run .. "/" .. object.file
+    put(key, fs.join(system.workspace, "runs/" .. key), object.content)
   end
 end
 

@@ -17,3 +17,6 @@ foreach(script IN LISTS scripts)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION " 0 failed, [1-9][0-9]* skipped" ENVIRONMENT
     "TARE_PATH=${CMAKE_CURRENT_SOURCE_DIR}/support;TARE_SOURCE=${PROJECT_SOURCE_DIR};TARE_SANITIZE=${TARE_SANITIZE}")
 endforeach()
+
+add_library(nvidia-ml SHARED support/nvml.c)
+set_target_properties(nvidia-ml PROPERTIES SOVERSION 1)

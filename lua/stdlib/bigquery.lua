@@ -4,6 +4,7 @@ local escape = require "tare.escape"
 local json = require "tare.json"
 local options = require "tare.options"
 local system = require "tare.system"
+local text = require "tare.text"
 local upload = require "tare.upload"
 
 local M = {}
@@ -126,16 +127,16 @@ end
 
 --- Inserts the rows whose `key` column is not there yet, and makes the table if it is missing.
 ---@param rows table<string, any>[]
----@param key string
+---@param key? string without one, only BigQuery's own short memory of ids keeps a repeat out
 ---@param definition table `schema`, and whatever else a new table should have
 function Table:insert(rows, key, definition)
   local keys, fresh = {}, {}
   for i, row in ipairs(rows) do
-    keys[i] = row[key]
+    keys[i] = key and row[key] or text.digest(json.encode(row))
   end
-  local stored = self:stored(key, keys)
-  for _, row in ipairs(rows) do
-    fresh[#fresh + 1] = not stored[row[key]] and { insertId = row[key], json = row } or nil
+  local stored = key and self:stored(key, keys) or {}
+  for i, row in ipairs(rows) do
+    fresh[#fresh + 1] = not stored[keys[i]] and { insertId = keys[i], json = row } or nil
   end
   if #fresh == 0 then return end
   local tables = ("datasets/%s/tables"):format(escape.url(self.dataset))

@@ -80,16 +80,24 @@ function M.yaml(recipe) return block(recipe, "", WIDTH):sub(2) end
 ---@return table
 function M.class(suite, with) return suites.expand(suite, with, { directory = fs.absolute ".", env = {} }) end
 
---- Runs a recipe, or prints it. The reporters of `-r` join the recipe's own.
+--- The reporters of `-r` join the drop-in's own.
+---@param reporters table
+---@param given table<string, any>
+---@return table
+local function with_flags(reporters, given)
+  for _, flag in ipairs(given.reporter) do
+    local name, output = flag:match("^([^=]*)=(.+)$")
+    table.insert(reporters, name and { [name] = { output = output } } or flag)
+  end
+  return reporters
+end
+
+--- Runs a recipe, or prints it.
 ---@param recipe table
 ---@param given table<string, any> the drop-in's flags
 ---@return integer exit_code, tare.Result?
 function M.run(recipe, given)
-  recipe.reporters = recipe.reporters or {}
-  for _, flag in ipairs(given.reporter) do
-    local name, output = flag:match("^([^=]*)=(.+)$")
-    table.insert(recipe.reporters, name and { [name] = { output = output } } or flag)
-  end
+  recipe.reporters = with_flags(recipe.reporters or {}, given)
   if given.print_recipe then return assert(system.write(M.yaml(recipe))) and 0 end
   local result, exit_code =
     tare.run(recipe, { option = given.option, label = given.label, workspace = given.workspace, resume = given.resume })
@@ -102,19 +110,12 @@ end
 --- Imports files, and reports them with the format's own reporter and those of `-r`.
 ---@param paths string[]
 ---@param settings tare.CommandOptions with `format`
----@param own table<string, any> the options of the format's reporter. Paths should be absolute, to stay text
+---@param own table<string, any> the options of the format's reporter
 ---@param given table<string, any> the drop-in's flags
 ---@return integer exit_code
 function M.import(paths, settings, own, given)
-  settings.reporter, settings.option = { settings.format, table.unpack(given.reporter) }, {}
+  settings.reporters, settings.option = with_flags({ { [settings.format] = own } }, given), given.option
   settings.label, settings.workspace, settings.result = given.label, given.workspace, false
-  for key, value in pairs(own) do
-    table.insert(
-      settings.option,
-      ("%s.%s=%s"):format(settings.format, key, type(value) == "table" and json.encode(value) or value)
-    )
-  end
-  table.move(given.option, 1, #given.option, #settings.option + 1, settings.option)
   return (select(2, tare.import(paths, settings)))
 end
 

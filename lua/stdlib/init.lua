@@ -11,6 +11,7 @@ M.version = system.version
 ---@class tare.CommandOptions
 ---@field patterns? string[]
 ---@field workspace? string
+---@field reporters? table for an import: as a recipe has them
 ---@field result? boolean false spares the loading of the result
 ---@field [string] any
 
@@ -46,7 +47,7 @@ local function command(name, words, options, recipe)
   ---@param more string[]
   local function add(more) table.move(more, 1, #more, #arguments + 1, arguments) end
   for key, value in pairs(options) do
-    if key ~= "patterns" and key ~= "result" then add(flags_of(key, value)) end
+    if key ~= "patterns" and key ~= "result" and key ~= "reporters" then add(flags_of(key, value)) end
   end
   add { "--" }
   add(words)
@@ -66,7 +67,15 @@ end
 ---@param paths string|string[]
 ---@param options? tare.CommandOptions
 ---@return tare.Result?, integer
-function M.import(paths, options) return command("import", type(paths) == "table" and paths or { paths }, options) end
+function M.import(paths, options)
+  local reporters = options and options.reporters
+  return command(
+    "import",
+    type(paths) == "table" and paths or { paths },
+    options,
+    reporters and { reporters = reporters }
+  )
+end
 
 ---@param run? string as for `tare report`
 ---@param options? tare.CommandOptions

@@ -55,6 +55,8 @@
 ---@field identity? string
 ---@field facts? table<string, any>
 ---@field directory? string
+---@field problem? string why it cannot be used
+---@field has_no_probe? boolean its kind's `run` serves in place of its `probe`
 ---@field env? table<string, string>
 ---@field [string] any
 
@@ -63,8 +65,10 @@
 ---@field options table<string, any>
 ---@field run_id string
 ---@field directory string the recipe's
+---@field prefix string how the names of tare's files in a remote device's directory start
+---@field remember fun(self: tare.HardwareContext, what: string)
 
----@alias tare.TrialInfo { case: string, number: integer, output_dir: string }
+---@alias tare.TrialInfo { case: string, number: integer, params: table, vars: table?, log: string, output_dir: string }
 ---@alias tare.TrialNotes { warnings: string[]?, metrics: table[]? }
 
 ---@class tare.HardwareKind
@@ -78,4 +82,6 @@
 ---@field pull? fun(device: tare.Device, from: string, to: string, ctx: tare.HardwareContext)
 ---@field before_trial? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): tare.TrialNotes?
 ---@field after_trial? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): tare.TrialNotes?
+---@field diagnose? fun(device: tare.Device, ctx: tare.HardwareContext)
+---@field survey? fun(device: tare.Device, options: table<string, any>): string?
 ---@field restore? fun(device: tare.Device, ctx: tare.HardwareContext)

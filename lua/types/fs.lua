@@ -50,8 +50,9 @@ function M.files(path) end
 function M.extract(archive, directory) end
 
 --- A new folder, which goes with all in it when its owner is closed: `local _ <close>, path = fs.temporary()`.
+---@param parent? string by default $TMPDIR
 ---@return any owner, string path
-function M.temporary() end
+function M.temporary(parent) end
 
 ---@param path string
 ---@return "file"|"directory"|nil

@@ -23,6 +23,25 @@ local M = {}
 ---@return tare.ProcessResult
 function M.run(words, options) end
 
+--- A program that runs beside tare. It ends when it is stopped, closed or collected, and at the latest with tare.
+---@class tare.Started
+local Started = {}
+
+---@param seconds? number how long to wait for that
+---@return boolean
+function Started:has_ended(seconds) end
+
+---@return string stdout so far
+function Started:printed() end
+
+---@return tare.ProcessResult
+function Started:stop() end
+
+---@param words (string|number)[]
+---@param options? tare.ProcessOptions
+---@return tare.Started
+function M.start(words, options) end
+
 --- The words as one line for a POSIX shell.
 ---@param words (string|number)[]
 ---@return string

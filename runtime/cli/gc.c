@@ -59,6 +59,10 @@ static int run(Invocation *invocation) {
     }
     bool is_dry = flag_text(invocation, "dry-run");
     int64_t before = clock_now() - (int64_t)(fmin(age, 1e10) * 1e6);
+    const Value *is_clean =
+        script_call(invocation_script(invocation), "tare.internal.hardware", "clean_up",
+                    (const Value *[]){value_flag(arena, is_dry), NULL}, NULL, arena, &invocation->error);
+    if (!is_clean) return invocation_fail(invocation);
     Buffer report = {0};
     buffer_add_text(&report, is_dry ? "Would remove " : "Removed ");
     Store *store = store_open(invocation->workspace, false, &invocation->error);
@@ -67,7 +71,7 @@ static int run(Invocation *invocation) {
     Value *removed = value_list(arena);
     double freed = ok ? cache_trim(before, max_bytes, is_dry, removed) : 0;
     buffer_format(&report, "; %zu cache entries, %s.\n", removed->length, units_format(arena, freed, "B"));
-    if (ok) return invocation_print(invocation, &report);
+    if (ok) return invocation_print(invocation, &report) || !is_clean->number ? EXIT_SYSTEM : 0;
     buffer_free(&report);
     return invocation_fail(invocation);
 }
@@ -83,7 +87,7 @@ static const Flag FLAGS[] = {
 const CommandLine GC_COMMAND = {
     .name = "gc",
     .usage = "",
-    .summary = "Remove old logs and cache entries",
+    .summary = "Finish the clean-ups of killed runs; remove old logs and cache entries",
     .details = "Trials' output folders go with their logs. Results stay unless asked,\n"
                "and so does all that a run or the outbox is using.\n",
     .examples = "  tare gc\n"

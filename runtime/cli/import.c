@@ -150,8 +150,9 @@ static int run(Invocation *invocation) {
     Script *script = invocation_script(invocation);
     PlanExtensions checks = script_plan_extensions(script);
     const char *format = flag_text(invocation, "format");
+    const Recipe *own = invocation->recipe ? &(Recipe){.tree = invocation->recipe, .directory = "."} : NULL;
     if ((format && !checks.check_parser(checks.context, format, invocation->arena, &invocation->error)) ||
-        !load_reporters(invocation, NULL, &(Audience){0}))
+        !load_reporters(invocation, own, &(Audience){0}))
         return invocation_fail(invocation);
     Importer importer = {invocation, store_open(invocation->workspace, true, &invocation->error),
                          script_engine_extensions(script)};

@@ -24,7 +24,7 @@ const Flag SETTING_FLAGS[] = {
     {0},
 };
 
-static const char *default_recipe(void) {
+const char *default_recipe(void) {
     for (const char *const *name = (const char *const[]){"tare.yaml", "tare.yml", "tare.json", "tare.lua", NULL}; *name;
          name++)
         if (file_size(*name) >= 0) return *name;

@@ -14,3 +14,4 @@ bool build_plan(Invocation *invocation, const Recipe *recipe, const Value *patte
 const Value *read_typed(Invocation *invocation, const char *flag, const char *text, const char *openers);
 /* Fetches and builds what the plan needs, or only what its discovery does, and then finishes it. */
 bool provide_plan(Invocation *invocation, Plan *plan, Run *run, bool is_for_discovery);
+const char *default_recipe(void); /* the one in the working folder, or NULL */

@@ -131,6 +131,9 @@ static void consult_kind(const Attempt *attempt, const char *action, const Plann
     Value *about = value_map(arena);
     value_put_text(about, "case", planned->id);
     value_put_number(about, "number", attempt->trial->number);
+    value_put(about, "params", value_spelt(arena, planned->params));
+    value_put(about, "vars", value_spelt(arena, attempt->scene.settings->vars));
+    value_put_text(about, "log", attempt->log);
     value_put_text(about, "output_dir", attempt->scene.host.output_directory);
     Error error;
     const Value *answer = station_act(attempt->station, action, about, NULL, arena, &error);
@@ -205,6 +208,7 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
     harvest.errors = attempt.errors = attempt.reads_output ? arena_format(arena, "%s.errors", stem) : attempt.log;
 
     run_hook(&attempt, stage, settings->before, "before");
+    harvest_after_hook(&harvest);
     bool has_begun = trial->status == STATUS_OK;
     if (has_begun) consult_kind(&attempt, "before_trial", planned);
     double memory;
@@ -215,9 +219,15 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
         if (settings->service) add_service(&attempt, stage);
     }
 
+    if (trial->status != STATUS_OK && trial->status != STATUS_INTERRUPTED) station_diagnose(station);
+    if (station->loss) {
+        trial->status = STATUS_ERROR;
+        trial->message = station->loss;
+    }
+
     bool was_cleaning = interrupt_set_cleaning(true),
-         is_read = number && has_begun && trial->status != STATUS_INTERRUPTED;
-    if (has_begun) consult_kind(&attempt, "after_trial", planned);
+         is_read = number && has_begun && trial->status != STATUS_INTERRUPTED && !station->loss;
+    if (has_begun && !station->loss) consult_kind(&attempt, "after_trial", planned);
     if (is_read) harvest_early(&harvest);
     if (attempt.reads_output) join_logs(&attempt);
     run_hook(&attempt, stage, settings->after, "after");

@@ -80,6 +80,11 @@ void harvest_begin(Harvest *harvest) {
         for (size_t j = 0; j < lists[i].count; j++) add_parsers(harvest, lists[i].items[j].parsers, true);
 }
 
+void harvest_after_hook(Harvest *harvest) {
+    for (MetricFile *file = harvest->files; file < harvest->files + harvest->file_count; file++)
+        if (file->path && file_size(file->path) < file->before.st_size) file->before = (struct stat){0};
+}
+
 bool harvest_reads_output(const Harvest *harvest) {
     for (size_t i = 0; i < harvest->file_count; i++)
         if (!harvest->files[i].path) return true;

@@ -30,6 +30,8 @@ typedef struct {
 
 /* Before the attempt, with the members up to `log` set: notes how the files stand, to know a stale one later. */
 void harvest_begin(Harvest *harvest);
+/* A file that `before` has removed or emptied is new, even if it gets its old inode and its old lines again. */
+void harvest_after_hook(Harvest *harvest);
 bool harvest_reads_output(const Harvest *harvest);
 /* Before the `after` hook, which may clear files away: reads the output and the files that are ready. */
 void harvest_early(Harvest *harvest);

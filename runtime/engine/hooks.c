@@ -56,13 +56,15 @@ Fate hook_run(Station *station, Stage *stage, const Scene *scene, Steps steps, c
 
 /* A file keeps its path below the working folder; one from outside the recipe's folder keeps only its name. */
 static Fate place_files(Station *station, const Scene *scene) {
-    const Value *files = scene->settings->files;
+    const Value *files = scene->settings->files, *code = scene->settings->code;
     Arena *arena = scene->arena;
-    for (size_t i = 0; i < value_count(files); i++) {
-        const char *name = expand_text(&scene->host.scope, value_at(files, i));
+    for (size_t i = 0, count = value_count(files); i < count + value_count(code); i++) {
+        const char *name = expand_text(&scene->host.scope, i < count ? value_at(files, i) : value_at(code, i - count));
         const char *path = path_join(arena, station->shared->job->plan->recipe.directory, name);
         if (*name == '/' || strstr(name, "../")) name = path_name(name);
         Error error;
+        if (station->remote_directory && file_size(path) < 0)
+            return (Fate){STATUS_ERROR, arena_format(arena, "files: there is no %s", path)};
         if (station->remote_directory &&
             !station_copy(station, "push", path, path_join(arena, station->remote_directory, name), arena, &error))
             return (Fate){STATUS_ERROR, arena_format(arena, "files: %s", error.message)};
@@ -87,6 +89,7 @@ static void run_class_hook(Station *station, Stage *stage, bool is_setup) {
     if (fate.status != STATUS_OK && fate.status != STATUS_INTERRUPTED) {
         message("tare: error: %s: %s; its log is %s", stage->owner->name, fate.message, stage->log);
         if (!stage->failure) stage->failure = arena_text(station->arena, fate.message);
+        station_diagnose(station);
     }
     if (!is_setup) probes_close(&stage->probes);
     arena_free(scene.arena);

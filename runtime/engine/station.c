@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "host/facts.h"
 #include "plan/shell.h"
@@ -83,13 +84,20 @@ void station_check_claim(const Station *station) {
     buffer_free(&warning);
 }
 
-static bool push_resources(Station *station, const Value *resources, Error *error) {
+/* The data and the repositories, and those of tare's own files that the commands name. */
+static bool push_resources(Station *station, const Plan *plan, Error *error) {
     Arena *arena = station->arena;
-    Value *pushed = value_map(arena);
+    Value *pushed = value_map(arena), *resources = value_overlay(arena, plan->resources, NULL);
+    for (size_t i = 0; i < plan->placeholders->length; i++) {
+        const char *name = value_key_at(plan->placeholders, i)->text;
+        if (!strcmp(name, "tare.program") || text_starts(name, "tare.suites."))
+            value_put(resources, name, scope_find(&(Scope){.arena = arena}, name));
+    }
     station->resources = pushed;
     for (size_t i = 0; station->remote_directory && i < resources->length; i++) {
         const char *name = value_key_at(resources, i)->text, *from = value_at(resources, i)->text;
-        const char *to = arena_format(arena, "%s/%s/%s", station->remote_directory, name, path_name(from));
+        const char *to = arena_format(arena, "%s/%s/%s", station->remote_directory, name,
+                                      text_starts(name, "tare.") ? name + strlen("tare.") : path_name(from));
         if (!station_copy(station, "push", from, to, arena, error)) return false;
         value_put_text(pushed, name, to);
     }
@@ -110,24 +118,37 @@ bool station_open(Station *station, Error *error) {
     value_put(context, "options", station->device->entry->options);
     value_put_text(context, "run_id", job->run->id);
     value_put_text(context, "directory", job->plan->recipe.directory);
+    station->prefix = arena_format(arena, ".tare-%s-%s-", job->run->id, path_name(station->log_directory));
+    value_put_text(context, "prefix", station->prefix);
     station->prepared = station_act(station, "prepare", station->device->found, context, arena, error);
     if (!station->prepared) return false;
     station->remote_directory = value_get_text(station->prepared, "directory");
     for (size_t i = 0; station->remote_directory && i < job->plan->variant_count; i++)
         if (job->plan->variants[i].ref)
             return fail_system(error, "it has one working folder, so git revisions cannot be compared on it");
-    if (!push_resources(station, job->plan->resources, error)) return false;
+    if (!push_resources(station, job->plan, error)) return false;
     Value *facts = value_overlay(arena, value_get(station->prepared, "facts"), NULL);
     if (station_can(station, "probe") && !calibrate(station, facts, error)) return false;
     shared_add_facts(station->shared, station->device->name, facts);
     return true;
 }
 
+void station_diagnose(Station *station) {
+    Error error;
+    if (!station->loss && !station_act(station, "diagnose", NULL, NULL, station->arena, &error) && !interrupt_signal())
+        station->loss = arena_text(station->arena, error.message);
+}
+
 void station_close(Station *station) {
     bool was_cleaning = interrupt_set_cleaning(true);
     probes_close(&station->measuring);
     Error error;
-    if (!station_act(station, "restore", NULL, NULL, station->arena, &error)) shared_fail(station->shared, &error);
+    if (!station_act(station, "restore", NULL, NULL, station->arena, &error)) {
+        message("tare: error: device \"%s\": %s", station->device->name, error.message);
+        shared_warn(station->shared,
+                    arena_format(station->arena, "the device \"%s\" was not restored", station->device->name));
+        station->shared->has_lost_device = true;
+    }
     station->shared->job->lua.close(station->session);
     const char *unused = arena_format(station->arena, "%s/%d", station->log_directory, station->serial);
     const char *unused_log = arena_format(station->arena, "%s.log", unused);
@@ -165,8 +186,7 @@ static Site make_site(const Station *station, const Scene *scene, const Stage *s
 
 /* Nothing on a remote device is used twice, since only a round trip could tell whether it is empty. */
 static const char *remote_path(Station *station, Arena *arena) {
-    return arena_format(arena, "%s/.tare-%s-%s-%d", station->remote_directory, station->shared->job->run->id,
-                        path_name(station->log_directory), station->serial++);
+    return arena_format(arena, "%s/%s%d", station->remote_directory, station->prefix, station->serial++);
 }
 
 Scene station_scene(Station *station, Arena *arena, const Stage *stage, const Settings *settings,
@@ -195,6 +215,7 @@ static Outcome run_by_kind(Station *station, const Command *command, Arena *aren
         value_put(request, i ? "env" : "arguments", words);
     }
     value_put_text(request, "directory", command->directory);
+    value_put(request, "is_hook", value_flag(arena, command->flags & RUN_KEEP_TREE));
     value_put_text(request, "log", command->output ? command->output : command->errors);
     value_put_number(request, "timeout", command->timeout ? command->timeout : NAN);
     Error error;

@@ -22,6 +22,8 @@ typedef struct {
     const Value *prepared;        /* `directory`, `env`, `facts`, and a flag for each function that the kind has */
     const char *remote_directory; /* NULL if the device sees this machine's files */
     const char *log_directory;
+    const char *prefix;     /* of the names of its files in the remote directory */
+    const char *loss;       /* why the device is gone, once it is */
     const Value *resources; /* their paths on a remote device */
     int serial;             /* names the next log and output folder */
     int claim;
@@ -72,6 +74,7 @@ typedef struct {
 
 bool station_open(Station *station, Error *error); /* with `shared` and `device` set; close it either way */
 void station_close(Station *station);
+void station_diagnose(Station *station); /* after a failure: sets `loss` if the kind says that the device is gone */
 void station_check_claim(const Station *station);
 bool station_can(const Station *station, const char *action);
 const Value *station_act(Station *station, const char *action, const Value *first, const Value *second, Arena *arena,

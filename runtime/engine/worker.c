@@ -25,6 +25,7 @@ static const Settings *settings_of(const Task *task) { return &task->planned->me
 static Stage *stage_of(const Shift *shift, const Task *task) {
     return &shift->stages[task->planned->method->owner->position];
 }
+static bool should_stop(const Shift *shift) { return shift->station.loss || shared_should_stop(shift->shared); }
 static bool expects_failure(const Task *task) {
     return text_equal(value_get_text(settings_of(task)->rules, "expect"), "fail");
 }
@@ -55,7 +56,7 @@ static Collector *run_attempt(Shift *shift, Task *task, int number, int warmup) 
 }
 
 static void warm_up(Shift *shift, Task *task) {
-    for (int i = 1; i <= settings_of(task)->warmup && !shared_should_stop(shift->shared); i++) {
+    for (int i = 1; i <= settings_of(task)->warmup && !should_stop(shift); i++) {
         double before = task->busy_seconds;
         const Collector *collector = run_attempt(shift, task, 0, i);
         shared_count(shift->shared, 1, task->busy_seconds - before);
@@ -110,7 +111,7 @@ static void run_trial(Shift *shift, Task *task, int number) {
     task->has_failed |= !is_missing && status != STATUS_OK;
     is_missing = is_missing && begin_task(shift, task);
     double before = task->busy_seconds;
-    while (is_missing && !shared_should_stop(shift->shared)) {
+    while (is_missing && !should_stop(shift)) {
         Collector *collector = run_attempt(shift, task, number, 0);
         if (!collector) break;
         Trial *trial = &collector->groups[0]->trial;
@@ -129,7 +130,7 @@ static void tear_down(Shift *shift, Stage *stage) {
     bool had_failed = stage->failure;
     stage_tear_down(&shift->station, stage);
     if (stage->failure && !had_failed && shift->shared->job->fails_fast) shift->shared->is_stopping = true;
-    for (size_t i = 0; stage->failure && !had_failed && i < shift->worker->task_count; i++) {
+    for (size_t i = 0; stage->failure && !had_failed && !shift->station.loss && i < shift->worker->task_count; i++) {
         Task *task = &shift->worker->tasks[i];
         if (stage_of(shift, task) == stage && task->has_begun)
             shared_set_status(shift->shared, &task->subject, STATUS_ERROR, stage->failure, stage->log);
@@ -153,7 +154,7 @@ static void run_round(Shift *shift, Task *sides, size_t count, int number) {
         shift->order[other] = &sides[i];
     }
     const Trials *trials = &settings_of(sides)->trials;
-    for (size_t i = 0; i < count && !shared_should_stop(shift->shared); i++)
+    for (size_t i = 0; i < count && !should_stop(shift); i++)
         if (trials->least < trials->most && shift->order[i]->has_failed) shared_count(shift->shared, 1, 0);
         else run_trial(shift, shift->order[i], number);
 }
@@ -200,12 +201,11 @@ static void finish_task(Shift *shift, Task *task, int number) {
 static void run_block(Shift *shift, Task *first, Task *end) {
     for (int number = 1, left = 1; left; number++) {
         left = 0;
-        for (Task *sides = first; sides < end && !shared_should_stop(shift->shared);
-             sides += sides->planned->side_count) {
+        for (Task *sides = first; sides < end && !should_stop(shift); sides += sides->planned->side_count) {
             size_t count = sides->planned->side_count;
             if (sides->is_done) continue;
             run_round(shift, sides, count, number);
-            bool is_cut_short = number < settings_of(sides)->trials.most && shared_should_stop(shift->shared);
+            bool is_cut_short = number < settings_of(sides)->trials.most && should_stop(shift);
             if (is_cut_short || !has_enough(shift, sides, count, number)) {
                 left++;
                 continue;
@@ -226,7 +226,7 @@ static void run_tasks(Shift *shift) {
     shift->order = arena_allocate(shift->station.arena, shift->worker->task_count * sizeof *shift->order);
     Task *first = shift->worker->tasks, *last = first + shift->worker->task_count;
     for (Task *task = first; task < last; task++) stage_of(shift, task)->open_cases++;
-    for (Task *end; first < last && !shared_should_stop(shift->shared); first = end) {
+    for (Task *end; first < last && !should_stop(shift); first = end) {
         end = first + first->planned->side_count;
         while (end < last && settings_of(first)->in_rounds && settings_of(end)->in_rounds)
             end += end->planned->side_count;
@@ -244,7 +244,7 @@ static void fail_tasks(Worker *worker, const Error *error) {
         int attempt;
         Status status;
         shared_last_attempt(worker->shared, &task->subject, task->subject.planned, &attempt, &status);
-        if (!status || status == STATUS_INTERRUPTED)
+        if (!task->is_done && (!status || status == STATUS_INTERRUPTED))
             shared_set_status(worker->shared, &task->subject, STATUS_ERROR, error->message, NULL);
     }
 }
@@ -260,7 +260,8 @@ void *worker_run(void *thing) {
     bool is_ready = station_open(&shift.station, &error);
     shared_add_phase(worker->shared, "hardware", clock_seconds() - start);
     if (is_ready) run_tasks(&shift);
-    else if (!interrupt_signal()) fail_tasks(worker, &error);
+    if (shift.station.loss) fail_system(&error, "%s", shift.station.loss);
+    if ((!is_ready || shift.station.loss) && !interrupt_signal()) fail_tasks(worker, &error);
     station_close(&shift.station);
     arena_free(shift.arena);
     return NULL;

@@ -162,6 +162,7 @@ bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error 
     take_value(&settings->cwd, level, "cwd");
     take_value(&settings->input, level, "stdin");
     take_value(&settings->files, level, "files");
+    take_value(&settings->code, level, "code");
     take_value(&settings->parsers, level, "parse");
     take_value(&settings->service, level, "service");
     if (settings->service && !value_get(settings->service, "run"))

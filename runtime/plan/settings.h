@@ -48,6 +48,7 @@ typedef struct {
     const Value *vars, *env, *cwd, *input, *files;
     const Value *parsers; /* a list of formats, or of maps with `format` and `file` */
     const Value *matrix, *excluded, *included;
+    const Value *code;  /* the class's own source, which goes to a remote device as `files` do */
     const Value *rules; /* checks, warn, expect, gate and compare */
     Steps build, setup, teardown, before, after, run;
     const Value *service;

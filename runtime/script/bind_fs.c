@@ -90,9 +90,9 @@ static int unpack_archive(lua_State *L) {
 static void remove_temporary(void *path) { directory_remove(path); }
 
 static int temporary(lua_State *L) {
+    const char *base = luaL_optstring(L, 1, getenv("TMPDIR"));
     void *unused;
     Arena *arena = push_object(L, "tare.Temporary", (const luaL_Reg[]){{0}}, 1, &unused);
-    const char *base = getenv("TMPDIR");
     char *path = path_join(arena, base && *base ? base : "/tmp", "tare-XXXXXX");
     Error error;
     if (!mkdtemp(path)) return fail_system(&error, "cannot make %s: %m", path) || raise_refusal(L, &error);

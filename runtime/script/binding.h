@@ -45,6 +45,7 @@ int open_csv(lua_State *L);
 int open_fs(lua_State *L);
 int open_http(lua_State *L);
 int open_json(lua_State *L);
+int open_nvml(lua_State *L);
 int open_pending(lua_State *L);
 int open_process(lua_State *L);
 int open_regex(lua_State *L);

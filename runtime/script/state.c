@@ -22,6 +22,7 @@ static const luaL_Reg NATIVES[] = {
     {"tare.csv", open_csv},
     {"tare.http", open_http},
     {"tare.scan", open_scan},
+    {"tare.nvml", open_nvml},
     {"tare.internal.pending", open_pending},
     {0},
 };

@@ -31,8 +31,9 @@ local WANTED = {
 ---@return tare.FarmJob[]
 function M.list(document, warnings)
   local jobs, by_arn, reports = {}, {}, {}
-  for _, report in ipairs(document.job_reports or {}) do
-    reports[report.arn or options.refuse 'a job report has no "arn"'] = report
+  for i, report in ipairs(document.job_reports or {}) do
+    report.arn = report.arn or ("job report %d, without an arn"):format(i)
+    reports[report.arn] = report
   end
   ---@param key string
   ---@param report table<string, any>

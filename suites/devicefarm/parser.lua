@@ -47,10 +47,12 @@ local function read_job(job, configs, scratch)
       if artifact.problem then error(artifact.problem, 0) end
       local is_log = artifact.type == "TESTSPEC_OUTPUT"
       config = config or is_log and jobs.named_config(artifact.path, configs) or nil
-      local more = not is_log and results.android(artifact.path, scratch .. "-" .. i)
-        or job.app_type == "IOS_APP" and results.ios(artifact.path)
-        or {}
+      local more, flaw = is_log and job.app_type == "IOS_APP" and results.ios(artifact.path) or {}, nil
+      if not is_log then
+        more, flaw = results.android(artifact.path, scratch .. "-" .. i)
+      end
       table.move(more, 1, #more, #found + 1, found)
+      if flaw then error(flaw, 0) end
     end)
     first_problem = first_problem or not ok and ("%s: %s"):format(artifact.name or artifact.type, problem) or nil
   end
@@ -74,7 +76,8 @@ local function findings_of(found, config, describe, info)
       finding.metrics, finding.seen, finding.extra.metrics = {}, {}, last[key] and last[key].extra.metrics or {}
       findings[#findings + 1], last[key] = finding, finding
     end
-    local record = formats.metric(name or result.metric, result.value, unit)
+    local is_taken = (finding.extra.metrics[name or result.metric] or { name = result.metric }).name ~= result.metric
+    local record = formats.metric(is_taken and result.metric .. "_2" or name or result.metric, result.value, unit)
     record.better = record.better or unit == "mb" and "lower" or result.metric:find("per_sec$") and "higher" or nil
     finding.metrics[#finding.metrics + 1], finding.seen[result.metric] = record, true
     finding.extra.metrics[record.name] = { name = result.metric, method = result.method, target = result.target }

@@ -1,5 +1,4 @@
 --- What ExecuTorch's benchmark apps leave behind: a JSON file in a zip on Android, and XCTest's lines on iOS.
-local formats = require "tare.formats"
 local fs = require "tare.fs"
 local json = require "tare.json"
 local options = require "tare.options"
@@ -35,7 +34,7 @@ local BACKENDS = { "xnnpack", "coreml", "mps", "qnn", "vulkan", "llama3" }
 
 ---@param archive string
 ---@param folder string a new one to unpack it in
----@return tare.FarmResult[]
+---@return tare.FarmResult[], string? problem with an item that is left out
 function M.android(archive, folder)
   local ok, problem = fs.extract(archive, folder)
   if not ok then options.refuse(tostring(problem)) end
@@ -46,23 +45,27 @@ function M.android(archive, folder)
   if not (content or ""):find("%S") then return {} end
   local rows, fault = json.decode(content --[[@as string]])
   if type(rows) ~= "table" then options.refuse("benchmark_results.json: " .. (fault or "it is no list")) end
-  local results = {}
+  local results, flaw = {}, nil
   for i, row in ipairs(rows) do
-    local where = "benchmark_results.json, item " .. i
-    local metric, model, device = formats.need(row, "metric", "string", where), row.benchmarkModel or {}, row.deviceInfo
+    row = type(row) == "table" and row or {}
+    local model, device, value = row.benchmarkModel or {}, row.deviceInfo, row.actualValue or row.actual
+    local is_sound = type(row.metric) == "string" and type(value) == "number" and value - value == 0
+    flaw = flaw or not is_sound and ("item %d of benchmark_results.json has no metric or no number"):format(i) or nil
     local version = not device and (row.arch or ""):match("/%s*(%S+)")
-    results[i] = {
-      metric = metric,
-      value = formats.need(row, device and "actualValue" or "actual", "number", where),
-      target = row.targetValue or row.target or 0,
-      method = "",
-      model = model.name or "",
-      backend = model.backend or "",
-      os = device and device.os or version and "Android " .. version or nil,
-      memory = device and device.availMem or "",
-    }
+    results[#results + 1] = is_sound
+        and {
+          metric = row.metric,
+          value = value,
+          target = row.targetValue or row.target or 0,
+          method = "",
+          model = model.name or "",
+          backend = model.backend or "",
+          os = device and device.os or version and "Android " .. version or nil,
+          memory = device and device.availMem or "",
+        }
+      or nil
   end
-  return results
+  return results, flaw
 end
 
 --- A model's name may have `_` in it, so a backend that is known by name says where that ends.

@@ -4,9 +4,7 @@ local csv = require "tare.csv"
 local escape = require "tare.escape"
 local fs = require "tare.fs"
 local matrix = require "tare.suites.dynamo.matrix"
-local options = require "tare.options"
 local pages = require "tare.suites.dynamo.pages"
-local process = require "tare.process"
 local scan = require "tare.scan"
 local sheets = require "tare.suites.dynamo.sheet"
 local system = require "tare.system"
@@ -20,7 +18,7 @@ local PLOTS = {
   passrate = { label = "Pass rate (%)", from = 0 },
 }
 
----@alias tare.DynamoNight { day: string, name: string, path: string }
+---@alias tare.DynamoNight { day: string, name: string, path: string, suffix: string? }
 
 ---@param path string
 ---@return string[][]
@@ -65,17 +63,12 @@ function M.nights(root, dtype, own)
   return nights, has_own
 end
 
----@param folder string
----@param root string
----@param name string
-function M.copy(folder, root, name)
-  local target = fs.absolute(fs.join(root, name))
-  if (target .. "/"):find(fs.absolute(folder) .. "/", 1, true) == 1 then
-    options.refuse "the archive must not be inside the output folder"
+---@param paths string[] those that do not exist are passed over
+---@param target string
+function M.copy(paths, target)
+  for _, path in ipairs(paths) do
+    if fs.kind(path) then assert(fs.write(fs.join(target, path:match("[^/]*$")), assert(fs.read(path)))) end
   end
-  assert(fs.mkdir(target))
-  local done = process.run { "cp", "-R", fs.absolute(folder) .. "/.", target }
-  if not done.ok then options.refuse(("cannot archive %s: %s"):format(folder, done.stderr)) end
 end
 
 ---@param root string
@@ -139,7 +132,7 @@ end
 
 --- A panel for each suite, with a line for each compiler.
 ---@param kind "geomean"|"passrate"
----@param suffix string that of the group's summaries, where it is not a run's first
+---@param suffix string that of the group's summaries, in a night whose first group it was not
 ---@param group tare.DynamoGroup
 ---@param nights tare.DynamoNight[] with this one as the last
 ---@return string svg
@@ -155,7 +148,7 @@ function M.over_time(kind, suffix, group, nights)
     end
   end
   for i = math.max(#nights - NIGHTS_PLOTTED, 0) + 1, #nights do
-    local own = fs.join(nights[i].path, kind .. suffix .. ".csv")
+    local own = fs.join(nights[i].path, kind .. (nights[i].suffix or suffix) .. ".csv")
     local rows = rows_of(fs.kind(own) and own or fs.join(nights[i].path, kind .. ".csv"))
     dates[#dates + 1] = date_of(nights[i])
     for _, cells in ipairs(rows) do

@@ -17,7 +17,13 @@ local FLAGS = dropin.flags {
   { "--visualize_logs", help = "only report the CSVs of the output folder" },
   { "--suites", value = "NAME", repeats = true, help = "default: torchbench, huggingface and timm_models" },
   { "--devices", value = "NAME", repeats = true, help = "cuda (the default) or cpu" },
-  { "--dtypes", value = "NAME", repeats = true, help = "float32 (the default), float16 or amp" },
+  {
+    "--dtypes",
+    value = "NAME",
+    repeats = true,
+    choices = matrix.DTYPES,
+    help = "float32 (the default), float16 or amp",
+  },
   { "--compilers", value = "NAME", repeats = true, help = "in the order of their columns" },
   { "--flag-compilers", value = "NAME", repeats = true, help = "those checked for warnings and regressions" },
   { "--quick", help = "only a few models of each suite" },
@@ -77,8 +83,6 @@ local function visualize(with, reporting, given)
       "check --output-dir and --dtypes"
     )
   end
-  reporting.directory, reporting.archive =
-    fs.absolute(with.output_dir), reporting.archive and fs.absolute(reporting.archive)
   reporting.expect = { mode = with.mode, suites = with.suites, devices = with.devices, dtypes = with.dtypes }
   reporting.expect.compilers = with.compilers
   return dropin.import(paths, { format = "dynamo" }, reporting, given)
@@ -139,6 +143,9 @@ return function(arguments)
     issue = given.dashboard_issue,
     gh = given.dashboard_gh_cli_path,
   }
+  if given.print_recipe and given.visualize_logs then
+    options.refuse "--visualize_logs is an import, and has no recipe"
+  end
   local exit_code = 0
   if given.print_recipe or not (given.print_run_commands or given.visualize_logs) then
     exit_code = run(with, reporting, given)

@@ -8,7 +8,7 @@ local text = require "tare.text"
 local M = {}
 
 M.SUITES = { "torchbench", "huggingface", "timm_models" }
-M.DTYPES = { "float32", "float16", "amp" }
+M.DTYPES = { "float32", "float16", "amp", "bfloat16" }
 M.PARAMETERS = { "suite", "dev", "dtype", "mode", "compiler" }
 M.FILE = "{{compiler}}_{{suite}}_{{dtype}}_{{mode}}_{{dev}}_%s.csv"
 
@@ -57,6 +57,7 @@ local QUICK = {
 local function names(given, default)
   local list, seen = {}, {}
   for _, name in ipairs(options.names(given or {})) do
+    name = name == "timm" and "timm_models" or name
     list[#list + 1], seen[name] = not seen[name] and name or nil, true
   end
   return list[1] and list or default
@@ -69,9 +70,6 @@ function M.complete(with)
   local matrix = setmetatable({}, { __index = with })
   matrix.suites, matrix.devices = names(with.suites, M.SUITES), names(with.devices, { "cuda" })
   matrix.dtypes, matrix.compilers = names(with.dtypes, { "float32" }), names(with.compilers, DEFAULTS[with.mode])
-  for i, suite in ipairs(matrix.suites) do
-    matrix.suites[i] = suite == "timm" and "timm_models" or suite
-  end
   return matrix
 end
 

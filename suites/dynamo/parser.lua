@@ -72,6 +72,9 @@ function parser.parse(source, emit)
     accuracies = ok and read or nil
     warnings[1] = not ok and ("%s has no accuracy file beside it that can be read"):format(name) or nil
   end
+  for _, flaw in ipairs(sheet.flaws) do
+    warnings[#warnings + 1] = name .. ": " .. flaw
+  end
   if not sheet.rows[1] then warnings[#warnings + 1] = name .. " has no model" end
   if sheet.repeats > 0 then
     warnings[#warnings + 1] = ("%s has %d repeated row(s); the last of each model stands"):format(name, sheet.repeats)

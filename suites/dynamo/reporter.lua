@@ -25,6 +25,7 @@ local POSTED =
 ---@field root? string the archive's
 ---@field name string in the archive
 ---@field parts table<string, tare.Section[]>
+---@field files string[] this run's, since the folder may also hold an earlier one's
 ---@field ctx tare.ReportContext
 local Report = {}
 Report.__index = Report
@@ -36,6 +37,13 @@ function Report:add(part, sections)
   table.move(sections, 1, #sections, #self.parts[part] + 1, self.parts[part])
 end
 
+---@param name string
+---@param content string
+function Report:write(name, content)
+  self.files[#self.files + 1] = fs.join(self.folder, name)
+  assert(fs.write(self.files[#self.files], content))
+end
+
 --- Writes a chart and, when the dashboard is updated, uploads it and adds its line.
 ---@param part string
 ---@param title string
@@ -43,6 +51,7 @@ end
 ---@param svg string
 function Report:draw(part, title, name, svg)
   local path = assert(chart.save(fs.join(self.folder, name:gsub("/", "_") .. ".png"), svg))
+  self.files[#self.files + 1] = path
   if not (self.given.update and self.given.uploader) then return end
   local done = process.run({ self.given.uploader, path }, { timeout = 300 })
   local url = done.ok and done.stdout:match("(%a+://%S+)%s*$")
@@ -80,6 +89,9 @@ function Report:flagged(group)
   for _, compiler in ipairs(group.compilers) do
     flagged[#flagged + 1] = wanted[compiler:match("%S*")] and compiler or nil
   end
+  if not flagged[1] then
+    system.message "tare: warning: no flag compiler is among the compilers, so nothing is checked"
+  end
   return flagged
 end
 
@@ -97,7 +109,7 @@ function Report:add_group(group, first, is_alone)
     for i, cells in ipairs(rows[kind]) do
       lines[i + 1] = escape.csv { cells[1], table.unpack(cells) }
     end
-    assert(fs.write(fs.join(self.folder, kind .. suffix .. ".csv"), table.concat(lines)))
+    self:write(kind .. suffix .. ".csv", table.concat(lines))
   end
   self:add("executive_summary", pages.summary(group, rows, label))
   self:add("warnings", pages.warnings(group, flagged, self.given, label))
@@ -110,14 +122,15 @@ function Report:add_group(group, first, is_alone)
   end
   if not self.root then return end
   local nights = archive.nights(self.root, group.dtype, self.name)
+  if not nights[1] then system.message(("tare: note: %s lists no earlier run of %s"):format(self.root, group.dtype)) end
   self:add("accuracy_regression", archive.regressions(group, flagged, nights, label))
-  nights[#nights + 1] = { day = archive.day(self.name), name = self.name, path = self.folder }
+  nights[#nights + 1] = { day = archive.day(self.name), name = self.name, path = self.folder, suffix = suffix }
   for _, kind in ipairs(has_charts and { "geomean", "passrate" } or {}) do
     self:draw(
       "regression",
       "Metrics over time",
       kind .. "_over_time" .. suffix,
-      archive.over_time(kind, suffix, group, nights)
+      archive.over_time(kind, "_" .. group.dtype .. other, group, nights)
     )
   end
 end
@@ -174,7 +187,7 @@ end
 
 ---@param result tare.Result
 ---@param groups tare.DynamoGroup[]
-local function warn(result, groups)
+function Report:check_inputs(result, groups)
   local warnings = overview.warnings(result)
   for _, case in ipairs(overview.failures(result)) do
     warnings[#warnings + 1] = not case.parent and ("%s: %s"):format(case.id, case.message or case.status) or nil
@@ -184,6 +197,7 @@ local function warn(result, groups)
     own.suites, own.compilers = group.suites, group.compilers
     for _, cell in ipairs(matrix.cells(own)) do
       for _, test in ipairs { "performance", "accuracy" } do
+        self.files[#self.files + 1] = fs.join(self.folder, matrix.file(cell, test))
         if not group[test][cell.suite].has[cell.compiler] then
           warnings[#warnings + 1] = matrix.file(cell, test) .. " is missing or empty, so its models do not pass"
         end
@@ -201,11 +215,11 @@ function M.report(result, ctx)
   local given = ctx.options
   local groups = figures.groups(result, given.expect and matrix.cells(matrix.complete(given.expect)) or {})
   local first = groups[1] or options.refuse "the run has no case of the dynamo suite, with its compiler and suite"
-  warn(result, groups)
   local root = given.archive and fs.join(ctx.directory, tostring(given.archive))
-  local report = setmetatable({ given = given, ctx = ctx, root = root, parts = {} }, Report)
+  local report = setmetatable({ given = given, ctx = ctx, root = root, parts = {}, files = {} }, Report)
   report.folder = fs.join(ctx.directory, tostring(given.directory or "benchmark_logs"))
   report.name = tostring(given.archive_name or archive.new_name(root or ".", first.dtype))
+  report:check_inputs(result, groups)
   local dtypes = {}
   for _, group in ipairs(groups) do
     report:add_group(group, first, #groups == 1)
@@ -218,13 +232,13 @@ function M.report(result, ctx)
   if given.build_summary ~= false then report:add_build() end
   for part, sections in pairs(report.parts) do
     local name = ("gh_%s.txt"):format(part == "models" and first.mode or part)
-    assert(fs.write(fs.join(report.folder, name), github.fit(sections, math.maxinteger)))
+    report:write(name, github.fit(sections, math.maxinteger))
   end
   ctx:write(github.fit(report:gather(PRINTED), math.maxinteger))
   ctx:flush()
   if result.run.status == "interrupted" then return end
   -- The archive goes first, so that a comment that fails does not cost the night its place.
-  if root and (given.update or given.copy) then archive.copy(report.folder, root, report.name) end
+  if root and (given.update or given.copy) then archive.copy(report.files, fs.join(root, report.name)) end
   for _, dtype in ipairs(root and given.update and dtypes or {}) do
     archive.list(root --[[@as string]], dtype, report.name)
   end

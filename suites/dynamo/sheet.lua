@@ -25,6 +25,7 @@ local PERFORMANCE = LEADING
 ---@field by_name table<string, tare.DynamoRow>
 ---@field mark? string the decimal mark, if the separator tells
 ---@field repeats integer
+---@field flaws string[]
 
 ---@param cells string[]
 ---@return string[]? columns
@@ -70,7 +71,11 @@ end
 function M.read(file, test)
   local separator, header = M.sniff(scan.head(file, HEAD_BYTES))
   local lines, width, own = {}, 0, nil
-  for cells, line in csv.rows(file, separator) do
+  local line, flaws = 0, {}
+  for text in scan.text(file):gsub("\r\n?", "\n"):gmatch("([^\n]*)\n?") do -- each by itself: a crash can cut a quote
+    local ok, cells = pcall(csv.rows_of(text, separator) --[[@as function]])
+    line, cells = line + 1, ok and cells or {}
+    flaws[#flaws + 1] = not ok and ("line %d cannot be read"):format(line) or nil
     local columns = as_header(cells)
     own = columns or own
     if not columns and (cells[2] or "") ~= "" then
@@ -85,15 +90,17 @@ function M.read(file, test)
   for _, found in ipairs(lines) do
     local row, columns = { line = found.line }, found.columns or header
     for i, cell in ipairs(found.cells) do
-      if cell ~= "" then
-        row[columns[i] or options.refuse(('line %d: "%s" stands under no heading'):format(found.line, cell))] = cell
-      end
+      row[columns[i] or "unnamed"] = cell ~= "" and cell or nil
     end
-    local name = row.name or options.refuse(("line %d has no name"):format(found.line))
-    sheet.repeats = sheet.repeats + (places[name] and 1 or 0)
-    places[name] = places[name] or #sheet.rows + 1
-    sheet.rows[places[name]], sheet.by_name[name] = row, row
+    local flaw = not row.name and "has no name" or row.unnamed and "has more cells than there are headings"
+    flaws[#flaws + 1] = flaw and ("line %d %s"):format(found.line, flaw) or nil
+    if row.name then
+      sheet.repeats = sheet.repeats + (places[row.name] and 1 or 0)
+      places[row.name] = places[row.name] or #sheet.rows + 1
+      sheet.rows[places[row.name]], sheet.by_name[row.name] = row, row
+    end
   end
+  sheet.flaws = flaws
   return sheet
 end
 

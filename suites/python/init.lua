@@ -3,10 +3,13 @@ local fs = require "tare.fs"
 local json = require "tare.json"
 local options = require "tare.options"
 
----@type tare.Suite
 local M = { options = { class = "string", interpreter = "string", path = "string|table", arguments = "table" } }
 
-function M.expand(with, ctx)
+---@param with table<string, any>
+---@param ctx tare.SuiteContext
+---@param more? string[] further arguments for tare_benchmark.py
+---@return table class
+function M.expand(with, ctx, more)
   if not with.class then options.refuse 'the suite "python" needs a `class`' end
   local interpreter = with.interpreter or "python3"
   if fs.kind(fs.join(ctx.directory, interpreter .. "/bin/python")) then interpreter = interpreter .. "/bin/python" end
@@ -15,6 +18,7 @@ function M.expand(with, ctx)
   for _, folder in ipairs(type(with.path) == "table" and with.path or { with.path }) do
     table.move({ "--path", ctx:path(folder) }, 1, 2, #words + 1, words)
   end
+  table.move(more or {}, 1, #(more or {}), #words + 1, words)
   ---@param ... string
   ---@return string[]
   local function command(...) return table.move({ ... }, 1, select("#", ...), #words + 1, { table.unpack(words) }) end
@@ -22,7 +26,11 @@ function M.expand(with, ctx)
   for _, name in ipairs(ctx:discover_json(command())) do
     methods[name] = { run = command("--method", name, "--arguments", arguments, "--context", "{{tare.context}}") }
   end
-  return { methods = methods }
+  local top, code = with.class:match("^(.*%.py)[:.]") or with.class:match("^[^.:]*"), {}
+  for _, name in ipairs { top, top .. ".py" } do
+    code[#code + 1] = fs.kind(fs.join(ctx.directory, name)) and name or nil
+  end
+  return { methods = methods, code = code }
 end
 
 return M

@@ -13,6 +13,7 @@ import inspect
 import json
 import math
 import os
+import runpy
 import struct
 import sys
 import time
@@ -187,20 +188,40 @@ def _is_success(ending: SystemExit) -> bool:
     return ending.code in (None, 0)
 
 
-def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[str, Any]) -> None:
+class Observer:
+    """What a suite may put around a method. Its script has a subclass of the same name."""
+
+    def __init__(self, options: Mapping[str, Any], output_dir: str) -> None:
+        self.options, self.output_dir = options, output_dir
+
+    def arguments(self, standard: dict[str, Any]) -> dict[str, Any]:
+        """The keywords that a constructor gets unasked."""
+        return standard
+
+    def begin(self) -> None:
+        pass
+
+    def end(self, reports: Sequence[Report]) -> None:
+        pass
+
+
+def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[str, Any], observer: Observer) -> None:
     given = {key: context[key] for key in ("params", "vars", "data", "repos", "output_dir", "trial")}
     offered = {**given, **context["vars"], **context["params"]}
     root_data_dir = context["vars"].get("root_data_dir", "")
-    standard = {"output_dir": context["output_dir"], "root_data_dir": root_data_dir, "tpu": None, **arguments}
+    tpu = os.environ.get("TPU_NAME")
+    standard = observer.arguments({"output_dir": context["output_dir"], "root_data_dir": root_data_dir, "tpu": tpu})
+    standard.update(arguments)
     instance = _call(cls, {**offered, **standard}, standard)()
     for key, value in given.items():
         if hasattr(instance, "__dict__") and not hasattr(instance, key):
             setattr(instance, key, value)
-    prefix = os.environ["TEST_REPORT_FILE_PREFIX"] = os.path.join(context["output_dir"], "proto_")
+    prefix = os.environ["TEST_REPORT_FILE_PREFIX"] = os.path.join(observer.output_dir, "proto_")
     setup, teardown = (_call(getattr(instance, name, lambda: None), offered, context["params"]) for name in HOOKS)
     action = _call(getattr(instance, method), offered, context["params"])
     try:
         setup()
+        observer.begin()
         start = time.perf_counter()
         try:
             returned = action()
@@ -216,22 +237,27 @@ def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[
             teardown()
         finally:
             _send_reports(method, prefix)
+            observer.end(_reports)
     _send({"name": "method_time", "value": seconds, "unit": "s", "better": "lower"})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("name")
-    parser.add_argument("--path", action="append")
-    for flag in ("--method", "--arguments", "--context"):
+    for flag in ("--path", "--late-path"):
+        parser.add_argument(flag, action="append", default=[])
+    for flag in ("--method", "--arguments", "--context", "--observer", "--options"):
         parser.add_argument(flag)
     flags = parser.parse_args()
     del sys.argv[1:]  # a class may parse flags of its own
-    sys.path[:1] = flags.path
+    sys.path[:] = flags.path + sys.path[1:] + flags.late_path
     sys.dont_write_bytecode |= not flags.method
     try:
         if flags.method:
-            _run(_load(flags.name), flags.method, json.loads(flags.arguments), json.loads(flags.context))
+            context = json.loads(flags.context)
+            kind = runpy.run_path(flags.observer)["Observer"] if flags.observer else Observer
+            observer = kind(json.loads(flags.options or "{}"), context["output_dir"])
+            _run(_load(flags.name), flags.method, json.loads(flags.arguments), context, observer)
         else:
             print("\n" + json.dumps(_methods(_load(flags.name))), flush=True)
     except (Exception, SystemExit) as error:

@@ -103,6 +103,10 @@ t.test("a missing, empty, reordered or resaved file costs no other its figures",
   sheet(box, "eager", "performance", PERFORMANCE .. "cpu,a,8,fast\n")
   visualize(box)
   t.holds(box.last.stderr, 'line 2: the speedup "fast" is not a number')
+  sheet(box, "eager", "performance", PERFORMANCE .. 'cpu,"cut\ncpu,a,8,2,1,1,1,5\ncpu,b,8,2\n')
+  visualize(box, "--update-dashboard --dashboard-archive-path old --archive-name 1.10")
+  t.holds(box.last.stderr, "line 2 cannot be read", "line 3 has more cells")
+  t.holds(box:read "old/1.10/geomean.csv", "eager,2.00x")
   visualize(box, "--output-dir nowhere", 2)
 end)
 

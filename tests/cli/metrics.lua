@@ -246,4 +246,13 @@ t.test("a figure that should not be trusted gets a warning", function(box)
   t.holds(method(box, [[run: 'echo 1; echo 2 > /dev/stderr', metrics: {v: {match: '(\d)'}}]]).warnings, "/dev/stderr")
 end)
 
+t.test("a file that `before` empties is read whole, though it starts as it did", function(box)
+  box:write("out", "v=1\n")
+  local result = box:run [[
+    trials: 1
+    benchmarks: {A: {before: ': > out', methods: {m: {run: 'printf "v=1\nv=3\n" >> out', metrics: {v: {match: 'v=(.)', file: out}}}}}}
+  ]]
+  t.same(result:values("A.m", "v"), { 2 })
+end)
+
 t.finish()

@@ -1,6 +1,9 @@
 --- Stands between the engine and the kinds of hardware. A state serves at most one device.
+local fs = require "tare.fs"
 local modules = require "tare.internal.modules"
 local options = require "tare.options"
+local pending = require "tare.internal.pending"
+local system = require "tare.system"
 
 local M = {}
 
@@ -9,6 +12,8 @@ local OPTIONAL = { "probe", "run", "before_trial", "after_trial" }
 local kind ---@type tare.HardwareKind
 local device ---@type tare.Device
 local context ---@type tare.HardwareContext
+local list ---@type tare.Pending?
+local reminder ---@type integer? its row
 
 ---@param name string
 ---@return tare.HardwareKind
@@ -31,13 +36,58 @@ end
 ---@param given table<string, any>
 ---@return tare.Device[]
 function M.find(entry, name, given)
-  local devices = find_kind(name).find(given)
-  if #devices == 0 then options.refuse("no device was found") end
-  for _, found in ipairs(devices) do
+  local devices, problems = {}, {}
+  for _, found in ipairs(find_kind(name).find(given)) do
     found.name = tostring(found.name or entry)
     found.identity = tostring(found.identity or name .. " " .. found.name)
+    table.insert(found.problem and problems or devices, found.problem and found.name .. ": " .. found.problem or found)
+  end
+  if #devices == 0 then options.refuse(table.concat({ "no device was found", table.unpack(problems) }, "; ")) end
+  for _, problem in ipairs(problems) do
+    system.message("tare: warning: left out " .. problem)
   end
   return devices
+end
+
+--- Stores the device as it now is, so that `tare gc` can restore it if tare is killed.
+---@param ctx tare.HardwareContext
+---@param what string
+local function remember(ctx, what)
+  local plain = { kind = ctx.kind, options = ctx.options, run_id = ctx.run_id, prefix = ctx.prefix }
+  plain.directory = fs.absolute(ctx.directory)
+  list = list or assert(pending.open())
+  local earlier = reminder
+  reminder = assert(list:add("cleanup", ctx.run_id, { what = what, device = device, context = plain }, { "" }))[1]
+  if earlier then list:remove(earlier) end
+end
+
+--- A restoration that raises stays on the list.
+local function restore()
+  if kind and kind.restore then kind.restore(device, context) end
+  if list and reminder then assert(list:remove(reminder)) end
+end
+
+--- Restores the devices that killed runs have left.
+---@param is_dry boolean
+---@return boolean ok
+function M.clean_up(is_dry)
+  local left <close> = assert(pending.open())
+  local all_ok = true
+  for _, entry in ipairs(assert(left:list())) do
+    local about = entry.about
+    if entry.kind == "cleanup" and left:take(entry.row) then
+      modules.set_directory(about.context.directory)
+      local ok, problem = pcall(function()
+        if is_dry then return end
+        find_kind(about.context.kind).restore(about.device, about.context)
+        assert(left:remove(entry.row))
+      end)
+      local outcome = not ok and "error: cannot clean up" or is_dry and "would clean up" or "cleaned up"
+      system.message(("tare: %s %s%s"):format(outcome, about.what, ok and "" or ": " .. options.describe(problem)))
+      all_ok = all_ok and ok
+    end
+  end
+  return all_ok
 end
 
 ---@param found tare.Device
@@ -45,6 +95,7 @@ end
 ---@return table
 local function prepare(found, ctx)
   kind, device, context = find_kind(ctx.kind), found, ctx
+  context.remember = remember
   if kind.prepare then kind.prepare(device, context) end
   if device.directory and not (kind.push and kind.pull) then
     options.refuse("a device with a `directory` needs `push` and `pull`")
@@ -53,6 +104,7 @@ local function prepare(found, ctx)
   for _, name in ipairs(OPTIONAL) do
     prepared[name] = kind[name] ~= nil
   end
+  prepared.probe = prepared.probe and not device.has_no_probe
   return prepared
 end
 
@@ -62,6 +114,7 @@ end
 ---@return any
 function M.act(action, ...)
   if action == "prepare" then return prepare(...) end
+  if action == "restore" then return restore() end
   if not (kind and kind[action]) then return nil end
   local arguments = { ... }
   arguments[#arguments + 1] = context
