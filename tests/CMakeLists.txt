@@ -20,3 +20,4 @@ endforeach()
 
 add_library(nvidia-ml SHARED support/nvml.c)
 set_target_properties(nvidia-ml PROPERTIES SOVERSION 1)
+add_library(loopback MODULE support/loopback.c)

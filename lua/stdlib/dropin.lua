@@ -99,8 +99,13 @@ end
 function M.run(recipe, given)
   recipe.reporters = with_flags(recipe.reporters or {}, given)
   if given.print_recipe then return assert(system.write(M.yaml(recipe))) and 0 end
-  local result, exit_code =
-    tare.run(recipe, { option = given.option, label = given.label, workspace = given.workspace, resume = given.resume })
+  local result, exit_code = tare.run(recipe, {
+    option = given.option,
+    label = given.label,
+    workspace = given.workspace,
+    resume = given.resume,
+    baseline = given.baseline,
+  })
   if result and result.run.status == "interrupted" then
     system.message "tare: the same command with --resume runs the rest"
   end

@@ -12,6 +12,7 @@ local M = {}
 ---@field help string
 ---@field letter? string such as "-r"
 ---@field repeats? boolean its values are gathered in a list
+---@field takes_several? boolean with `repeats`: all words up to the next flag
 ---@field choices? string[]
 ---@field is_number? boolean
 ---@field is_required? boolean
@@ -95,6 +96,9 @@ function M.parse(arguments, own, usage, passes_unknown)
       end
       local place = flag.repeats and given[key_of(flag)] or given
       place[flag.repeats and #place + 1 or key_of(flag)] = checked(flag, value)
+      while flag.takes_several and (arguments[position] or "-"):find("^[^-]") do
+        place[#place + 1], position = arguments[position], position + 1
+      end
     end
   end
   if given.help then print_help(usage, flags) end

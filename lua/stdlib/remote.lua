@@ -16,7 +16,6 @@ local PAST_BANNER = ('while IFS= read -r line && [ "$line" != %s ]; do :; done')
 ---@class tare.Remote
 ---@field name string
 ---@field transport fun(line: string): string[] the command on this machine that has the device's shell run a line
----@field send? fun(self: tare.Remote, from: string, to: string) in place of a pipe
 ---@field directory string
 ---@field probe_path? string
 local Remote = {}
@@ -116,15 +115,26 @@ function Remote:pull(from, to)
   )
 end
 
---- Makes the working folder, and brings the probe there unless it is there already.
+--- Makes the working folder.
 ---@param folder string absolute, or below the login's home
----@param ctx tare.HardwareContext
 ---@return table<string, any> facts
-function Remote:prepare(folder, ctx)
-  local script = [[cd; mkdir -p "$1" && cd "$1" || exit; pwd; uname -m; uname -sr; uname -n; nproc 2> /dev/null || echo
+function Remote:enter(folder)
+  local script =
+    [[cd 2> /dev/null; mkdir -p "$1" && cd "$1" || exit; pwd; uname -m; uname -sr; uname -n; nproc 2> /dev/null || echo
     sed -n 's/^model name[^:]*: //p' /proc/cpuinfo 2> /dev/null | head -n 1]]
   local answer = self:run(script, { values = { (folder:gsub("^~/", "")) } })
   local directory, machine, kernel, host, cpus, cpu = answer:match(("([^\n]*)\n?"):rep(6))
+  self.directory = directory
+  return { architecture = machine, kernel = kernel, host = host, cpus = tonumber(cpus), cpu = cpu ~= "" and cpu or nil }
+end
+
+--- The same, and brings the probe there unless it is there already.
+---@param folder string
+---@param ctx tare.HardwareContext
+---@return table<string, any> facts
+function Remote:prepare(folder, ctx)
+  local facts = self:enter(folder)
+  local kernel, machine = facts.kernel, facts.architecture
   local _ <close>, scratch = fs.temporary()
   local own = ctx.options.probe and fs.join(ctx.directory, ctx.options.probe) or scratch .. "/probe"
   if not ctx.options.probe then
@@ -137,10 +147,10 @@ function Remote:prepare(folder, ctx)
     end
     assert(fs.write(own, probe --[[@as string]]))
   end
-  self.directory, self.probe_path = directory, ("%s/.probe-%s"):format(directory, assert(fs.digest(own)):sub(1, 12))
+  self.probe_path = ("%s/.probe-%s"):format(self.directory, assert(fs.digest(own)):sub(1, 12))
   self:push(own, self.probe_path)
   self:run('chmod 755 "$1"', { values = { self.probe_path } })
-  return { architecture = machine, kernel = kernel, host = host, cpus = tonumber(cpus), cpu = cpu ~= "" and cpu or nil }
+  return facts
 end
 
 ---@param role "trials"|"hooks"

@@ -33,6 +33,7 @@
 ---@field series? number[]|tare.Series
 ---@field steps? number[]|tare.Series
 ---@field reduce? string
+---@field basis? string what the figure is of
 ---@field unit? string
 ---@field better? "lower"|"higher"
 ---@field min? number

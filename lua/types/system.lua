@@ -34,6 +34,11 @@ function M.message(line) end
 ---@return true?, string?
 function M.write(content) end
 
+--- Sets a variable of tare's environment, by which a secret can reach a reporter without being stored.
+---@param name string
+---@param value string
+function M.set_variable(name, value) end
+
 ---@param secret string blanked from now on in messages, and by `blank_secrets`
 function M.keep_secret(secret) end
 

@@ -159,6 +159,7 @@ static int run(Invocation *invocation) {
     if (!importer.store) return invocation_fail(invocation);
     importer.about = value_map(invocation->arena);
     value_put_text(importer.about, "format", format);
+    value_put(importer.about, "is_import", value_flag(invocation->arena, true));
     value_put(importer.about, "with", flag_pairs(invocation, "with"));
     importer.session = importer.lua.open(importer.lua.context, ".");
     int exit_code = import_all(&importer);

@@ -124,6 +124,25 @@ static void run_hook(const Attempt *attempt, Stage *stage, Steps steps, const ch
     }
 }
 
+/* `send` goes to a remote device's working folder, and `fetch` comes to the trial's output folder. */
+static void carry_files(const Attempt *attempt, bool is_sending) {
+    const Scene *scene = &attempt->scene;
+    const Value *names = is_sending ? scene->settings->sent : scene->settings->fetched;
+    const Site *origin = is_sending ? &scene->host : &scene->device;
+    for (size_t i = 0; scene->device.is_remote && attempt->trial->status == STATUS_OK && i < value_count(names); i++) {
+        const char *from = path_join(scene->arena, origin->directory, expand_text(&origin->scope, value_at(names, i)));
+        const char *to = path_join(scene->arena, is_sending ? scene->device.directory : scene->host.output_directory,
+                                   path_name(from));
+        Error error;
+        if (!(is_sending && file_size(from) < 0) &&
+            !station_copy(attempt->station, is_sending ? "push" : "pull", from, to, scene->arena, &error))
+            befall(attempt->trial, (Fate){STATUS_ERROR, arena_text(scene->arena, error.message)});
+        if (file_size(is_sending ? from : to) < 0)
+            befall(attempt->trial, (Fate){STATUS_FAILED, arena_format(scene->arena, "there is no %s to %s", from,
+                                                                      is_sending ? "send" : "fetch")});
+    }
+}
+
 /* What a kind's function returns may hold `warnings`, and `metrics` in the form of $TARE_METRICS. */
 static void consult_kind(const Attempt *attempt, const char *action, const PlannedCase *planned) {
     if (!station_can(attempt->station, action)) return;
@@ -209,6 +228,7 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
 
     run_hook(&attempt, stage, settings->before, "before");
     harvest_after_hook(&harvest);
+    carry_files(&attempt, true);
     bool has_begun = trial->status == STATUS_OK;
     if (has_begun) consult_kind(&attempt, "before_trial", planned);
     double memory;
@@ -217,6 +237,7 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
     if (trial->status == STATUS_OK) {
         run_steps(&attempt);
         if (settings->service) add_service(&attempt, stage);
+        carry_files(&attempt, false);
     }
 
     if (trial->status != STATUS_OK && trial->status != STATUS_INTERRUPTED) station_diagnose(station);
@@ -227,10 +248,10 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
 
     bool was_cleaning = interrupt_set_cleaning(true),
          is_read = number && has_begun && trial->status != STATUS_INTERRUPTED && !station->loss;
-    if (has_begun && !station->loss) consult_kind(&attempt, "after_trial", planned);
+    if (has_begun) consult_kind(&attempt, "after_trial", planned);
     if (is_read) harvest_early(&harvest);
     if (attempt.reads_output) join_logs(&attempt);
-    run_hook(&attempt, stage, settings->after, "after");
+    if (!station->loss) run_hook(&attempt, stage, settings->after, "after");
     const char *problem = is_read ? harvest_finish(&harvest) : NULL;
     const char *complaint = attempt.collector->complaint;
     if (complaint && trial->status == STATUS_FAILED && trial->exit_code > 0) trial->message = complaint;

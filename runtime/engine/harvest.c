@@ -107,7 +107,9 @@ static const char *fetch(Harvest *harvest, const char *path) {
 static bool is_needed(const MetricFile *file) {
     for (size_t i = 0; i < file->metric_count; i++)
         if (!file->metrics[i]->is_optional) return true;
-    return file->parser_count;
+    for (size_t i = 0; i < file->parser_count; i++)
+        if (!value_get_flag(file->parsers[i], "optional", false)) return true;
+    return false;
 }
 
 /* A file from before the run, or from the class's set-up, may be meant to be read as it is. */
@@ -140,6 +142,8 @@ static void parse_parts(Harvest *harvest, const Value *parser, const Part *parts
                  count > 1 ? parts[1].path : NULL};
     Value *about = value_map(harvest->scene->arena);
     value_put_text(about, "format", format_of(parser));
+    value_put(about, "with", value_get(parser, "with"));
+    value_put(about, "is_optional", value_get(parser, "optional"));
     value_put(about, "is_partial", value_flag(about->arena, harvest->has_failed));
     Error error;
     note(harvest, station->shared->job->lua.parse(station->session, both, about, sink, &error), &error);

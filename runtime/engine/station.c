@@ -238,7 +238,8 @@ static Outcome run_by_kind(Station *station, const Command *command, Arena *aren
 
 static bool pull_log(Station *station, const char *remote, const char *log, Arena *arena, Error *error) {
     const char *part = arena_format(arena, "%s.part", log);
-    bool ok = station_copy(station, "pull", remote, part, arena, error) && file_append_file(log, part, 0, error);
+    bool ok = station_copy(station, "pull", remote, part, arena, error) && file_append(log, "", 0, error) &&
+              file_append_file(log, part, 0, error);
     unlink(part);
     return ok;
 }

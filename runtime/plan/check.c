@@ -84,6 +84,7 @@ static bool check_trial(Checker *checker, const Settings *settings, const Value 
     outside.scope.env = NULL;
     bool ok = check_text(&outside, settings->env) && check_steps(checker, settings->run) &&
               check_steps(checker, settings->before) && check_steps(checker, settings->after) &&
+              check_text(checker, settings->sent) && check_text(checker, settings->fetched) &&
               check_text(checker, settings->cwd) && check_text(checker, settings->input) &&
               check_parsers(checker, settings->parsers);
     for (size_t i = 0; ok && i < settings->metric_count; i++) {

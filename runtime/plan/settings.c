@@ -163,6 +163,8 @@ bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error 
     take_value(&settings->input, level, "stdin");
     take_value(&settings->files, level, "files");
     take_value(&settings->code, level, "code");
+    take_value(&settings->sent, level, "send");
+    take_value(&settings->fetched, level, "fetch");
     take_value(&settings->parsers, level, "parse");
     take_value(&settings->service, level, "service");
     if (settings->service && !value_get(settings->service, "run"))
@@ -202,6 +204,7 @@ Scope settings_scope(Arena *arena, const Settings *settings, const Value *params
     value_put_text(facts, "variant", settings->variant && settings->variant->name ? settings->variant->name : "");
     if (output_directory) {
         value_put_number(facts, "trial", trial);
+        value_put_number(facts, "trial_index", trial - 1);
         value_put_text(facts, "output_dir", output_directory);
     }
     Scope scope = {arena, params, settings->vars, facts, NULL};

@@ -48,8 +48,9 @@ typedef struct {
     const Value *vars, *env, *cwd, *input, *files;
     const Value *parsers; /* a list of formats, or of maps with `format` and `file` */
     const Value *matrix, *excluded, *included;
-    const Value *code;  /* the class's own source, which goes to a remote device as `files` do */
-    const Value *rules; /* checks, warn, expect, gate and compare */
+    const Value *code;           /* the class's own source, which goes to a remote device as `files` do */
+    const Value *sent, *fetched; /* the files that go to a remote device for each trial, and that come back */
+    const Value *rules;          /* checks, warn, expect, gate and compare */
     Steps build, setup, teardown, before, after, run;
     const Value *service;
     /* These three are known only as a run goes on, and until then stand in for what they will be. */

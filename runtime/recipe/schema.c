@@ -114,7 +114,8 @@ static const Field COMBINATION_FIELDS[] = {{"exclude", &COMBINATIONS}, {"include
 static const Shape MATRIX = {"a map of parameters to their values", .fields = {COMBINATION_FIELDS}, .member = &AXIS};
 
 static const Shape PARSER = {"a format, or a map with `format` and `file`", .scalar = some_text,
-                             .fields = {FIELDS({"format", &TEXT}, {"file", &TEXT}, {"children", &FLAG})}};
+                             .fields = {FIELDS({"format", &TEXT}, {"file", &TEXT}, {"children", &FLAG},
+                                               {"optional", &FLAG}, {"with", &OPTIONS})}};
 static const Shape PARSERS = {"a format, or a list of formats", .item = &PARSER, .wraps = true};
 static const Shape COMMAND = {"a command: text, or a list of words", .scalar = some_text, .item = &SCALAR,
                               .needs_content = true};
@@ -182,6 +183,8 @@ static const Field SETTING_FIELDS[] = {
     {"matrix", &MATRIX},
     {"before", &HOOK},
     {"after", &HOOK},
+    {"send", &TEXTS},
+    {"fetch", &TEXTS},
     {"metrics", &METRICS},
     {"checks", &CHECKS},
     {"warn", &CHECKS},

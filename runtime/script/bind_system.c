@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -60,6 +61,12 @@ static int keep_secret(lua_State *L) {
     return 0;
 }
 
+static int set_variable(lua_State *L) {
+    luaL_argcheck(L, script_of(L)->run_command, 1, "it cannot be set from within a run"); /* other threads read them */
+    setenv(check_text(L, 1), check_text(L, 2), 1);
+    return 0;
+}
+
 static int blank_secrets(lua_State *L) {
     size_t length;
     const char *bytes = luaL_checklstring(L, 1, &length);
@@ -111,6 +118,7 @@ int open_system(lua_State *L) {
         {"message", say},
         {"write", write_output},
         {"keep_secret", keep_secret},
+        {"set_variable", set_variable},
         {"blank_secrets", blank_secrets},
         {"embedded", embedded},
         {"embedded_names", embedded_names},

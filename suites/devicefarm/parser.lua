@@ -105,7 +105,7 @@ end
 ---@param source tare.Source
 ---@param emit fun(finding: tare.Finding)
 function M.parse(source, emit)
-  local document, with, warnings = source:json(), source.with or {}, {}
+  local document, with, warnings = source:json(), source.with, {}
   local all, model, backend, pool = jobs.list(document, warnings), job_items(document.git_job_name, with.configs)
   local _ <close>, scratch = fs.temporary()
   jobs.fetch(all, fs.parent(source.path), scratch)

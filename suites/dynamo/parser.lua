@@ -85,7 +85,7 @@ function parser.parse(source, emit)
 
   -- An import has no trial to be the parent, and makes the one that a run would have had.
   local params, prefix, parent = nil, "", nil
-  if source.with then
+  if source.is_import then
     params, prefix = cell or json.object { file = fs.stem(name) }, test .. "/"
     local settings = {}
     for key, value in pairs(params) do

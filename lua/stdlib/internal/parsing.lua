@@ -14,7 +14,9 @@ local HEAD_BYTES = 64 * 1024
 ---@field path string
 ---@field name string
 ---@field is_partial? boolean the program that wrote it did not end well
----@field with? table<string, string> the options of an import; nil for the output of a trial
+---@field is_import? boolean and not the output of a trial
+---@field with table<string, any> the options for the format
+---@field package is_optional? boolean
 ---@field package format? string
 ---@field package sequel? string
 ---@field package warnings string[]
@@ -102,7 +104,7 @@ local function parse(source, emit)
     options.refuse("it is in no known format", "name one with --format; `tare import --help` lists them")
   end
   local parser, count = find_parser(source.format), 0
-  options.check(source.with or {}, parser.options or {}, "the format")
+  options.check(source.with, parser.options or {}, "the format")
   -- A trial's standard error may hold lines of a log, but would spoil a document.
   source.sequel = parser.signature and source.sequel
   parser.parse(source, function(finding)
@@ -117,14 +119,14 @@ local function parse(source, emit)
     end
     emit(finding)
   end)
-  if count == 0 then options.refuse "it holds no result" end
+  if count == 0 and not source.is_optional then options.refuse "it holds no result" end
   if #source.warnings > 0 then emit { run = { warnings = source.warnings } } end
 end
 
 ---@param source tare.Source
 ---@param emit fun(finding: tare.Finding)
 function M.parse(source, emit)
-  source.warnings = {}
+  source.warnings, source.with = {}, source.with or {}
   local ok, problem = pcall(parse, setmetatable(source, Source), emit)
   if ok then return end
   local cause = tostring(problem)

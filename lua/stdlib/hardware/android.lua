@@ -1,0 +1,184 @@
+--- Android phones, through adb.
+local adb = require "tare.phone.adb"
+local devices = require "tare.devices"
+local frequency = require "tare.phone.frequency"
+local fs = require "tare.fs"
+local options = require "tare.options"
+local phones = require "tare.phone"
+local power = require "tare.phone.power"
+local process = require "tare.process"
+local remotes = require "tare.remote"
+
+local POWER = { meter = "table", monsoon = "table", window = "number", disable_usb = "string" }
+
+---@type tare.HardwareKind
+local M = {
+  options = {
+    devices = "any",
+    exclude = "any",
+    names = "table",
+    models = "table",
+    dir = "string",
+    cpus = devices.check_cpus,
+    probe = "string",
+    frequency = "string|integer",
+    reboot = "boolean",
+    root = "boolean",
+    max_temperature = "number",
+    min_battery = "number",
+    max_wait = devices.quantity "s",
+    app = "table",
+    power = "string|table",
+  },
+}
+
+local phone ---@type tare.AndroidPhone
+local finish_power ---@type (fun(): tare.Record[], string?)?
+local standing_warning ---@type string?
+
+---@param script string
+---@return string
+local function as_root(script) return phone:as_root(script) end
+
+function M.check(given)
+  if type(given.frequency) == "string" and not ({ max = true, min = true, mid = true })[given.frequency] then
+    options.refuse("`frequency` must be max, min, mid or a number of kHz", nil, "frequency")
+  end
+  options.check(given.app or {}, { package = "string", activity = "string", apk = "string" }, "`app`")
+  if given.app and not (given.app.package and given.app.activity) then
+    options.refuse("`app` needs `package` and `activity`", nil, "app")
+  end
+  options.check(type(given.power) == "table" and given.power or {}, POWER, "`power`")
+  if
+    given.power
+    and given.power ~= "battery"
+    and not (type(given.power) == "table" and (given.power.meter or given.power.monsoon))
+  then
+    options.refuse("`power` must be battery, or a map with `meter` or `monsoon`", nil, "power")
+  end
+end
+
+function M.find(given) return phones.choose(adb.list(), given) end
+
+function M.survey(device, given)
+  local facts = adb.open(device.serial):facts(given.models)
+  return ("%s, %s, %s"):format(facts.product or facts.model, facts.os, facts.chip)
+end
+
+function M.prepare(device, ctx)
+  local given = ctx.options
+  phone = adb.open(device.serial)
+  if given.reboot then phone:reboot(ctx) end
+  for _, action in ipairs(given.root and { "root", "wait-for-device", "remount" } or {}) do
+    phone:adb(action)
+  end
+  local facts, folder = phone:facts(given.models), fs.join(given.dir or "/data/local/tmp", "tare")
+  local machine = given.app and phone.shell:enter(folder) or phone.shell:prepare(folder, ctx)
+  facts.serial, facts.architecture, facts.kernel, facts.cpus =
+    device.serial, machine.architecture, machine.kernel, machine.cpus
+  device.facts, device.directory, device.has_no_probe = facts, phone.shell.directory, given.app and true
+  device.env = { LD_LIBRARY_PATH = device.directory }
+  phone.shell:run "for size in 128M 16M 1M; do logcat -G $size 2>&1 | grep -q failed || break; done"
+  if given.app and given.app.apk then
+    pcall(phone.adb, phone, "uninstall", given.app.package) -- it may not be there
+    phone:adb("install", fs.join(ctx.directory, given.app.apk))
+  end
+  if given.frequency and not phone:is_rooted() then
+    standing_warning = "the frequency is not fixed, since the phone is not rooted"
+  elseif given.frequency then
+    device.saved = frequency.read(as_root)
+    ctx:remember("the fixed frequency of " .. device.name)
+    facts.frequencies, standing_warning = frequency.fix(as_root, device.saved, given.frequency)
+  end
+end
+
+--- In app mode, where no probe runs.
+function M.run(_, command, ctx)
+  if not command.is_hook then return phone:run_app(ctx.options.app, command) end
+  local words = table.move(
+    command.arguments,
+    1,
+    #command.arguments,
+    #command.env + 2,
+    { command.directory, table.unpack(command.env) }
+  )
+  local said =
+    phone.shell:run('cd "$1" && shift && env "$@" 2>&1; echo " $?"', { values = words, timeout = command.timeout })
+  if command.log then assert(fs.append(command.log, (said:gsub(" %d+\n$", "")))) end
+  return { exit_code = tonumber(said:match("(%d+)\n$")) }
+end
+
+---@return fun(): tare.Record[], string?
+local function begin_battery()
+  local before = phone:battery()
+  if not before.charge then options.refuse "the phone has no charge counter" end
+  return function()
+    local after = phone:battery()
+    local used = before.charge - after.charge
+    local volts = ((before.volts or 0) + (after.volts or 0)) / 2
+    return {
+      { name = "battery_start", value = before.charge, unit = "mAh" },
+      { name = "battery_used", value = used, unit = "mAh", better = "lower" },
+      volts > 0 and { name = "battery_energy", value = used * 3.6 * volts, unit = "J", better = "lower" } or nil,
+    },
+      (before.is_powered or after.is_powered) and "the phone was plugged in, so its battery shows less than it used"
+        or nil
+  end
+end
+
+---@param given table<string, any>
+---@return string?
+local function unreadiness(given)
+  local battery = phone:battery()
+  if given.max_temperature and (battery.temperature or math.huge) > given.max_temperature then
+    return ("%s is not known to be at or below %s °C"):format(phone.serial, given.max_temperature)
+  end
+  return given.min_battery
+      and (battery.level or 0) < given.min_battery
+      and ("%s has under %s%% of charge"):format(phone.serial, given.min_battery)
+    or nil
+end
+
+function M.before_trial(device, trial, ctx)
+  local given, warnings = ctx.options, { standing_warning }
+  local obstacle = (given.max_temperature or given.min_battery)
+    and devices.await(ctx, function() return unreadiness(given) end)
+  warnings[#warnings + 1] = obstacle and "a trial began although " .. obstacle or nil
+  if given.power and trial.number > 0 and (trial.vars or {}).power ~= false then
+    if given.power.disable_usb and not device.usb_switch then
+      device.usb_switch = given.power.disable_usb
+      ctx:remember("the charging of " .. device.name .. " switched off")
+    end
+    if device.usb_switch then as_root("echo 1 > " .. process.quote { device.usb_switch }) end
+    finish_power = given.power == "battery" and begin_battery() or power.begin(given.power, device, trial, ctx)
+  end
+  phone.shell:run "logcat -b all -c; true"
+  return { warnings = warnings }
+end
+
+function M.after_trial(device, trial, ctx)
+  local finish, notes = finish_power, {}
+  finish_power = nil
+  local ok, log = pcall(phone.shell.run, phone.shell, ctx.options.app and "true" or "logcat -d", { timeout = 30 })
+  if ok and log:find("%S") and trial.number > 0 then assert(fs.write(trial.output_dir .. "/logcat.txt", log)) end
+  notes.warnings = { not ok and "logcat could not be read" or nil }
+  if finish then
+    notes.metrics, notes.warnings[#notes.warnings + 1] = finish()
+  end
+  if device.usb_switch then as_root("echo 0 > " .. process.quote { device.usb_switch }) end
+  return notes
+end
+
+function M.diagnose() phone.shell:run("true", { timeout = 30 }) end
+
+function M.restore(device, ctx)
+  phone = phone and phone.serial == device.serial and phone or adb.open(device.serial)
+  phone.shell.directory = device.directory
+  phone.shell:tidy(ctx)
+  if device.usb_switch then as_root("echo 0 > " .. process.quote { device.usb_switch }) end
+  if device.saved then frequency.restore(as_root, device.saved) end
+end
+
+remotes.serve(M, function() return phone.shell end)
+
+return M
