@@ -8,6 +8,14 @@
 #   vars: {script: ./train.sh}
 #   benchmarks: {Megatron: {checks: {loss: {max: 6.4}}}}
 
+# On several nodes of a Slurm cluster, with a script that calls `srun torchrun` itself:
+#
+#   tare run recipes/megatron.yaml --hardware cluster --set script=$PWD/train.sh
+
+hardware:
+  local: {}
+  cluster: {kind: slurm, nodes: 2, gpus: 8, time: 5h}
+
 vars:
   script: ./pretrain.sh
   arguments: []

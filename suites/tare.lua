@@ -46,6 +46,7 @@ function parser.parse(source, emit)
     options.refuse(("its schema, %s, is from a newer tare"):format(result.schema))
   end
   emit { run = formats.need(result, "run", "table") }
+  source.is_optional = (result.run.environment or {}).shard ~= nil -- there may be more shards than cases
   for i, case in ipairs(formats.need(result, "cases", "table")) do
     formats.need(case, "id", "string", "case " .. i)
     local finding = about(case)

@@ -17,6 +17,7 @@ local PAST_BANNER = ('while IFS= read -r line && [ "$line" != %s ]; do :; done')
 ---@field name string
 ---@field transport fun(line: string): string[] the command on this machine that has the device's shell run a line
 ---@field directory string
+---@field is_own? boolean the directory is tare's
 ---@field probe_path? string
 local Remote = {}
 Remote.__index = Remote
@@ -63,7 +64,13 @@ function Remote:has(from, to, is_exact)
     local digest = digests[is_folder and path:sub(#fs.join(from, "x")) or ""]
     if not digest or digest ~= fs.digest(path, "md5") then return false end
   end
-  return next(digests) ~= nil
+  -- Which may be run is part of what a file is.
+  local programs = 'cd "$1" 2> /dev/null && find -L . -type f -perm -100 || { [ ! -x "$1" ] || echo program; }'
+  local theirs = next(digests) and "\n" .. self:run(programs, { values = { to } })
+  for name in process.run({ "sh", "-c", programs, "sh", from }).stdout:gmatch("[^\n]+") do
+    theirs = theirs and theirs:find("\n" .. name .. "\n", 1, true) and theirs
+  end
+  return theirs ~= nil
 end
 
 ---@param from string
@@ -83,12 +90,13 @@ end
 ---@param to string
 function Remote:push(from, to)
   local part = to .. ".part-" .. math.random(1 << 30)
-  -- What an older version had must not stay among data. Any other folder may be the user's.
+  -- What an older version had must not stay in a folder, unless that may be the user's.
   local sort = to:sub(#self.directory + 1):match("^/(%a+)%.[^/]+/")
-  local is_data = sort == "data" or sort == "repos"
-  if self:has(from, to, is_data) then return end
+  local is_inside = to:sub(#self.directory + 1):find("^/[^/]*[^./]")
+  local is_own = sort == "data" or sort == "repos" or self.is_own and is_inside ~= nil
+  if self:has(from, to, is_own) then return end
   if fs.kind(from) == "directory" then
-    if is_data then self:run('rm -rf "$1"', { values = { to } }) end
+    if is_own then self:run('rm -rf "$1"', { values = { to } }) end
     self:send(from, to)
   else
     -- A program that is running cannot be written to, and half a file must not pass for it.
@@ -117,23 +125,26 @@ end
 
 --- Makes the working folder.
 ---@param folder string absolute, or below the login's home
+---@param is_own boolean tare has chosen it
 ---@return table<string, any> facts
-function Remote:enter(folder)
+function Remote:enter(folder, is_own)
   local script =
     [[cd 2> /dev/null; mkdir -p "$1" && cd "$1" || exit; pwd; uname -m; uname -sr; uname -n; nproc 2> /dev/null || echo
-    sed -n 's/^model name[^:]*: //p' /proc/cpuinfo 2> /dev/null | head -n 1]]
+    sed -n 's/^model name[^:]*: //p' /proc/cpuinfo 2> /dev/null | head -n 1
+    find . -maxdepth 1 -name '.tare-*' -mtime +7 -exec rm -rf {} + 2> /dev/null; true]] -- what killed runs have left
   local answer = self:run(script, { values = { (folder:gsub("^~/", "")) } })
   local directory, machine, kernel, host, cpus, cpu = answer:match(("([^\n]*)\n?"):rep(6))
-  self.directory = directory
+  self.directory, self.is_own = directory, is_own
   return { architecture = machine, kernel = kernel, host = host, cpus = tonumber(cpus), cpu = cpu ~= "" and cpu or nil }
 end
 
 --- The same, and brings the probe there unless it is there already.
 ---@param folder string
+---@param is_own boolean
 ---@param ctx tare.HardwareContext
 ---@return table<string, any> facts
-function Remote:prepare(folder, ctx)
-  local facts = self:enter(folder)
+function Remote:prepare(folder, is_own, ctx)
+  local facts = self:enter(folder, is_own)
   local kernel, machine = facts.kernel, facts.architecture
   local _ <close>, scratch = fs.temporary()
   local own = ctx.options.probe and fs.join(ctx.directory, ctx.options.probe) or scratch .. "/probe"
@@ -146,6 +157,7 @@ function Remote:prepare(folder, ctx)
       )
     end
     assert(fs.write(own, probe --[[@as string]]))
+    process.run { "chmod", "755", own } -- hosts may share the folder, so it must arrive ready to run
   end
   self.probe_path = ("%s/.probe-%s"):format(self.directory, assert(fs.digest(own)):sub(1, 12))
   self:push(own, self.probe_path)

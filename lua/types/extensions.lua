@@ -56,6 +56,8 @@
 ---@field identity? string
 ---@field facts? table<string, any>
 ---@field directory? string
+---@field jobs? integer makes it a cluster, with at most so many jobs in a batch
+---@field parts? any[] what no other device of the run may have too
 ---@field problem? string why it cannot be used
 ---@field has_no_probe? boolean its kind's `run` serves in place of its `probe`
 ---@field env? table<string, string>
@@ -72,6 +74,9 @@
 ---@alias tare.TrialInfo { case: string, number: integer, params: table, vars: table?, log: string, output_dir: string }
 ---@alias tare.TrialNotes { warnings: string[]?, metrics: table[]? }
 
+---@alias tare.Batch { directory: string, name: string, jobs: integer }
+---@alias tare.JobState { waiting: string?, ending: string? }
+
 ---@class tare.HardwareKind
 ---@field options? tare.OptionTypes
 ---@field check? fun(options: table<string, any>)
@@ -85,4 +90,7 @@
 ---@field after_trial? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): tare.TrialNotes?
 ---@field diagnose? fun(device: tare.Device, ctx: tare.HardwareContext)
 ---@field survey? fun(device: tare.Device, options: table<string, any>): string?
+---@field submit? fun(device: tare.Device, batch: tare.Batch, ctx: tare.HardwareContext)
+---@field poll? fun(device: tare.Device, batch: tare.Batch, ctx: tare.HardwareContext): tare.JobState[]
+---@field cancel? fun(device: tare.Device, batch: tare.Batch, ctx: tare.HardwareContext)
 ---@field restore? fun(device: tare.Device, ctx: tare.HardwareContext)

@@ -19,6 +19,7 @@ typedef struct {
     Session *session;
     Value *about; /* for the parser */
     size_t read_count, bad_count, skipped_count;
+    bool fails_on_verdict;
 } Importer;
 
 /* What a case is called that its file does not name: the path below `root`, less its endings. */
@@ -118,6 +119,7 @@ static bool import_run(Importer *importer, const Value *files, size_t first, siz
     for (size_t i = first; ok && i < end; i++)
         ok = read_file(importer, &import, value_key_at(files, i)->text, value_at(files, i)->text);
     ok = ok && (!import.run.row || import_finish(&import, &invocation->error));
+    importer->fails_on_verdict = import.run.fails_on_verdict && !import.is_single;
     if (import.run.row || import.was_stored_before) invocation->run_id = arena_text(invocation->arena, import.run.id);
     arena_free(arena);
     return ok;
@@ -143,7 +145,10 @@ static int import_all(Importer *importer) {
     if (!script_report(invocation->script, importer->store, &run)) return EXIT_SYSTEM;
     if (!is_each && run.status != STATUS_OK) message("tare: run %.8s: not every case passed", run.id);
     int exit_code = is_each ? 0 : run.status == STATUS_INTERRUPTED ? EXIT_TRIAL_FAILED : status_exit_code(run.status);
-    return exit_code ? exit_code : importer->bad_count ? EXIT_TRIAL_FAILED : 0;
+    return exit_code                    ? exit_code
+           : importer->bad_count        ? EXIT_TRIAL_FAILED
+           : importer->fails_on_verdict ? EXIT_WORSE
+                                        : 0;
 }
 
 static int run(Invocation *invocation) {

@@ -12,6 +12,7 @@
 const Flag SELECTION_FLAGS[] = {
     {"where", 0, TAKES_PAIR, "PARAM=VALUE", "only cases with this parameter; repeat it for several values"},
     {"exclude", 0, TAKES_VALUE, "PATTERN", "leave these cases out"},
+    {"shard", 0, TAKES_VALUE, "I/N", "only the Ith of N parts, from 1; `import` joins their results"},
     {"set", 0, TAKES_PAIR, "VAR=VALUE", "change a var; for a list, write VAR='[a, b]'"},
     {0},
 };
@@ -92,7 +93,7 @@ const Value *read_request(Invocation *invocation, const Recipe *recipe, const Va
         value_put_text(compare, "fail_on", flag_text(invocation, "fail-on"));
         value_put(settings, "compare", compare);
     }
-    for (const char *const *name = (const char *const[]){"against", "at", NULL}; *name; name++)
+    for (const char *const *name = (const char *const[]){"against", "at", "shard", NULL}; *name; name++)
         if (flag_text(invocation, *name)) value_put_text(request, *name, flag_text(invocation, *name));
     if (flag_text(invocation, "baseline")) value_put_text(request, "baseline", flag_text(invocation, "baseline"));
     if (vars->length) value_put(settings, "vars", vars);

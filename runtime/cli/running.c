@@ -15,6 +15,7 @@ const Flag RUNNING_FLAGS[] = {
     {"label", 0, TAKES_PAIR, "KEY=VALUE", "store a label with the run, to find it by"},
     {"seed", 0, TAKES_VALUE, "N", "the seed of the run's random choices"},
     {"offline", 0, TAKES_NOTHING, NULL, "take data and repositories only from the cache"},
+    {"detach", 0, TAKES_NOTHING, NULL, "submit a cluster's jobs and return; --resume attaches again"},
     {"fail-fast", 0, TAKES_NOTHING, NULL, "stop at the first failure"},
     {"fail-on", 0, TAKES_VALUE, "worse", "exit with 4 if a comparison comes out worse"},
     {"dry-run", 0, TAKES_NOTHING, NULL, "print the commands, and run and store nothing"},
@@ -31,6 +32,7 @@ static int describe(Invocation *invocation, const Plan *plan) {
 static int execute(Invocation *invocation, Job *job) {
     job->arena = invocation->arena;
     job->fails_fast = flag_text(invocation, "fail-fast");
+    job->detaches = flag_text(invocation, "detach");
     job->lua = script_engine_extensions(invocation->script);
     job->audience.progress = progress_show;
     job->run->labels = value_overlay(invocation->arena, job->run->labels, flag_pairs(invocation, "label"));
@@ -40,6 +42,10 @@ static int execute(Invocation *invocation, Job *job) {
     const Run *run = job->run;
     if (!run->row) return invocation_fail(invocation);
     invocation->run_id = run->id;
+    if (ok && run->is_detached) {
+        message("tare: the jobs go on; `tare run --resume %.8s` attaches to them", run->id);
+        return interrupt_signal() ? EXIT_SIGNAL_BASE + interrupt_signal() : 0;
+    }
     interrupt_defer(1);
     ok = ok && stored_judge_by_baseline(job->store, job->arena, job->run, &invocation->error);
     bool was_cleaning = interrupt_set_cleaning(true), is_reported = script_report(invocation->script, job->store, run);

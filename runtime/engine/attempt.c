@@ -240,6 +240,11 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
         carry_files(&attempt, false);
     }
 
+    /* A scheduler that ends a job signals all its processes, so the command may die of it before tare hears of it. */
+    if (trial->status != STATUS_OK && station->shared->job->share && !interrupt_sleep(1)) {
+        trial->status = STATUS_INTERRUPTED;
+        trial->message = "interrupted";
+    }
     if (trial->status != STATUS_OK && trial->status != STATUS_INTERRUPTED) station_diagnose(station);
     if (station->loss) {
         trial->status = STATUS_ERROR;

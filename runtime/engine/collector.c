@@ -291,15 +291,8 @@ Entry *collector_entries(Collector *collector, Case *subject) {
     for (size_t i = 1; i < collector->group_count; i++) {
         Group *group = collector->groups[i];
         Case *child = arena_allocate(arena, sizeof *child);
-        *child = (Case){.parent_row = subject->row,
-                        .parent = subject->id,
-                        .class_name = subject->class_name,
-                        .device = subject->device,
-                        .variant = subject->variant,
-                        .extra = group->extra};
-        child->method = arena_format(arena, "%s/%s", subject->method, group->name);
-        child->params = value_overlay(arena, subject->params, group->params);
-        child->id = case_id(arena, child->class_name, child->method, child->params);
+        *child = case_child(arena, subject, arena_format(arena, "%s/%s", subject->method, group->name),
+                            value_overlay(arena, subject->params, group->params), group->extra);
         group->trial.number = own->number;
         group->trial.attempt = own->attempt;
         group->trial.started = own->started;

@@ -10,7 +10,8 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "engine/worker.h"
+#include "engine/dispatch.h"
+#include "engine/merge.h"
 #include "host/facts.h"
 
 enum { REDRAW_NANOSECONDS = 250 * 1000 * 1000 };
@@ -51,7 +52,11 @@ static bool find_devices(Engine *engine, Error *error) {
             if (!add_worker(engine, entry, value_at(found, i), error)) return false;
     }
     engine->shared.device_count = engine->worker_count;
-    return true;
+    bool has_cluster = false;
+    for (size_t i = 0; i < engine->worker_count; i++)
+        has_cluster |= value_get(engine->workers[i].device.found, "jobs") != NULL;
+    return has_cluster || !job->detaches ||
+           fail_input(error, "--detach needs hardware that is a cluster, such as slurm");
 }
 
 /* With `spread`, an entry's devices take the cases in turn. Those that are compared stay together. */
@@ -62,7 +67,7 @@ static bool is_share_of(const Engine *engine, const PlannedCase *planned, const 
         count += other->device.entry == worker->device.entry;
         rank += other->device.entry == worker->device.entry && other < worker;
     }
-    return count && planned->group % count == rank;
+    return count && planned->turn % count == rank;
 }
 
 /* All of the run's treatments share the chance of a false alarm. */
@@ -102,7 +107,8 @@ static bool record_run(Engine *engine, Error *error) {
     run->source = plan->recipe.path;
     value_put_text(run->environment, "tare", TARE_VERSION);
     facts_add_machine(run->environment);
-    value_put(run->environment, "git", facts_git(job->arena, plan->recipe.directory));
+    if (!job->share) value_put(run->environment, "git", facts_git(job->arena, plan->recipe.directory));
+    if (plan->shard) value_put(run->environment, "shard", plan->shard);
     for (size_t i = 0; i < value_count(plan->vars); i++)
         value_set(run->vars, value_key_at(plan->vars, i), as_texts(job->arena, value_at(plan->vars, i)));
 
@@ -110,7 +116,8 @@ static bool record_run(Engine *engine, Error *error) {
         value_push_text(run->variants, plan->variants[i].name);
 
     Arena *scratch = arena_new();
-    bool ok = store_begin(job->store, error) && store_add_run(job->store, run, plan_freeze(scratch, plan), error);
+    bool ok = store_begin(job->store, error) &&
+              store_add_run(job->store, run, job->share ? NULL : plan_freeze(scratch, plan), error);
     for (size_t i = 0, count = 0; ok && i < plan->case_count; i++, arena_reset(scratch))
         for (const Worker *worker = engine->workers; ok && worker < engine->workers + engine->worker_count; worker++)
             if (is_share_of(engine, &plan->cases[i], worker))
@@ -168,9 +175,24 @@ static bool assign_case(void *context, Family *family, Error *error) {
     return true;
 }
 
+/* A job goes on from the trials that its cases had, and from those of its own earlier starts. */
+static void read_earlier_journals(Engine *engine) {
+    const Job *job = engine->shared.job;
+    Merger merger = merger_new(job->arena, engine->workers);
+    const Value *names = directory_list(job->arena, job->share);
+    for (size_t i = 0; i < value_count(names); i++)
+        if (text_equal(value_at(names, i)->text, "earlier") || text_starts(value_at(names, i)->text, "journal-"))
+            merge_journal(&merger, path_join(job->arena, job->share, value_at(names, i)->text), &(int64_t){0});
+    for (size_t i = 0; i < engine->workers->task_count; i++) engine->workers->tasks[i].is_done = false;
+    engine->shared.progress.done = 0;
+    engine->shared.is_resumed = true;
+    engine->shared.journal = job->journal;
+}
+
 static void run_workers(Engine *engine) {
     for (Worker *worker = engine->workers; worker < engine->workers + engine->worker_count; worker++) {
-        int cause = worker->task_count ? pthread_create(&worker->thread, NULL, worker_run, worker) : 0;
+        void *(*work)(void *) = value_get(worker->device.found, "jobs") ? dispatch_run : worker_run;
+        int cause = worker->task_count ? pthread_create(&worker->thread, NULL, work, worker) : 0;
         if (!cause) continue;
         Error error;
         fail_system(&error, "cannot start a thread for the device \"%s\": %s", worker->device.name, strerror(cause));
@@ -194,11 +216,14 @@ static bool close_run(Engine *engine, Error *error) {
     Tally tally = {.has_error = engine->shared.has_failed || engine->shared.has_lost_device};
     if (engine->shared.has_failed) warnings_add(job->run->warnings, engine->shared.error.message);
     bool ok = run_tally(job->store, job->run, &tally, error);
-    if (tally.needs_verdict && !tally.has_verdict) {
+    if (tally.needs_verdict && !tally.has_verdict && !engine->shared.is_detached) {
         tally.has_error = true;
         warnings_add(job->run->warnings, "`fail_on` asks for a verdict, but no metric could be compared");
     }
-    job->run->status = interrupt_signal() ? STATUS_INTERRUPTED : ok ? tally_status(&tally) : STATUS_ERROR;
+    job->run->is_detached = engine->shared.is_detached;
+    job->run->status = interrupt_signal() || job->run->is_detached ? STATUS_INTERRUPTED
+                       : ok                                        ? tally_status(&tally)
+                                                                   : STATUS_ERROR;
     job->run->fails_on_verdict = tally.has_forbidden_verdict;
     ok = points_close_run(job->store, job->run, error) && store_is_present(job->store, error) && ok;
     if (engine->shared.has_failed) *error = engine->shared.error;
@@ -223,6 +248,7 @@ bool engine_run(const Job *job, Error *error) {
         job->run->row = 0;
         return false;
     }
+    if (job->share) read_earlier_journals(&engine);
     interrupt_defer(2);
     if (job->audience.on_start) job->audience.on_start(job->audience.context, run_to_value(job->arena, job->run));
     run_workers(&engine);

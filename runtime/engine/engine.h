@@ -28,6 +28,8 @@ typedef struct {
     Store *store;
     Run *run; /* one that has a row is resumed */
     bool fails_fast;
+    bool detaches;               /* it leaves a cluster's jobs to run, and does not wait for them */
+    const char *share, *journal; /* of a cluster's job: its folder, and the file that it appends to */
     EngineExtensions lua;
     Audience audience;
 } Job;

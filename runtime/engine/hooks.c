@@ -63,6 +63,12 @@ static Fate place_files(Station *station, const Scene *scene) {
         const char *path = path_join(arena, station->shared->job->plan->recipe.directory, name);
         if (*name == '/' || strstr(name, "../")) name = path_name(name);
         Error error;
+        const char *placed = value_get_text(station->placed, name);
+        if (station->remote_directory && scene->settings->variant->name && placed && strcmp(placed, path) != 0)
+            return (Fate){STATUS_ERROR,
+                          arena_format(arena, "files: %s and %s would both be the device's %s; `data` keeps them apart",
+                                       placed, path, name)};
+        value_put_text(station->placed, name, path);
         if (station->remote_directory && file_size(path) < 0)
             return (Fate){STATUS_ERROR, arena_format(arena, "files: there is no %s", path)};
         if (station->remote_directory &&

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "engine/collector.h"
 
@@ -19,9 +20,10 @@ typedef struct {
     Import *import;
     Part part;
     const char *title;
-    Arena *scratch; /* of one finding */
-    Run run;        /* the import's, with what this file adds */
-    Value *cases;   /* those that this file has touched */
+    Arena *scratch;    /* of one finding */
+    Run run;           /* the import's, with what this file adds */
+    Value *cases;      /* those that this file has touched */
+    const char *shard; /* its number, if it is one */
     size_t new_count;
     bool has_begun, has_own_time, is_one_trial, store_has_failed;
     Error store_error;
@@ -40,6 +42,18 @@ static bool is_fit_for_an_id(const char *id) {
 /* What earlier files and the command line have said stands. */
 static Value *merged(Arena *arena, const Value *earlier, const Value *given) {
     return value_overlay(arena, value_is(given, VALUE_MAP) ? value_spelt(arena, given) : NULL, earlier);
+}
+
+/* A shard that came twice would double its trials. */
+static bool take_shard(FileImport *file, const Value *shard, Error *error) {
+    if (!shard || file->import->is_single) return true;
+    Arena *arena = file->import->arena;
+    const Value *first = value_get(file->run.environment, "shard");
+    file->shard = arena_text(arena, value_to_text(arena, value_get(shard, "number")));
+    if (first && (!text_equal(value_get_text(first, "plan"), value_get_text(shard, "plan")) ||
+                  value_get_number(first, "count", 0) != value_get_number(shard, "count", 0)))
+        return fail_input(error, "it is a shard of another plan than the files before it");
+    return !value_get(file->import->shards, file->shard) || fail_input(error, "shard %s is given twice", file->shard);
 }
 
 static void take_run(FileImport *file, const Value *about) {
@@ -212,10 +226,13 @@ static bool add_trial(FileImport *file, const Value *finding, const Case *subjec
 static bool take_finding(void *context, const Value *finding, Error *error) {
     FileImport *file = context;
     if (value_get(finding, "run")) {
+        if (!take_shard(file, value_get(value_get(value_get(finding, "run"), "environment"), "shard"), error))
+            return false;
         take_run(file, value_get(finding, "run"));
         return true;
     }
     arena_reset(file->scratch);
+    file->import->has_gate |= value_get(value_get(finding, "compare"), "fail_on") != NULL;
     Case subject;
     double *known = file->has_begun || begin(file, error) ? find_case(file, finding, &subject, error) : NULL;
     bool is_a_trial = value_get(finding, "metrics") || value_get(finding, "status");
@@ -245,11 +262,37 @@ bool import_file(Import *import, const EngineExtensions *lua, Session *session, 
     if (!ok) return import->was_stored_before;
     import->run = file.run;
     import->file_count++;
+    if (file.shard && !import->shards) import->shards = value_map(import->arena);
+    if (file.shard) value_put(import->shards, file.shard, NULL);
     for (size_t i = 0; i < file.cases->length; i++)
         value_set(import->cases, value_key_at(file.cases, i), value_at(file.cases, i));
     return true;
 }
 
+/* Shards that are all there make a run like any other. */
+static void check_shards(Import *import) {
+    Run *run = &import->run;
+    Value *missing = value_list(import->arena), *environment = value_map(import->arena);
+    int count = small_number(value_get(run->environment, "shard"), "count", 0);
+    for (int number = 1; number <= count && number <= PLAN_MAX_CASES; number++)
+        if (!value_get(import->shards, arena_format(import->arena, "%d", number)))
+            value_push_text(missing, arena_format(import->arena, "%d/%d", number, count));
+    for (size_t i = 0; i < run->environment->length; i++)
+        if (strcmp(value_key_at(run->environment, i)->text, "shard") != 0)
+            value_set(environment, value_key_at(run->environment, i), value_at(run->environment, i));
+    run->environment = environment;
+    if (!missing->length) return;
+    const char *warning =
+        arena_format(import->arena, "missing shard(s): %.400s", value_to_text(import->arena, missing));
+    warnings_add(run->warnings, warning);
+    message("tare: error: %s", warning);
+    run->status = STATUS_INTERRUPTED;
+}
+
 bool import_finish(Import *import, Error *error) {
+    Tally tally = {0};
+    if (import->shards) check_shards(import);
+    if (import->has_gate && !run_tally(import->store, &import->run, &tally, error)) return false;
+    import->run.fails_on_verdict = tally.has_forbidden_verdict;
     return points_close_import(import->store, &import->run, error) && store_is_present(import->store, error);
 }

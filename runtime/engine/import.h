@@ -11,7 +11,9 @@ typedef struct {
     bool is_single; /* the run is one file's: it keeps that file's id, and is not stored twice */
     bool was_stored_before;
     size_t file_count;
-    Value *cases; /* by key: what is known of each stored case */
+    Value *shards; /* by number, where its files are the shards of one run */
+    bool has_gate; /* some case has `fail_on` */
+    Value *cases;  /* by key: what is known of each stored case */
 } Import;
 
 /* `about` is for the parser. `title` names a case that the file does not. An error with EXIT_INPUT is the file's; any

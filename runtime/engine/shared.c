@@ -6,6 +6,9 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/message.h"
+#include "base/text.h"
+#include "engine/journal.h"
+#include "store/history.h"
 
 static const Job *lock(Shared *shared) {
     pthread_mutex_lock(&shared->lock);
@@ -23,6 +26,22 @@ static void unlock(Shared *shared, bool ok, const Error *error) {
     pthread_mutex_unlock(&shared->lock);
 }
 
+/* In a cluster's job, tells the submitter of a change, and frees the event. Call it under the lock. */
+static void tell(Shared *shared, Value *event) {
+    Error error;
+    if (shared->journal && !journal_append(shared->journal, event, &error) && !shared->has_failed) {
+        shared->error = error;
+        shared->has_failed = shared->is_stopping = true;
+    }
+    arena_free(event->arena);
+}
+
+static Value *event_with(const Case *subject, const char *key, const char *text) {
+    Value *event = journal_event(arena_new(), subject);
+    value_put_text(event, key, text);
+    return event;
+}
+
 bool shared_should_stop(Shared *shared) { return shared->is_stopping || interrupt_signal(); }
 
 void shared_fail(Shared *shared, const Error *error) {
@@ -33,6 +52,7 @@ void shared_fail(Shared *shared, const Error *error) {
 void shared_warn(Shared *shared, const char *warning) {
     const Job *job = lock(shared);
     size_t before = job->run->warnings->length;
+    tell(shared, event_with(NULL, "warning", warning));
     warnings_add(job->run->warnings, warning);
     if (job->run->warnings->length > before) message("tare: warning: %s", warning);
     Error error;
@@ -46,6 +66,9 @@ void shared_add_phase(Shared *shared, const char *phase, double seconds) {
 
 void shared_add_facts(Shared *shared, const char *device, const Value *facts) {
     const Job *job = lock(shared);
+    Value *event = journal_event(arena_new(), NULL);
+    value_put(event, "facts", facts);
+    tell(shared, event);
     value_put(job->run->devices, device,
               value_overlay(job->arena, value_get(job->run->devices, device), value_spelt(job->arena, facts)));
     Error error;
@@ -86,6 +109,7 @@ void shared_count(Shared *shared, int64_t count, double seconds) {
 
 void shared_store_attempt(Shared *shared, const Entry *entries, size_t count) {
     const Job *job = lock(shared);
+    if (shared->journal) tell(shared, journal_attempt(arena_new(), entries, count));
     Error error;
     bool ok = store_begin(job->store, &error);
     for (size_t i = 0; ok && i < count; i++)
@@ -106,6 +130,10 @@ void shared_store_attempt(Shared *shared, const Entry *entries, size_t count) {
 void shared_set_status(Shared *shared, Case *subject, Status status, const char *message, const char *log) {
     const Job *job = lock(shared);
     subject->status = status;
+    Value *event = event_with(subject, "status", status_name(status));
+    value_put_text(event, "message", message);
+    value_put_text(event, "log", log);
+    tell(shared, event);
     Error error;
     unlock(shared,
            store_update_case(job->store, &(Case){.row = subject->row, .status = status, .message = message, .log = log},
@@ -116,6 +144,7 @@ void shared_set_status(Shared *shared, Case *subject, Status status, const char 
 void shared_warn_case(Shared *shared, const Case *subject, const char *warning) {
     Error error;
     bool ok = store_warn_case(lock(shared)->store, subject, warning, &error);
+    tell(shared, event_with(subject, "warning", warning));
     unlock(shared, ok, &error);
 }
 
@@ -128,6 +157,53 @@ void shared_last_attempt(Shared *shared, const Case *subject, int number, int *a
     unlock(shared, ok, &error);
 }
 
+bool shared_has_attempt(Shared *shared, const Case *subject, const Trial *trial) {
+    int attempt;
+    Status status;
+    Error error;
+    bool ok = store_last_attempt(lock(shared)->store, subject, trial->number, &attempt, &status, &error);
+    unlock(shared, ok, &error);
+    return attempt > trial->attempt || (attempt == trial->attempt && status != STATUS_INTERRUPTED);
+}
+
+void shared_visit(Shared *shared, const Case *subject, FamilyVisitor *visit, void *context) {
+    const Job *job = lock(shared);
+    Error error;
+    unlock(shared, store_each_family(job->store, job->run, subject->row, READ_TRIALS, visit, context, &error), &error);
+}
+
+static void note_time(void *seconds, Point point) {
+    if (text_equal(point.metric, "wall_time") && text_equal(point.unit, "s")) *(double *)seconds = point.value;
+}
+
+double shared_last_time(Shared *shared, const Case *subject) {
+    Arena *arena = arena_new();
+    double seconds = NAN;
+    Error error;
+    bool ok = store_each_point(lock(shared)->store, case_key(arena, subject), note_time, &seconds, &error);
+    unlock(shared, ok, &error);
+    arena_free(arena);
+    return seconds;
+}
+
+const char *shared_keep_text(Shared *shared, const char *text) {
+    const char *copy = arena_text(lock(shared)->arena, text);
+    unlock(shared, true, NULL);
+    return copy;
+}
+
+void shared_begin_batch(Shared *shared) {
+    Error error;
+    Store *store = lock(shared)->store;
+    unlock(shared, shared->device_count > 1 || store_begin(store, &error), &error);
+}
+
+void shared_end_batch(Shared *shared) {
+    Error error;
+    Store *store = lock(shared)->store;
+    unlock(shared, shared->device_count > 1 || store_end(store, true, &error), &error);
+}
+
 void shared_expect(Shared *shared, int64_t count) {
     lock(shared);
     shared->progress.total += count;
@@ -138,6 +214,9 @@ void shared_set_planned(Shared *shared, Case *subject, int planned) {
     Error error;
     subject->planned = planned;
     bool ok = store_update_planned(lock(shared)->store, subject, &error);
+    Value *event = journal_event(arena_new(), subject);
+    value_put_number(event, "planned", planned);
+    tell(shared, event);
     unlock(shared, ok, &error);
 }
 
@@ -187,6 +266,7 @@ static bool announce_family(void *context, Family *family, Error *error) {
 void shared_finish_case(Shared *shared, const Case *subject) {
     const Job *job = lock(shared);
     Error error;
+    if (shared->journal) tell(shared, event_with(subject, "finished", "yes"));
     bool is_wanted = job->fails_fast || job->audience.on_case;
     unlock(shared,
            !is_wanted ||

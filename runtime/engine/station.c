@@ -75,7 +75,7 @@ static bool make_log_directory(Station *station, Error *error) {
 }
 
 void station_check_claim(const Station *station) {
-    if (!device_is_shared(station->claim, station->device->identity)) return;
+    if (station->claim < 0 || !device_is_shared(station->claim, station->device->identity)) return;
     Buffer warning = {0};
     buffer_format(&warning,
                   "another run was using the device \"%s\" at the same time, so each may have slowed the other",
@@ -104,20 +104,27 @@ static bool push_resources(Station *station, const Plan *plan, Error *error) {
     return true;
 }
 
+Value *device_context(Arena *arena, const Job *job, const Device *device) {
+    Value *context = value_map(arena);
+    value_put_text(context, "kind", device->entry->kind);
+    value_put(context, "options", device->entry->options);
+    value_put_text(context, "run_id", job->run->id);
+    value_put_text(context, "directory", job->plan->recipe.directory);
+    return context;
+}
+
 bool station_open(Station *station, Error *error) {
     const Job *job = station->shared->job;
     Arena *arena = station->arena = arena_new();
     station->serial = 1;
-    station->claim = device_claim(station->device->identity);
+    station->placed = value_map(arena);
+    /* Jobs that share a node have each been given their own part of it. */
+    station->claim = job->share ? -1 : device_claim(station->device->identity);
     station->session = job->lua.open(job->lua.context, job->plan->recipe.directory);
     station_check_claim(station);
     if (!make_log_directory(station, error)) return false;
 
-    Value *context = value_map(arena);
-    value_put_text(context, "kind", station->device->entry->kind);
-    value_put(context, "options", station->device->entry->options);
-    value_put_text(context, "run_id", job->run->id);
-    value_put_text(context, "directory", job->plan->recipe.directory);
+    Value *context = device_context(arena, job, station->device);
     station->prefix = arena_format(arena, ".tare-%s-%s-", job->run->id, path_name(station->log_directory));
     value_put_text(context, "prefix", station->prefix);
     station->prepared = station_act(station, "prepare", station->device->found, context, arena, error);
@@ -129,6 +136,7 @@ bool station_open(Station *station, Error *error) {
     if (!push_resources(station, job->plan, error)) return false;
     Value *facts = value_overlay(arena, value_get(station->prepared, "facts"), NULL);
     if (station_can(station, "probe") && !calibrate(station, facts, error)) return false;
+    if (job->share) facts_add_machine(facts);
     shared_add_facts(station->shared, station->device->name, facts);
     return true;
 }

@@ -25,6 +25,7 @@ typedef struct {
     const char *prefix;     /* of the names of its files in the remote directory */
     const char *loss;       /* why the device is gone, once it is */
     const Value *resources; /* their paths on a remote device */
+    Value *placed;          /* the source of each of the `files` there */
     int serial;             /* names the next log and output folder */
     int claim;
     Probes measuring;
@@ -71,6 +72,8 @@ typedef struct {
     int port;
     Service service;
 } Stage;
+
+Value *device_context(Arena *arena, const Job *job, const Device *device); /* the `ctx` of its kind's functions */
 
 bool station_open(Station *station, Error *error); /* with `shared` and `device` set; close it either way */
 void station_close(Station *station);

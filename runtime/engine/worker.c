@@ -212,7 +212,7 @@ static void run_block(Shift *shift, Task *first, Task *end) {
             }
             for (Task *task = sides; task < sides + count; task++) finish_task(shift, task, number);
             for (Task *task = sides; task < sides + count; task++) {
-                if (task->has_begun) shared_finish_case(shift->shared, &task->subject);
+                if (task->has_begun || shift->shared->journal) shared_finish_case(shift->shared, &task->subject);
                 if (!--stage_of(shift, task)->open_cases) tear_down(shift, stage_of(shift, task));
             }
         }
@@ -236,8 +236,7 @@ static void run_tasks(Shift *shift) {
     shared_add_phase(shift->shared, "trials", shift->trial_seconds);
 }
 
-/* Of a resumed run, the cases that are whole keep their results. */
-static void fail_tasks(Worker *worker, const Error *error) {
+void worker_fail_tasks(Worker *worker, const Error *error) {
     message("tare: error: device \"%s\": %s", worker->device.name, error->message);
     worker->shared->has_lost_device = true;
     for (Task *task = worker->tasks; task < worker->tasks + worker->task_count; task++) {
@@ -261,7 +260,7 @@ void *worker_run(void *thing) {
     shared_add_phase(worker->shared, "hardware", clock_seconds() - start);
     if (is_ready) run_tasks(&shift);
     if (shift.station.loss) fail_system(&error, "%s", shift.station.loss);
-    if ((!is_ready || shift.station.loss) && !interrupt_signal()) fail_tasks(worker, &error);
+    if ((!is_ready || shift.station.loss) && !interrupt_signal()) worker_fail_tasks(worker, &error);
     station_close(&shift.station);
     arena_free(shift.arena);
     return NULL;

@@ -19,4 +19,6 @@ typedef struct {
     pthread_t thread;
 } Worker;
 
+/* Of a resumed run, the cases that are whole keep their results. */
+void worker_fail_tasks(Worker *worker, const Error *error);
 void *worker_run(void *thing); /* a Worker */

@@ -109,6 +109,18 @@ char *case_id(Arena *arena, const char *class_name, const char *method, const Va
     return buffer_finish(&id, arena);
 }
 
+Case case_child(Arena *arena, const Case *parent, const char *method, const Value *params, const Value *extra) {
+    return (Case){.parent_row = parent->row,
+                  .id = case_id(arena, parent->class_name, method, params),
+                  .class_name = parent->class_name,
+                  .method = method,
+                  .parent = parent->id,
+                  .device = parent->device,
+                  .variant = parent->variant,
+                  .params = params,
+                  .extra = extra};
+}
+
 static int by_text(const void *left, const void *right) { return strcmp(*(char *const *)left, *(char *const *)right); }
 
 char *case_key(Arena *arena, const Case *subject) {

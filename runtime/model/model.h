@@ -72,6 +72,7 @@ typedef struct {
     Value *labels, *environment, *vars, *devices, *phases; /* maps */
     Value *variants, *warnings;                            /* lists */
     Value *comparisons;                                    /* not stored: a list of those with other runs, or NULL */
+    bool is_detached;                                      /* not stored: a cluster's jobs are still at it */
     bool lacks_verdict; /* not stored: `fail_on` needs one of those, and there is none */
     bool hides_pairs;   /* not stored: those are all that is to be reported */
 } Run;
@@ -101,6 +102,9 @@ void warnings_add(Value *warnings, const char *warning); /* unless it is there a
 char *case_id(Arena *arena, const char *class_name, const char *method, const Value *params);
 /* The same with parameters sorted by name, so that reordering a matrix splits no history. */
 char *case_key(Arena *arena, const Case *subject);
+
+/* `method` and `params` are whole: with those of the parent. */
+Case case_child(Arena *arena, const Case *parent, const char *method, const Value *params, const Value *extra);
 
 /* The shapes of docs/results.md. */
 Value *run_to_value(Arena *arena, const Run *run);

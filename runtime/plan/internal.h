@@ -20,3 +20,4 @@ bool plan_settle_trials(Planner *planner, Method *method);
 bool plan_pair_cases(Planner *planner); /* and puts them in their final order */
 /* Checks a method's placeholders and expressions. `is_chosen` is for one that will run with these `params`. */
 bool plan_check_method(Planner *planner, const Method *method, const Value *params, bool is_chosen);
+bool plan_take_shard(Planner *planner); /* last, so that a shard judges as the whole run would */

@@ -136,7 +136,7 @@ bool plan_pair_cases(Planner *planner) {
         plan->treatment_count += is_compared ? group->count - 1 : 0;
         for (size_t i = 0; i < group->count; i++, next++) {
             *next = group->sides[i];
-            next->group = (size_t)(group - groups);
+            next->group = next->turn = (size_t)(group - groups);
             next->side_count = is_compared ? group->count : 1;
             next->is_control = is_compared && !i;
         }

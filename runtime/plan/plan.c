@@ -243,7 +243,7 @@ bool plan_complete(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *e
                            variant->overrides))
                 return false;
     return (plan->waiting->length || check_set_vars(&planner, value_get(overrides, "vars"))) &&
-           plan_select_cases(&planner) && plan_pair_cases(&planner);
+           plan_select_cases(&planner) && plan_pair_cases(&planner) && plan_take_shard(&planner);
 }
 
 bool plan_build(Arena *arena, const Recipe *recipe, const Value *request, const PlanExtensions *lua, Plan *plan,

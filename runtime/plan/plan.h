@@ -27,6 +27,7 @@ typedef struct {
     /* Cases that are compared form a group and stand together, the control first. Any other is a group by itself. */
     const char *side; /* its variant, or its value of `compare.by` */
     size_t group, side_count;
+    size_t turn; /* its group's place among those of this shard */
     bool is_control;
 } PlannedCase;
 
@@ -48,6 +49,7 @@ typedef struct {
     Value *resources;             /* every level's settings share it, so provision fills it in for all */
     Settings settings;            /* the recipe's own */
     const Value *vars;            /* the recipe's own, after --set */
+    const Value *shard;           /* `number`, `count`, and a `plan` that all shards of one run have alike; or NULL */
     const Value *placeholders;    /* a map whose keys are all those that the recipe uses */
     const char *changed_variable; /* of a thawed plan: an `env.X` whose value is not what it was */
     Variant *variants;

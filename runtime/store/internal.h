@@ -16,6 +16,7 @@ struct Store {
     const char *workspace, *path;
     sqlite3 *database;
     struct stat file;
+    bool is_private;
     int run_lock, pending_lock, depth;
     Prepared *prepared;
     size_t prepared_count;

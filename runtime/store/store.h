@@ -8,6 +8,8 @@ typedef struct Store Store;
 
 /* With `writable`, makes the workspace if need be. Without, a missing one is an empty store. NULL on failure. */
 Store *store_open(const char *workspace, bool writable, Error *error);
+/* One in memory, with only its logs in `workspace`, which must be absolute. */
+Store *store_open_private(const char *workspace, Error *error);
 void store_close(Store *store); /* accepts NULL */
 char *store_run_directory(const Store *store, const Run *run, Arena *arena);
 /* False if the file has been removed or replaced, so that what was written to it is lost when it is closed. */

@@ -56,7 +56,8 @@ static const char *read_only_address(Store *store) {
 }
 
 static bool connect(Store *store, bool writable, Error *error) {
-    bool exists = file_size(store->path) >= 0;
+    errno = ENOENT;
+    bool exists = !store->is_private && file_size(store->path) >= 0;
     if (!writable && !exists && errno != ENOENT) return fail_system(error, "cannot read the store %s: %m", store->path);
     bool is_locked = exists && (access(store->workspace, W_OK) != 0 || access(store->path, W_OK) != 0);
     if (writable && is_locked) return fail_system(error, "cannot write to the workspace %s: %m", store->workspace);
@@ -77,13 +78,26 @@ static bool connect(Store *store, bool writable, Error *error) {
 /* SQLite's count of its memory takes a lock at each allocation. */
 __attribute__((constructor)) static void configure(void) { sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); }
 
-Store *store_open(const char *workspace, bool writable, Error *error) {
+static Store *store_new(const char *workspace) {
     Store *store = allocate(sizeof *store);
     store->arena = arena_new();
     store->scratch = arena_new();
     store->workspace = path_join(store->arena, path_absolute(store->arena, workspace), ".");
     store->path = path_join(store->arena, store->workspace, "tare.db");
     store->run_lock = store->pending_lock = -1;
+    return store;
+}
+
+Store *store_open_private(const char *workspace, Error *error) {
+    Store *store = store_new(workspace);
+    store->is_private = true;
+    if (connect(store, false, error)) return store;
+    store_close(store);
+    return NULL;
+}
+
+Store *store_open(const char *workspace, bool writable, Error *error) {
+    Store *store = store_new(workspace);
     if ((!writable || make_workspace(store, error)) && connect(store, writable, error)) return store;
     if (!*error->hint) error_hint(error, "--workspace DIR or TARE_WORKSPACE names another folder");
     store_close(store);
@@ -103,6 +117,7 @@ void store_close(Store *store) {
 
 bool store_is_present(const Store *store, Error *error) {
     struct stat now;
+    if (store->is_private) return true;
     if (stat(store->path, &now) == 0 && now.st_dev == store->file.st_dev && now.st_ino == store->file.st_ino)
         return true;
     return fail_system(error, "the store %s was removed during the run, so the run is not stored", store->path);
@@ -121,6 +136,7 @@ bool store_hold_run(Store *store, const Run *run, Error *error) {
     if (store->run_lock >= 0) close(store->run_lock);
     store->run_lock = -1;
     if (!directory_make(store_run_directory(store, run, store->scratch), error)) return false;
+    if (store->is_private) return true; /* a requeued job must not wait for its twin on a node that is lost */
     const char *path = lock_path(store, run, store->scratch);
     store->run_lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (store->run_lock < 0) return fail_system(error, "cannot write %s: %m", path);

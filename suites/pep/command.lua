@@ -156,6 +156,7 @@ local function add_classes(job, all, info)
         identifier = test.identifier,
         group = spec.model.group,
         statistics = test.statistics,
+        keep = test.keep,
       }
     end
     classes[class] = {
@@ -262,7 +263,7 @@ local function recipe_of(given, arguments)
     cooldown = given.cooldown or 1,
     env = { AIBENCH_TREATMENT_GROUP = 1 },
   }
-  recipe.vars = { scratch = fs.absolute(fs.join(given.workspace or system.workspace, "pep")) }
+  recipe.vars = { braces = "{{", scratch = fs.absolute(fs.join(given.workspace or system.workspace, "pep")) }
   local control = { vars = json.object(), env = { AIBENCH_TREATMENT_GROUP = 0 } }
   recipe.variants = info.control
     and json.object({ control = control, treatment = { vars = json.object() } }, { "control", "treatment" })
@@ -273,9 +274,12 @@ local function recipe_of(given, arguments)
   if is_app and info.control then
     options.refuse "a control cannot be compared with an app, as a phone holds only one of them"
   end
-  for _, library in ipairs(platform == "host" and info.shared_libs or {}) do
+  for i, library in ipairs(info.shared_libs or {}) do
     local others = recipe.env.LD_LIBRARY_PATH or os.getenv("LD_LIBRARY_PATH")
-    recipe.env.LD_LIBRARY_PATH = fs.parent(fs.absolute(library)) .. (others and ":" .. others or "")
+    info.shared_libs[i] = fs.absolute(library) -- so that on a phone only its name is kept
+    recipe.env.LD_LIBRARY_PATH = platform == "host"
+        and fs.parent(info.shared_libs[i]) .. (others and ":" .. others or "")
+      or nil
   end
   local job = { given = given, recipe = recipe, platform = platform, is_app = is_app, programs = {}, tokens = tokens }
   add_programs(job, { treatment = info.treatment, control = info.control })

@@ -23,7 +23,11 @@ end
 ---@return string
 function M.finished(text)
   return (
-    text:gsub("\1", "{{"):gsub("\2", "}}"):gsub("\3(%d%d%d)", function(code) return string.char(tonumber(code, 10)) end)
+    text
+      :gsub("{{", "\1braces\2")
+      :gsub("\1", "{{")
+      :gsub("\2", "}}")
+      :gsub("\3(%d%d%d)", function(code) return string.char(tonumber(code, 10)) end)
   )
 end
 

@@ -70,10 +70,10 @@ local function new_entry(name, sample)
 end
 
 ---@param case tare.Case
----@param statistics? string[]
+---@param test? { statistics: string[]?, keep: integer? } `keep` counts over a trial's output and logcat together
 ---@return table<string, table>
-function M.of(case, statistics)
-  local data, custom = {}, nil
+function M.of(case, test)
+  local statistics, keep, data, custom = (test or {}).statistics, (test or {}).keep, {}, nil
   for _, trial in ipairs(case.trials) do
     for name, sample in pairs(trial.status == "ok" and trial.samples or {}) do
       if name == "custom_output" then
@@ -99,7 +99,7 @@ function M.of(case, statistics)
         data[name], entry.unit, entry.info_string =
           entry, (case.metrics[name] or {}).unit, entry.info_string or sample.text
         local values = sample.series or { not sample.summary and sample.value or nil }
-        table.move(values, 1, #values, #entry.values + 1, entry.values)
+        table.move(values, math.max(#values - (keep or #values), 0) + 1, #values, #entry.values + 1, entry.values)
         table.insert(entry.summaries, sample.summary)
       end
     end

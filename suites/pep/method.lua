@@ -14,7 +14,8 @@ local placeholder, finished = commands.placeholder, commands.finished
 local MARKERS = { caffe2 = "Caffe2Observer ", pytorch = "PyTorchObserver ", generic = "PyTorchObserver " }
 local ONLY_IN_TRIAL = '[ "$TARE_TRIAL" != "$0" ] || exec "$@"'
 -- Runs a command again until its output, which is a file, has enough lines of the whole net, or gains none.
-local UNTIL_ENOUGH = [[count() { grep -c '%s.*"NET"' /proc/$$/fd/1; }; first=$(count); now=$first; while :; do ]]
+local UNTIL_ENOUGH = [[count() { { cat /proc/$$/fd/1; %s } | grep -c '%s.*"NET"'; }; ]]
+  .. [[ first=$(count); now=$first; while :; do ]]
   .. [[(%s) 2>&1 || exit; last=$now; now=$(count); ]]
   .. [[[ "$now" -gt "$last" ] && [ $((now - first)) -lt %d ] || break; done]]
 
@@ -127,6 +128,7 @@ function Test:place_files()
   local written = ({ glow = "trace", oculus = "report.json" })[job.given.framework]
   parsers[#parsers + 1] = written and self:parser(self:expand("{TGTDIR}" .. written, "device"))
   parsers[#parsers + 1] = job.platform == "android"
+      and not job.is_app
       and job.given.framework ~= "tflite"
       and self:parser(placeholder "output_dir" .. "/logcat.txt")
     or nil
@@ -177,9 +179,14 @@ function Test:step(command, is_last, settings)
     and step.parse
     and (job.given.framework == "caffe2" or job.given.framework == "pytorch")
   then
-    parser.with.keep = iterations
+    parser.with.keep, test.keep = iterations, iterations
     line = iterations > 1
-        and UNTIL_ENOUGH:format(parser.with.marker:gsub("%W", "."), line or process.quote(words), iterations)
+        and UNTIL_ENOUGH:format(
+          job.platform == "android" and "logcat -d;" or "",
+          parser.with.marker:gsub("%W", "."),
+          line or process.quote(words),
+          iterations
+        )
       or line
   end
   step.run = line or words

@@ -196,10 +196,9 @@ end
 ---@param given table<string, any>
 ---@return table<string, table>
 local function data_of(case, result, controls, given)
-  local statistics, control =
-    ((given.tests or {})[case.id] or {}).statistics, controls[case.id .. "\0" .. (case.device or "")]
-  local data = entries.of(case, statistics)
-  if control then entries.add_control(data, entries.of(control, statistics)) end
+  local test, control = (given.tests or {})[case.id], controls[case.id .. "\0" .. (case.device or "")]
+  local data = entries.of(case, test)
+  if control then entries.add_control(data, entries.of(control, test)) end
   for _, found in ipairs(result.comparisons) do
     local entry = found.case == case.id
       and found.device == case.device

@@ -24,7 +24,7 @@ local MODEL = {
 }
 local TEST =
   { metric = "string!", commands = "table", command = "string", arguments = "string", inputs = "table", env = "table" }
-TEST.input_files, TEST.output_files, TEST.statistics = "table", "table", "table"
+TEST.input_files, TEST.output_files, TEST.statistics, TEST.profiler = "table", "table", "table", "table"
 
 ---@param path string
 ---@param key string
@@ -57,6 +57,21 @@ local function check(path, where, object, ...)
         entry,
         { location = group == "output_files" and "string" or "string!", filename = "string", md5 = "string" }
       )
+    end
+  end
+end
+
+---@param path string
+---@param where string
+---@param object table<string, any> a model or a test
+local function check_commands(path, where, object)
+  local owners = { [""] = object, [".preprocess"] = object.preprocess, [".postprocess"] = object.postprocess }
+  for key, owner in pairs(owners) do
+    check(path, where .. key, owner, { commands = "table", command = "string" })
+    for i, command in ipairs(owner.commands or {}) do
+      if type(command) ~= "string" then
+        M.refuse(path, ("%s%s.commands[%d]"):format(where, key, i - 1), "must be text")
+      end
     end
   end
 end
@@ -121,10 +136,12 @@ local function spec_of(path, document, meta, framework)
   check(path, "the spec", document, { model = "table!", tests = "table!" })
   local model, tests = M.merge(document.model, meta), {}
   check(path, "model", model, MODEL, SHARED)
+  check_commands(path, "model", model)
   if (model.framework or framework) ~= framework then M.refuse(path, "model.framework", "is not " .. framework) end
   for i, given in ipairs(document.tests) do
     local where = ("tests[%d]"):format(i - 1)
     check(path, where, given, TEST, SHARED)
+    check_commands(path, where, given)
     if not given.identifier and given.metric ~= "generic" then M.refuse(path, where .. ".identifier", "is missing") end
     for _, test in ipairs(by_shape(given)) do
       test.identifier = tostring(test.identifier or model.name):gsub("{ID}", #tests)

@@ -155,7 +155,9 @@ return function(arguments)
   sources.add_downloads(recipe, given.data_downloads, given.root_data_dir)
   local with = {
     path = sources.add_repositories(recipe, given, given.workspace .. "/site-packages", reporting),
-    arguments = read_json("--perfzero_constructor_args", given.perfzero_constructor_args),
+    -- As text, which keeps 1.0 and null. Two braces can only be in a string, where they must not open a placeholder.
+    arguments = read_json("--perfzero_constructor_args", given.perfzero_constructor_args)
+      and given.perfzero_constructor_args:gsub("{{", "{\\u007b"),
     bare = given.benchmark_class_type == "tf_benchmark" or nil,
     profile = read_windows(given.profiler_enabled_time),
     output = reporting.directory,
@@ -182,7 +184,11 @@ return function(arguments)
   recipe.env = key and { GOOGLE_APPLICATION_CREDENTIALS = key }
   if key and not given.print_recipe then
     local start = system.clock()
-    sources.activate_key(given.gcloud_key_file_url, key)
+    local ok, problem = pcall(sources.activate_key, given.gcloud_key_file_url, key)
+    if not ok then
+      system.message("tare: error: " .. options.describe(problem))
+      return 3
+    end
     reporting.key_seconds = system.clock() - start
   end
   return (dropin.run(recipe, given))

@@ -15,6 +15,7 @@ from typing import Any, Mapping, Sequence
 import tare_benchmark
 
 A_YEAR = 365 * 86400
+SHORTEST_WINDOW = 0.1  # seconds; in less, this thread's own work would pass for the method's
 
 
 def _memory() -> dict[str, int]:
@@ -28,6 +29,8 @@ def _plain(value: Any) -> float | str:
 
 class Observer(tare_benchmark.Observer):
     """Leaves what the summary needs in perfzero.json, from the start, since the method may crash."""
+
+    allows_exit = False
 
     def __init__(self, options: Mapping[str, Any], output_dir: str) -> None:
         self.began, self.notes_path = time.time(), os.path.join(output_dir, "perfzero.json")
@@ -60,7 +63,7 @@ class Observer(tare_benchmark.Observer):
             while not is_last:
                 is_last = self.stop.wait(1)
                 now, memory = time.monotonic(), _memory()
-                share = 100 * (time.process_time() - used) / (now - then)
+                share = 100 * (time.process_time() - used) / max(now - then, SHORTEST_WINDOW)
                 then, used = now, time.process_time()
                 sample = {"time": now - start, "rss": memory["VmRSS"], "vms": memory["VmSize"], "cpu_percent": share}
                 print(json.dumps(sample), file=log)
@@ -91,5 +94,7 @@ class Observer(tare_benchmark.Observer):
         for thread in self.threads:
             if thread.is_alive():
                 thread.join()
-        self.notes.update(report=reports[0] if reports else None, execution=time.time() - self.notes["timestamp"])
+        self.notes["execution"] = time.time() - self.notes["timestamp"]
+        for report in reports[:1]:
+            self.notes["report"] = {**report, "extras": {key: _plain(item) for key, item in report["extras"].items()}}
         self._save()

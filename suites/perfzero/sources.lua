@@ -21,7 +21,7 @@ local LINK = [[mkdir -p "${2%/*}" && if [ -L "$2" ] || [ ! -e "$2" ]; then ln -s
 local function items(list)
   local all = {}
   for piece in (list or ""):gmatch("[^,]+") do
-    local is_new = not all[1] or piece:find("^%s*%a+://") or piece:find("^%s*[/%w.-]+@") or piece:find("^%s*/")
+    local is_new = not all[1] or piece:find("^%s*%a+://") or piece:find("^%s*[/%w.-]+@") or piece:find("^%s*%.?%.?/")
     all[#all + (is_new and 1 or 0)] = is_new and piece:match("^%s*(.*)") or all[#all] .. "," .. piece
   end
   for i, item in ipairs(all) do
@@ -90,13 +90,15 @@ function M.add_repositories(recipe, given, site, reporting)
       recipe.repos, reporting.branches = recipe.repos or {}, reporting.branches or {}
       recipe.repos[name] = { url = url, ref = hash ~= "" and hash or branch ~= "" and branch or nil }
       reporting.branches[name] = branch ~= "" and branch or nil
-      add_step(recipe, { "sh", "-c", LINK, "link", ("{{repos.%s}}"):format(name), fs.join(site, name) })
+      for _, link in ipairs { name, ".checkouts/" .. name } do -- the first may be taken by an old clone
+        add_step(recipe, { "sh", "-c", LINK, "link", ("{{repos.%s}}"):format(name), fs.join(site, link) })
+      end
     end
   end
   for i, item in ipairs(options.names(given.python_path or "")) do
     local name, rest = item:match("^([^/]*)(.*)$")
     path[i] = (recipe.repos or {})[name] and ("{{repos.%s}}%s"):format(name, rest) or fs.join(site, item)
-    reporting.path[i] = fs.join(site, item)
+    reporting.path[i] = fs.join(site, ((recipe.repos or {})[name] and ".checkouts/" or "") .. item)
   end
   return path
 end

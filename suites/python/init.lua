@@ -3,7 +3,7 @@ local fs = require "tare.fs"
 local json = require "tare.json"
 local options = require "tare.options"
 
-local M = { options = { class = "string", interpreter = "string", path = "string|table", arguments = "table" } }
+local M = { options = { class = "string", interpreter = "string", path = "string|table", arguments = "string|table" } }
 
 ---@param with table<string, any>
 ---@param ctx tare.SuiteContext
@@ -22,7 +22,8 @@ function M.expand(with, ctx, more)
   ---@param ... string
   ---@return string[]
   local function command(...) return table.move({ ... }, 1, select("#", ...), #words + 1, { table.unpack(words) }) end
-  local methods, arguments = json.object(), json.encode(json.object(with.arguments))
+  local methods, arguments =
+    json.object(), type(with.arguments) == "string" and with.arguments or json.encode(json.object(with.arguments))
   for _, name in ipairs(ctx:discover_json(command())) do
     methods[name] = { run = command("--method", name, "--arguments", arguments, "--context", "{{tare.context}}") }
   end

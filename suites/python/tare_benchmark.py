@@ -191,6 +191,8 @@ def _is_success(ending: SystemExit) -> bool:
 class Observer:
     """What a suite may put around a method. Its script has a subclass of the same name."""
 
+    allows_exit = True
+
     def __init__(self, options: Mapping[str, Any], output_dir: str) -> None:
         self.options, self.output_dir = options, output_dir
 
@@ -202,7 +204,7 @@ class Observer:
         pass
 
     def end(self, reports: Sequence[Report]) -> None:
-        pass
+        """The method's own report comes first."""
 
 
 def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[str, Any], observer: Observer) -> None:
@@ -228,6 +230,8 @@ def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[
         except SystemExit as ending:  # a method may wrap a program's main function
             if not _is_success(ending):
                 raise
+            if not observer.allows_exit:
+                raise RuntimeError("the method called sys.exit") from ending
             returned = None
         seconds = time.perf_counter() - start
         if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
@@ -237,7 +241,7 @@ def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[
             teardown()
         finally:
             _send_reports(method, prefix)
-            observer.end(_reports)
+            observer.end(sorted(_reports, key=lambda report: (report.get("name") or method) != method))
     _send({"name": "method_time", "value": seconds, "unit": "s", "better": "lower"})
 
 

@@ -23,6 +23,8 @@ t.test("cards are chosen by index, name and memory, and each trial sees only its
   t.same({ facts.model, facts.driver, facts.max_clock, facts.max_memory_clock }, { "Big", "999.1", 900, 1800 })
   t.same({ run(box, "{count: 2, name: ^B}", methods).cases[1].device, box:read "a" }, { "gpu1+2", "GPU-1,GPU-2\n" })
   t.same(run(box, "{devices: [0, 2]}"):all "device", { "gpu0", "gpu2" })
+  box:write("tare.yaml", "hardware: {gpu: {count: 2}, a: {kind: gpu, devices: 1}}\nbenchmarks: {A: {methods: {m: x}}}")
+  t.holds(box:tare({ code = 3, "run", "--hardware", "gpu", "--hardware", "a" }).stderr, "would both use GPU-1")
   box.env.CUDA_VISIBLE_DEVICES = "0,GPU-2"
   t.holds(run(box, "{count: 2, min_memory: 9GiB}", nil, 3), "GPU 0 (Small) has only 8.000 GiB", "GPU 1 (Big) is hidden")
   t.holds(box:tare({ "devices" }).stdout, "gpu")

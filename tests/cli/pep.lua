@@ -25,14 +25,17 @@ end
 local function data(box) return assert(json.decode(box:read "out/id-0/data.txt")) end
 
 t.test("placeholders, flags and the environment reach the command, which no shell sees", function(box)
-  local test =
-    { commands = { "{program} {size} '{WORD} {unknown}' {INDEX} $HOME" }, size = "{half}*2", env = { VALUES = "1 2" } }
+  local test = {
+    commands = { "{program} {size} '{WORD} {{unknown}}' {INDEX} $HOME" },
+    size = "{half}*2",
+    env = { VALUES = "1 2" },
+  }
   test.statistics = { "p99.5", "stdev" }
   box:sh(
     words(box, "generic", test, { half = 4, ["repeat"] = 2 })
       .. [[--string_map '{"WORD": "w"}' --backend b --env VALUES=9 X=1 --odd flag]]
   )
-  t.same(box:read "calls", "4*2 w {unknown} 0 $HOME --backend b\n4*2 w {unknown} 1 $HOME --backend b\n")
+  t.same(box:read "calls", "4*2 w {{unknown}} 0 $HOME --backend b\n4*2 w {{unknown}} 1 $HOME --backend b\n")
   t.same(data(box)["NET latency"].values, { 1, 2, 1, 2 })
   local summary = data(box)["NET latency"].summary
   t.same({ summary.p50, summary["p99.5"], summary.mean }, { 1.5, 2 })
@@ -146,6 +149,7 @@ t.test("every way of failing has its status, and a bad spec is told by its file 
   )
   for message, test in pairs {
     ["spec.json: tests[0].commands must be"] = { commands = "x" },
+    ["tests[0].preprocess.commands must be"] = { commands = { "a" }, preprocess = { commands = "x" } },
     ["holds itself"] = { commands = { "{a}" }, a = "{a}" },
     ["open quote"] = { commands = { "a '" } },
     ["statistics has the unknown"] = { commands = { "a" }, statistics = { "mode" } },

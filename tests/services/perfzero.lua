@@ -22,7 +22,9 @@ local CLASSES = [[
       def slow(self): time.sleep(0.3)
   class Bare(Benchmark):
       def __init__(self, **given): assert given == {}
-      def m(self): self.report_benchmark(name="other", wall_time=3)
+      def m(self):
+          self.report_benchmark(name="other", wall_time=1)
+          self.report_benchmark(wall_time=3)
   def upload(summary): print(summary["execution_id"], file=open("uploaded", "a"))
 ]]
 local TENSORFLOW = [[

@@ -21,7 +21,7 @@ t.test("files and data go there once, outputs come back, and nothing of the run 
 trials: 2
 data: {set: set}
 benchmarks: {A: {files: [tools/it's], methods: {m: {run: ["tools/it's", "{{data.set}}"], metrics: {v: {match: 'v=(\d+) 127'}}}}}}]]
-  local script = [[chmod +x tools/*; touch set/old; tare run; stat -c %i far/tools/* far/.probe* > before
+  local script = [[tare run || chmod +x tools/*; touch set/old; tare run; stat -c %i far/tools/* far/.probe* > before
     rm set/old; tare run -r json=r.json; stat -c %i far/tools/* far/.probe* | cmp - before; ls -A far]]
   t.lacks(serve(box, "hosts: one, dir: " .. json.encode(box:path "far"), recipe, script), ".tare-")
   local case = cases(box)[1]

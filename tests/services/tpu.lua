@@ -48,6 +48,12 @@ t.test("after kill -9, or a refused deletion, gc deletes it, unless the name is 
   t.same({ box:has "node", box:tare({ "runs" }).stderr }, { true, "" })
 end)
 
+t.test("a request that has not shown yet is not forgotten", function(box)
+  prepare(box, "'true'")
+  box:sh("touch slow; " .. WAIT:format("node", "KILL"), 137)
+  box:sh "mv node late; tare gc; test $? = 3 && mv late node && tare gc && test ! -e node"
+end)
+
 t.test("one that tare did not create is never deleted", function(box)
   prepare(box, "'true'")
   box:write("node", '{"state": "READY"}')

@@ -9,6 +9,7 @@ local power = require "tare.phone.power"
 local process = require "tare.process"
 local remotes = require "tare.remote"
 
+local MONSOON = { voltage = "number", usb = "boolean", serials = "table" }
 local POWER = { meter = "table", monsoon = "table", window = "number", disable_usb = "string" }
 
 ---@type tare.HardwareKind
@@ -49,6 +50,7 @@ function M.check(given)
     options.refuse("`app` needs `package` and `activity`", nil, "app")
   end
   options.check(type(given.power) == "table" and given.power or {}, POWER, "`power`")
+  options.check(type(given.power) == "table" and given.power.monsoon or {}, MONSOON, "`monsoon`")
   if
     given.power
     and given.power ~= "battery"
@@ -73,7 +75,7 @@ function M.prepare(device, ctx)
     phone:adb(action)
   end
   local facts, folder = phone:facts(given.models), fs.join(given.dir or "/data/local/tmp", "tare")
-  local machine = given.app and phone.shell:enter(folder) or phone.shell:prepare(folder, ctx)
+  local machine = given.app and phone.shell:enter(folder, true) or phone.shell:prepare(folder, true, ctx)
   facts.serial, facts.architecture, facts.kernel, facts.cpus =
     device.serial, machine.architecture, machine.kernel, machine.cpus
   device.facts, device.directory, device.has_no_probe = facts, phone.shell.directory, given.app and true
@@ -121,7 +123,8 @@ local function begin_battery()
       { name = "battery_used", value = used, unit = "mAh", better = "lower" },
       volts > 0 and { name = "battery_energy", value = used * 3.6 * volts, unit = "J", better = "lower" } or nil,
     },
-      (before.is_powered or after.is_powered) and "the phone was plugged in, so its battery shows less than it used"
+      (before.is_powered or after.is_powered or used < 0)
+          and "the phone was plugged in, so its battery shows less than it used"
         or nil
   end
 end
@@ -156,10 +159,10 @@ function M.before_trial(device, trial, ctx)
   return { warnings = warnings }
 end
 
-function M.after_trial(device, trial, ctx)
+function M.after_trial(device, trial)
   local finish, notes = finish_power, {}
   finish_power = nil
-  local ok, log = pcall(phone.shell.run, phone.shell, ctx.options.app and "true" or "logcat -d", { timeout = 30 })
+  local ok, log = pcall(phone.shell.run, phone.shell, "logcat -d", { timeout = 30 })
   if ok and log:find("%S") and trial.number > 0 then assert(fs.write(trial.output_dir .. "/logcat.txt", log)) end
   notes.warnings = { not ok and "logcat could not be read" or nil }
   if finish then

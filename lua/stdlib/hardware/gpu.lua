@@ -113,6 +113,7 @@ function M.find(given)
       name = "gpu" .. table.concat(indexes, "+"),
       identity = "gpu " .. list,
       facts = facts,
+      parts = ids,
       indexes = is_nvidia and indexes or nil,
       env = { [is_nvidia and "CUDA_VISIBLE_DEVICES" or "ROCR_VISIBLE_DEVICES"] = list }, -- CUDA's own order may differ
     }

@@ -99,7 +99,7 @@ function M.find(given) return phones.choose(detect(ssh.connect(given.via, given.
 function M.prepare(device, ctx)
   local given = ctx.options
   mac = ssh.connect(given.via, given.options)
-  mac:enter(".cache/tare/ios/" .. device.serial)
+  mac:enter(".cache/tare/ios/" .. device.serial, true)
   mac:push(fs.join(ctx.directory, given.app), mac.directory .. "/app.ipa")
   local app, bundle = mac:run(UNPACK, { values = { mac.directory } }):match("([^\n]*)\n(%S+)")
   local version = tonumber((device.facts or {}).os:match("%d+")) or math.huge
@@ -147,6 +147,9 @@ end
 ---@param ctx tare.HardwareContext
 ---@return boolean is_done
 local function launch(device, command, ctx)
+  if in_container("info", "files"):find("BENCH_DONE") then
+    options.refuse "an old BENCH_DONE has outlasted the app's install"
+  end
   local words = tool("process", "launch", "--no-activate", "--terminate-existing", "--user", "mobile")
   words[#words + 1] = phone.bundle
   on_mac(table.move(command.arguments, 2, #command.arguments, #words + 1, words))
@@ -156,7 +159,10 @@ local function launch(device, command, ctx)
     command.timeout or 86400
   )
   M.pull(device, "/tmp/BENCH_LOG", command.log .. ".part", ctx)
-  assert(fs.append(command.log, fs.read(command.log .. ".part") or ""))
+  local log = fs.read(command.log .. ".part")
+    or is_late and ""
+    or options.refuse "the app is done, but has no BENCH_LOG"
+  assert(fs.append(command.log, log))
   os.remove(command.log .. ".part")
   return not is_late
 end

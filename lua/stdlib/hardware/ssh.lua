@@ -67,7 +67,11 @@ function M.survey(device, given) return M.connect(device.name, given.options):ru
 
 function M.prepare(device, ctx)
   remote = M.connect(device.name, ctx.options.options)
-  device.facts = remote:prepare(ctx.options.dir or (".cache/tare/hosts/" .. device.name:gsub("[^%w.-]", "_")), ctx)
+  device.facts = remote:prepare(
+    ctx.options.dir or (".cache/tare/hosts/" .. device.name:gsub("[^%w.-]", "_")),
+    not ctx.options.dir,
+    ctx
+  )
   device.directory = remote.directory
 end
 

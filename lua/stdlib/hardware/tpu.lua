@@ -20,6 +20,7 @@ local M = {
     version_id = "any",
     version_port = "integer",
     spot = "boolean",
+    labels = "table",
     existing = "boolean",
     run_on = "string",
     options = "table",
@@ -30,6 +31,7 @@ local M = {
 }
 
 local READY_SECONDS, CALL_SECONDS, DELETE_TRIES = 1200, 1800, 3
+local COMING_SECONDS = 600 -- how long a request whose gcloud was ended may take to show
 local LABEL = "tare-run"
 local ENDED =
   { PREEMPTED = "was pre-empted", TERMINATED = "was terminated", DELETING = "is being deleted", STOPPED = "is stopped" }
@@ -82,15 +84,19 @@ end
 ---@param ctx tare.HardwareContext
 local function create(device, ctx)
   local given, what = ctx.options, "the TPU " .. ctx.options.name
-  local words = gcloud(given, "create", "--version=" .. given.runtime, ("--labels=%s=%s"):format(LABEL, ctx.run_id))
+  local labels = ("--labels=%s=%s"):format(LABEL, ctx.run_id)
+  for key, value in pairs(given.labels or {}) do
+    labels = ("%s,%s=%s"):format(labels, key, value)
+  end
+  local words = gcloud(given, "create", "--version=" .. given.runtime, labels)
   words[#words + 1] = given.accelerator and "--accelerator-type=" .. given.accelerator
   words[#words + 1] = given.spot and "--spot" or nil
   table.move(given.options or {}, 1, #(given.options or {}), #words + 1, words)
-  device.is_asked_for = true
+  device.is_asked_for, device.may_come_until = true, os.time() + COMING_SECONDS
   ctx:remember(what)
   system.message("tare: creating " .. what)
   local done = process.run(words, { timeout = CALL_SECONDS })
-  device.is_created, device.may_be_coming = done.ok, not done.exit_code
+  device.is_created, device.may_come_until = done.ok, not done.exit_code and device.may_come_until or nil
   if done.ok then
     ctx:remember(what)
     return
@@ -130,6 +136,9 @@ function M.check(given)
   for _, key in ipairs { "name", "zone", not given.existing and "runtime" or nil } do
     if not given[key] then options.refuse(("a TPU needs `%s`"):format(key), nil, key) end
   end
+  if table.concat(given.options or {}, " "):find("%-%-labels") then
+    options.refuse("give labels as the option `labels`, since tare adds one of its own", nil, "options")
+  end
   if not given.name:find("^%w[%w_.-]*$") then options.refuse("`name` must be a TPU's name", nil, "name") end
   if (given.run_on or "vm") ~= "vm" and given.run_on ~= "host" then
     options.refuse("`run_on` must be vm or host", nil, "run_on")
@@ -140,6 +149,7 @@ function M.find(given) return { { name = given.name, identity = ("tpu %s/%s"):fo
 
 function M.survey(_, given)
   local node = describe(given)
+  if given.existing then expect_alive(node, given.name) end
   return node and ("%s, %s"):format(node.acceleratorType or "TPU", node.state) or "not created yet"
 end
 
@@ -163,7 +173,8 @@ function M.prepare(device, ctx)
   device.env, device.facts = { TPU_NAME = given.name, TPU_ZONE = given.zone, TPU_PROJECT = given.project }, {}
   if given.run_on ~= "host" then
     remote = remotes.new(given.name, function(line) return gcloud(given, "ssh", "--command=" .. line, "--", "-T") end)
-    device.facts, device.directory = remote:prepare(given.dir or ".cache/tare/tpu", ctx), remote.directory
+    device.facts, device.directory =
+      remote:prepare(given.dir or ".cache/tare/tpu", not given.dir, ctx), remote.directory
   end
   local facts = device.facts --[[@as table]]
   facts.accelerator, facts.runtime = node.acceleratorType or given.accelerator, node.runtimeVersion or given.runtime
@@ -189,7 +200,8 @@ function M.restore(device, ctx)
   for try = 1, DELETE_TRIES do
     local ok, node = pcall(describe, given)
     local label = ok and node and (node.labels or {})[LABEL]
-    if ok and not node and not (device.may_be_coming and try == 1) then return end
+    if ok and not node and os.time() >= (device.may_come_until or 0) then return end
+    problem = ok and not node and "it is not there yet, but was asked for less than ten minutes ago" or problem
     if ok and node and label ~= ctx.run_id and not (device.is_created and not label) then return end
     if ok and node then
       system.message("tare: deleting the TPU " .. given.name)

@@ -12,6 +12,7 @@ local OPTIONAL = { "probe", "run", "before_trial", "after_trial" }
 local kind ---@type tare.HardwareKind
 local device ---@type tare.Device
 local context ---@type tare.HardwareContext
+local owners = {} ---@type table<any, string> of the parts of the devices found so far
 local list ---@type tare.Pending?
 local reminder ---@type integer? its row
 
@@ -24,7 +25,7 @@ local function find_kind(name) return (modules.find("hardware", name, "kind of h
 ---@param given table<string, any>
 function M.check(entry, name, given)
   local checked = find_kind(name)
-  if not checked.find or not (checked.probe or checked.run) then
+  if not checked.find or not (checked.probe or checked.run or checked.submit) then
     options.refuse(('the kind of hardware "%s" needs the functions `find`, and `probe` or `run`'):format(name))
   end
   options.check(given, checked.options, ('the hardware "%s"'):format(entry))
@@ -40,6 +41,10 @@ function M.find(entry, name, given)
   for _, found in ipairs(find_kind(name).find(given)) do
     found.name = tostring(found.name or entry)
     found.identity = tostring(found.identity or name .. " " .. found.name)
+    for _, part in ipairs(found.parts or {}) do
+      if owners[part] then options.refuse(("%s and %s would both use %s"):format(owners[part], found.name, part)) end
+      owners[part] = found.name
+    end
     table.insert(found.problem and problems or devices, found.problem and found.name .. ": " .. found.problem or found)
   end
   if #devices == 0 then options.refuse(table.concat({ "no device was found", table.unpack(problems) }, "; ")) end
@@ -64,7 +69,10 @@ end
 --- A restoration that raises stays on the list.
 local function restore()
   if kind and kind.restore then kind.restore(device, context) end
-  if list and reminder then assert(list:remove(reminder)) end
+  for _, entry in ipairs(list and assert(list:list()) or {}) do -- a resumed run has also seen to what it left before
+    local is_own = entry.kind == "cleanup" and entry.run == context.run_id and entry.about.device.name == device.name
+    if list and is_own then assert(list:remove(entry.row)) end
+  end
 end
 
 --- Restores the devices that killed runs have left.

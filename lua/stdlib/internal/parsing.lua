@@ -16,7 +16,7 @@ local HEAD_BYTES = 64 * 1024
 ---@field is_partial? boolean the program that wrote it did not end well
 ---@field is_import? boolean and not the output of a trial
 ---@field with table<string, any> the options for the format
----@field package is_optional? boolean
+---@field is_optional? boolean it may hold no result
 ---@field package format? string
 ---@field package sequel? string
 ---@field package warnings string[]

@@ -8,6 +8,7 @@ local system = require "tare.system"
 
 local M = {}
 
+local CLEAR_OF_NOISE = 6 -- standard errors, since the stretch was picked for standing out
 local WINDOW_SECONDS, METER_START_SECONDS = 10, 60
 
 --- A window slides over the trace. The work starts where its later half most exceeds its earlier half, and ends where
@@ -18,7 +19,7 @@ local WINDOW_SECONDS, METER_START_SECONDS = 10, 60
 ---@return { power: number, baseline: number, seconds: number }
 function M.analyse(times, powers, window)
   local count, sums = #powers, { [0] = 0 }
-  local half = count > 1 and math.floor(window / 2 * (count - 1) / (times[count] - times[1]) + 0.5) or 0
+  local half = count > 1 and math.ceil(window / 2 * (count - 1) / (times[count] - times[1])) or 0
   if not (half >= 1 and count > 2 * half) then options.refuse "the meter's trace is shorter than its window" end
   for i = 1, count do
     sums[i] = sums[i - 1] + powers[i]
@@ -26,7 +27,6 @@ function M.analyse(times, powers, window)
   local first, last, rise, fall = 0, 0, 0.0, 0.0
   for centre = half, count - half do
     local score = sums[centre + half] - 2 * sums[centre] + sums[centre - half]
-    -- Work that is shorter than half the window scores the same over a stretch, whose inner end is its edge.
     if score >= rise then
       first, rise = centre, score
     end
@@ -34,13 +34,14 @@ function M.analyse(times, powers, window)
       last, fall = centre, score
     end
   end
-  if last <= first or rise <= 0 then options.refuse "the meter's trace shows no rise that is followed by a fall" end
-  local baseline = (sums[count] - sums[last]) / (count - last)
-  return {
-    power = (sums[last] - sums[first]) / (last - first) - baseline,
-    baseline = baseline,
-    seconds = times[last] - times[first],
-  }
+  local baseline, squares = (sums[count] - sums[last]) / (count - last), 0
+  for i = last + 1, count do
+    squares = squares + (powers[i] - baseline) ^ 2
+  end
+  local above = last > first and (sums[last] - sums[first]) / (last - first) - baseline or 0
+  local noise = math.sqrt(squares / (count - last) * (1 / (count - last) + 1 / math.max(last - first, 1)))
+  if above <= CLEAR_OF_NOISE * noise then options.refuse "the meter's trace shows no clear rise and fall" end
+  return { power = above, baseline = baseline, seconds = times[last] - times[first] }
 end
 
 --- Starts the meter, and lets it see the phone at rest. The function that it gives ends the measurement.
@@ -66,14 +67,17 @@ function M.begin(given, device, trial, ctx)
   )
   if not fs.kind(path) then options.refuse("the meter did not start: " .. devices.complaint(meter:stop())) end
   process.sleep(window * 0.7)
+  local start = system.clock()
   return function()
+    local busy_seconds = system.clock() - start -- a window that is wider than the work cannot find its edges
     local has_died = meter:has_ended(window * 0.7)
     local done = meter:stop()
     if has_died and not done.ok then options.refuse("the meter failed: " .. devices.complaint(done)) end
     local rows =
       { [[^\s*(?<time>[\d.eE+-]+)\s*,(?:.*,)?\s*(?<power>[\d.eE+-]+)\s*$]], columns = { time = "", power = "" } }
     scan.lines(path, { rows })
-    local found, iterations = M.analyse(rows.time, rows.power, window), tonumber((trial.vars or {}).iterations)
+    local found, iterations =
+      M.analyse(rows.time, rows.power, math.min(window, busy_seconds)), tonumber((trial.vars or {}).iterations)
     return {
       { name = "power", value = found.power, unit = "mW", better = "lower" },
       { name = "baseline_power", value = found.baseline, unit = "mW" },

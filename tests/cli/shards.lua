@@ -1,0 +1,56 @@
+--- --shard, and the import that joins the pieces.
+local t = require "sandbox"
+
+local RECIPE = [[
+  trials: 14
+  variants: {old: {vars: {more: 0}}, new: {vars: {more: 1}}}
+  compare: {fail_on: worse}
+  benchmarks:
+    A:
+      matrix: {n: [0, 1, 2]}
+      methods: {m: {run: 'echo $((100 + {{trial}} + {{more}} * {{n}} * (9 + {{trial}})))', metrics: {v: {match: '(.+)', better: lower}}}}
+]]
+
+local function verdicts(result)
+  table.sort(result.comparisons, function(a, b) return a.case < b.case end)
+  return result.comparisons
+end
+
+t.test("shards add up to the plan, whatever its size", function(box)
+  math.randomseed(11)
+  for _ = 1, 8 do
+    local size, count = math.random(9), math.random(6)
+    box:write(
+      "tare.yaml",
+      ("benchmarks: {A: {matrix: {n: [%s]}, methods: {a: x, b: x}}}"):format(
+        ("123456789"):sub(1, size):gsub(".", "%0,")
+      )
+    )
+    t.same(
+      box:sh(("for i in $(seq %d); do tare list --shard $i/%d; done | sort"):format(count, count)),
+      box:sh "tare list | sort"
+    )
+  end
+  for _, bad in ipairs { "0/2", "3/2", "1", "1/2x" } do
+    box:tare { code = 2, "list", "--shard", bad }
+  end
+end)
+
+t.test(
+  "the pieces give the verdicts and the exit code of a whole run, and a missing or doubled one is named",
+  function(box)
+    local whole = box:run(RECIPE, { code = 4 })
+    box:sh "for i in 1 2 3 4; do tare run --shard $i/4 -r json=$i.json; done; cp 2.json again.json"
+    local joined = box:result { code = 4, "import", "4.json", "3.json", "1.json", "2.json" }
+    t.same({ verdicts(joined), joined.run.environment.shard }, { verdicts(whole) })
+    t.holds(box:result({ code = 1, "import", "1.json", "4.json" }).run.warnings, "missing shard(s): 2/4 3/4")
+    t.holds(
+      box:tare({ code = 1, "import", "1.json", "2.json", "again.json", "3.json", "4.json" }).stderr,
+      "shard 2 is given twice"
+    )
+    box:sh "tare run --where n=0 --shard 1/4 -r json=other.json"
+    t.holds(box:tare({ code = 1, "import", "2.json", "other.json" }).stderr, "another plan")
+  end
+)
+
+t.finish()

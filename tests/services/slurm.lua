@@ -1,0 +1,116 @@
+--- A real Slurm with two nodes.
+local json = require "tare.json"
+local t = require "sandbox"
+
+-- Each trial notes its start, and trial 2 of the case `hang` waits while the file `hold` is there.
+local RECIPE = [[
+  trials: 3
+  hardware: {slurm: {jobs: 2}}
+  benchmarks:
+    A:
+      matrix: {name: [hang, other]}
+      methods: {m: {run: 'sh work {{name}}', metrics: {v: {match: 'v=(\d)', unit: ms}}}}
+]]
+local WORK = [[
+  echo "$1 $TARE_TRIAL" >> started; echo v=$TARE_TRIAL v; echo v=$TARE_TRIAL
+  echo '{"case": "child", "name": "w", "value": 1}' >> "$TARE_METRICS"
+  [ "$1 $TARE_TRIAL" != "hang 2" ] || { echo ${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID $SLURMD_NODENAME > part; mv part job; while [ -e hold ]; do sleep 0.05; done; }
+]]
+local HELD =
+  "touch hold; tare run -r json=first.json & tare=$!; until [ -e job ]; do sleep 0.05; done; read -r job node < job; "
+
+local function serve(box, script, recipe)
+  t.needs("Slurm and munge", "PATH=$PATH:/usr/sbin command -v slurmctld slurmd munged sbatch")
+  box:write("tare.yaml", recipe or RECIPE)
+  box:write("work", WORK)
+  return box:with_server(t.server "slurm", "export SLURM_CONF=$(cat slurm-conf); " .. script)
+end
+
+--- Every trial is there once, and only the one that was in flight has begun twice.
+local function expect_whole(box, starts)
+  local cases = json.decode(box:read "r.json").cases
+  t.same(t.pluck(cases, "status"), { "ok", "ok", "ok", "ok" })
+  t.same(
+    { cases[1].metrics.v.values, cases[1].metrics.v.unit, cases[1].trials[3].samples.v.series },
+    { { 1, 2, 3 }, "ms", { 3, 3 } }
+  )
+  t.same({ #cases[1].trials, #cases[2].trials, #cases[3].trials }, { 3, 3, 3 })
+  t.holds(box:read(cases[1].trials[1].log), "v=1")
+  t.same(box:sh "grep -vc 'hang 3' started", starts - 1 .. "\n") -- a job on a node that is down may still go on
+end
+
+t.test("a cancelled job costs only its trial in flight, and --resume submits only that case", function(box)
+  serve(
+    box,
+    HELD
+      .. "scancel $job; wait $tare || echo $? > code; rm hold; tare run --resume -r json=r.json; ls ws/runs/*/batch-0-2 > jobs"
+  )
+  t.same({ box:read "code", json.decode(box:read "first.json").cases[1].status }, { "3\n", "error" })
+  t.holds(box.last.stderr, "ended as CANCELLED")
+  t.lacks(box:read "jobs", "1")
+  expect_whole(box, 7)
+end)
+
+t.test("a job that is requeued, or loses its node, goes on from its journal", function(box)
+  local again = 'until [ "$(squeue -h -j $job -o %T | head -n 1)" = PENDING ]; do sleep 0.1; done; rm job; '
+    .. "scontrol update jobid=$job starttime=now; until [ -e job ]; do sleep 0.05; done; read -r job node < job; "
+  local script = HELD
+    .. "scontrol requeue $job; "
+    .. again
+    .. "scontrol update nodename=$node state=down reason=test; "
+    .. again
+  serve(box, script .. "rm hold; wait $tare; mv first.json r.json")
+  t.holds(box.last.stderr, "queued (")
+  expect_whole(box, 8)
+end)
+
+t.test("jobs outlive a submitter that is killed, hung up on or detached, and --resume attaches to them", function(box)
+  local script = "kill -9 $tare; wait $tare || true; tare run --resume --detach; tare run --resume 2> second & tare=$!; "
+    .. "until grep -q running second; do sleep 0.05; done; kill -HUP $tare; wait $tare || true; rm hold; tare run --resume -r json=r.json"
+  serve(box, HELD .. script)
+  expect_whole(box, 6)
+end)
+
+t.test("an interrupt cancels the jobs and keeps their trials", function(box)
+  serve(box, HELD .. "kill $tare; wait $tare || echo $? > code; squeue -h -t pending,running > left")
+  t.same(
+    { box:read "code", box:read "left", json.decode(box:read "first.json").cases[1].metrics.v.values },
+    { "143\n", "", { 1 } }
+  )
+end)
+
+t.test(
+  "a squeue that fails or says nothing is not taken at its word, and arrays keep to the cluster's size",
+  function(box)
+    box:write(
+      "bin/squeue",
+      '#!/bin/sh\necho >> polls; case $(wc -l < polls) in 1) exit 1;; 2|3) exit 0;; esac; exec /usr/bin/squeue "$@"'
+    )
+    local recipe = "trials: 1\nhardware: {slurm: {jobs: 3, nodes: 2, gpus: 1, time: 10min}}\nbenchmarks: {A: {matrix: {n: [1, 2, 3]}, "
+      .. "methods: {m: \"srun sh -c 'echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES' > {{n}}\"}}}"
+    serve(
+      box,
+      "chmod +x bin/*; PATH=$PWD/bin:$PATH tare run; tare devices; sed -i 's/gpus: 1/partition: absent/' tare.yaml; ! tare run",
+      recipe
+    )
+    t.holds(box:read "3", "n1 ", "n2 ")
+    t.same(select(2, box.last.stderr:gsub("submitted job", "")), 2)
+    t.holds(box.last.stderr, "asking again", "invalid partition")
+  end
+)
+
+t.test("cases are shared out by how long they last took, and variants stay together", function(box)
+  local recipe = "trials: 1\nhardware: {slurm: {jobs: 2}, local: {}}\nvariants: {a: {}, b: {}}\n"
+    .. "benchmarks: {A: {matrix: {s: [0.01, 0.02, 0.4]}, methods: {m: 'sleep {{s}}'}}}"
+  local shares = serve(
+    box,
+    "tare run --hardware local > /dev/null; tare run -r json=r.json; cat ws/runs/*/batch*/0/cases.json",
+    recipe
+  )
+  t.same(
+    { json.decode(shares), #json.decode(box:read "r.json").comparisons },
+    { { "A.m[s=0.4] (a)", "A.m[s=0.4] (b)" }, 3 }
+  )
+end)
+
+t.finish()
