@@ -26,7 +26,7 @@ typedef struct {
 /* Gathers the last attempt of each `ok` trial. A unit that cannot be converted is left out, with a warning. */
 Columns columns_gather(Arena *arena, Case *subject);
 const Column *columns_find(const Columns *columns, const char *name);
-Value *summary_to_value(Arena *arena, const Summary *summary);
+Value *summary_add_to(Value *map, const Summary *summary); /* gives the map, which had none of its fields */
 
 /* Fills in the metrics, status, message and warnings of each case. */
 void family_analyse(const Run *run, Family *family);
@@ -39,5 +39,6 @@ typedef struct {
 
 void tally_add(Tally *tally, const Family *analysed);
 Status tally_status(const Tally *tally);
-bool run_tally(Store *store, const Run *run, Tally *tally, Error *error); /* over all its cases */
+/* Over all its cases. `also` gets each family once it is analysed, so that they need not be read twice. */
+bool run_tally(Store *store, const Run *run, Tally *tally, FamilyVisitor *also, void *context, Error *error);
 int status_exit_code(Status status);

@@ -71,7 +71,7 @@ Columns columns_gather(Arena *arena, Case *subject) {
     return columns;
 }
 
-Value *summary_to_value(Arena *arena, const Summary *summary) {
+Value *summary_add_to(Value *map, const Summary *summary) {
     const struct {
         const char *name;
         double figure;
@@ -92,7 +92,9 @@ Value *summary_to_value(Arena *arena, const Summary *summary) {
         {"median_low", summary->median_low},
         {"median_high", summary->median_high},
     };
-    Value *map = value_map(arena);
-    for (size_t i = 0; i < COUNT_OF(figures); i++) value_put_number(map, figures[i].name, figures[i].figure);
+    static const Value null = {.kind = VALUE_NULL};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        value_add_field(map, figures[i].name,
+                        isnan(figures[i].figure) ? &null : value_number(map->arena, figures[i].figure));
     return map;
 }

@@ -9,7 +9,7 @@ static const Value *column_to_value(Arena *arena, const Column *column) {
     value_put_text(head, "unit", column->unit);
     value_put_text(head, "better", column->better);
     value_put(head, "values", value_series(arena, column->values, column->count));
-    Value *metric = value_overlay(arena, head, summary_to_value(arena, &column->summary));
+    Value *metric = summary_add_to(head, &column->summary);
     if (!column->count && column->given_summary) metric = value_overlay(arena, metric, column->given_summary);
     if (column->texts->length) value_put(metric, "texts", column->texts);
     if (column->texts->length && !column->count) value_put_number(metric, "n", (double)column->texts->length);
@@ -150,12 +150,14 @@ typedef struct {
     const Run *run;
     Tally *tally;
     Comparer comparer;
+    FamilyVisitor *also;
+    void *context;
 } Counting;
 
 static bool count_family(void *context, Family *family, Error *error) {
-    (void)error;
     Counting *counting = context;
     family_analyse(counting->run, family);
+    if (!counting->also(counting->context, family, error)) return false;
     tally_add(counting->tally, family);
     const Value *rules = family->cases->rules;
     Value *comparisons = value_list(family->arena);
@@ -171,8 +173,8 @@ static bool count_family(void *context, Family *family, Error *error) {
     return true;
 }
 
-bool run_tally(Store *store, const Run *run, Tally *tally, Error *error) {
-    Counting counting = {.run = run, .tally = tally};
+bool run_tally(Store *store, const Run *run, Tally *tally, FamilyVisitor *also, void *context, Error *error) {
+    Counting counting = {.run = run, .tally = tally, .also = also, .context = context};
     bool ok = store_each_family(store, run, 0, READ_TRIALS, count_family, &counting, error);
     comparer_free(&counting.comparer);
     return ok;

@@ -103,16 +103,12 @@ void value_push(Value *list, const Value *item) {
 
 void value_push_text(Value *list, const char *text) { value_push(list, value_text(list->arena, text)); }
 
-void value_set(Value *map, const Value *key, const Value *value) {
-    size_t position = value_find(map, key->text);
-    bool is_new = position == SIZE_MAX;
-    if (is_new) {
-        map->items = arena_grow(map->arena, map->items, map->length, 2 * sizeof(Value *));
-        position = map->length++;
-    }
+static void add_member(Value *map, const Value *key, const Value *value) {
+    map->items = arena_grow(map->arena, map->items, map->length, 2 * sizeof(Value *));
+    size_t position = map->length++;
     map->items[2 * position] = key;
     map->items[2 * position + 1] = value;
-    if (!is_new || map->length < INDEXED_FROM) return;
+    if (map->length < INDEXED_FROM) return;
     if (!(map->length & (map->length - 1))) {
         map->index = arena_allocate(map->arena, 4 * map->length * sizeof *map->index);
         position = 0;
@@ -121,8 +117,25 @@ void value_set(Value *map, const Value *key, const Value *value) {
         *find_slot(map, value_key_at(map, position)->text) = (uint32_t)position + 1;
 }
 
+void value_set(Value *map, const Value *key, const Value *value) {
+    size_t position = value_find(map, key->text);
+    if (position == SIZE_MAX) {
+        add_member(map, key, value);
+        return;
+    }
+    map->items[2 * position] = key;
+    map->items[2 * position + 1] = value;
+}
+
 void value_put(Value *map, const char *key, const Value *value) {
     value_set(map, value_text(map->arena, key), value ? value : value_new(map->arena, VALUE_NULL));
+}
+
+void value_add_field(Value *map, const char *literal, const Value *value) {
+    Value *key = value_new(map->arena, VALUE_TEXT);
+    key->text = literal;
+    key->length = strlen(literal);
+    add_member(map, key, value);
 }
 
 void value_put_text(Value *map, const char *key, const char *text) {

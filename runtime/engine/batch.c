@@ -59,7 +59,7 @@ static Load *weigh_groups(Worker *worker, const bool *is_missing, size_t *count,
     Load *loads = NULL;
     double known_sum = 0, known_count = 0;
     for (size_t i = 0; i < worker->task_count; i += worker->tasks[i].planned->side_count) {
-        if (!is_missing[i]) continue;
+        if (is_missing && !is_missing[i]) continue;
         const Settings *settings = &worker->tasks[i].planned->method->settings;
         double seconds = 0;
         for (size_t j = i; j < i + worker->tasks[i].planned->side_count; j++)
@@ -136,7 +136,8 @@ static const Value *describe_batch(const Worker *worker, size_t job_count, Arena
 
 size_t batch_write(Worker *worker, const char *directory, size_t most_jobs, Arena *arena) {
     size_t count = 0;
-    Load *loads = weigh_groups(worker, batch_find_missing(worker, arena), &count, arena);
+    const bool *is_missing = worker->shared->is_resumed ? batch_find_missing(worker, arena) : NULL;
+    Load *loads = weigh_groups(worker, is_missing, &count, arena);
     size_t job_count = count < most_jobs ? count : most_jobs;
     if (!job_count) return 0;
     share_out(loads, count, job_count, arena);

@@ -78,6 +78,7 @@ static bool look(Dispatcher *dispatcher) {
     if (!states && !interrupt_signal()) message("tare: warning: %s; asking again", error.message);
     size_t counts[3] = {0};
     const char *reason = NULL;
+    shared_begin_batch(dispatcher->shared);
     for (size_t job = 0; job < dispatcher->count; job++) {
         Share *share = &dispatcher->shares[job];
         const Value *state = value_at(states, job);
@@ -88,6 +89,7 @@ static bool look(Dispatcher *dispatcher) {
         if (!share->is_done && waiting && !reason) reason = waiting;
         counts[share->is_done || share->polls_over >= POLLS_TO_BE_SURE ? 2 : waiting ? 0 : 1]++;
     }
+    shared_end_batch(dispatcher->shared);
     show_jobs(dispatcher, counts, reason);
     return counts[2] == dispatcher->count;
 }

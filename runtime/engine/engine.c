@@ -215,7 +215,7 @@ static bool close_run(Engine *engine, Error *error) {
     const Job *job = engine->shared.job;
     Tally tally = {.has_error = engine->shared.has_failed || engine->shared.has_lost_device};
     if (engine->shared.has_failed) warnings_add(job->run->warnings, engine->shared.error.message);
-    bool ok = run_tally(job->store, job->run, &tally, error);
+    bool ok = points_tally_run(job->store, job->run, &tally, error);
     if (tally.needs_verdict && !tally.has_verdict && !engine->shared.is_detached) {
         tally.has_error = true;
         warnings_add(job->run->warnings, "`fail_on` asks for a verdict, but no metric could be compared");

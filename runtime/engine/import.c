@@ -232,7 +232,6 @@ static bool take_finding(void *context, const Value *finding, Error *error) {
         return true;
     }
     arena_reset(file->scratch);
-    file->import->has_gate |= value_get(value_get(finding, "compare"), "fail_on") != NULL;
     Case subject;
     double *known = file->has_begun || begin(file, error) ? find_case(file, finding, &subject, error) : NULL;
     bool is_a_trial = value_get(finding, "metrics") || value_get(finding, "status");
@@ -292,7 +291,9 @@ static void check_shards(Import *import) {
 bool import_finish(Import *import, Error *error) {
     Tally tally = {0};
     if (import->shards) check_shards(import);
-    if (import->has_gate && !run_tally(import->store, &import->run, &tally, error)) return false;
-    import->run.fails_on_verdict = tally.has_forbidden_verdict;
-    return points_close_import(import->store, &import->run, error) && store_is_present(import->store, error);
+    Run *run = &import->run;
+    if (!points_tally_run(import->store, run, &tally, error)) return false;
+    if (run->status != STATUS_INTERRUPTED || tally_status(&tally) != STATUS_OK) run->status = tally_status(&tally);
+    run->fails_on_verdict = tally.has_forbidden_verdict;
+    return points_close_run(import->store, run, error) && store_is_present(import->store, error);
 }

@@ -12,7 +12,6 @@ typedef struct {
     bool was_stored_before;
     size_t file_count;
     Value *shards; /* by number, where its files are the shards of one run */
-    bool has_gate; /* some case has `fail_on` */
     Value *cases;  /* by key: what is known of each stored case */
 } Import;
 

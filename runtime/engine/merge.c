@@ -49,7 +49,6 @@ bool merge_journal(const Merger *merger, const char *path, int64_t *offset) {
     char *line = NULL;
     size_t capacity = 0;
     bool is_done = false, is_placed = fseeko(file, *offset, SEEK_SET) == 0;
-    shared_begin_batch(merger->worker->shared);
     for (ssize_t length; is_placed && (length = getline(&line, &capacity, file)) > 0; arena_reset(arena)) {
         const Value *event = line[length - 1] == '\n' ? json_parse(arena, line, (size_t)length, &(Error){0}) : NULL;
         if (!event) break;
@@ -57,7 +56,6 @@ bool merge_journal(const Merger *merger, const char *path, int64_t *offset) {
         is_done |= value_get(event, "done") != NULL;
         *offset += length;
     }
-    shared_end_batch(merger->worker->shared);
     free(line);
     arena_free(arena);
     fclose(file);

@@ -34,7 +34,7 @@ static int summary(lua_State *L) {
     size_t count;
     const double *numbers = check_numbers(L, 1, arena, &count);
     Summary figures = stats_summary(numbers, count);
-    Value *map = summary_to_value(arena, &figures);
+    Value *map = summary_add_to(value_map(arena), &figures);
     value_put(map, "values", value_series(arena, numbers, count));
     push_value(L, map);
     return 1;
