@@ -50,7 +50,7 @@ end
 --- Whether the device has every file already. Its own digests say so, as a trial may have changed them.
 ---@param from string
 ---@param to string
----@param is_exact boolean a folder there must have no other files
+---@param is_exact? boolean a folder there must have no other files
 ---@return boolean
 function Remote:has(from, to, is_exact)
   local is_folder, digests = fs.kind(from) == "directory", {}

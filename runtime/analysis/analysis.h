@@ -38,6 +38,7 @@ typedef struct {
 } Tally;
 
 void tally_add(Tally *tally, const Family *analysed);
+void tally_demand_verdict(Tally *tally, Run *run); /* a gate that had nothing to judge is an error, not a pass */
 Status tally_status(const Tally *tally);
 /* Over all its cases. `also` gets each family once it is analysed, so that they need not be read twice. */
 bool run_tally(Store *store, const Run *run, Tally *tally, FamilyVisitor *also, void *context, Error *error);

@@ -142,6 +142,12 @@ void tally_add(Tally *tally, const Family *analysed) {
     }
 }
 
+void tally_demand_verdict(Tally *tally, Run *run) {
+    if (!tally->needs_verdict || tally->has_verdict) return;
+    tally->has_error = true;
+    warnings_add(run->warnings, "`fail_on` asks for a verdict, but no metric could be compared");
+}
+
 Status tally_status(const Tally *tally) {
     return tally->has_error ? STATUS_ERROR : tally->has_failure ? STATUS_FAILED : STATUS_OK;
 }

@@ -240,8 +240,7 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
         carry_files(&attempt, false);
     }
 
-    /* A scheduler that ends a job signals all its processes, so the command may die of it before tare hears of it. */
-    if (trial->status != STATUS_OK && station->shared->job->share && !interrupt_sleep(1)) {
+    if (trial->status != STATUS_OK && job_is_being_ended(station)) {
         trial->status = STATUS_INTERRUPTED;
         trial->message = "interrupted";
     }

@@ -130,6 +130,7 @@ static const Value *describe_batch(const Worker *worker, size_t job_count, Arena
     value_put_text(batch, "directory", job->plan->recipe.directory);
     value_put(batch, "resources", job->plan->resources);
     value_put(batch, "roots", roots);
+    value_put(batch, "fails_fast", value_flag(arena, job->fails_fast));
     value_put_text(batch, "plan", plan_freeze(arena, job->plan));
     return batch;
 }
@@ -186,6 +187,7 @@ bool batch_read(const Value *batch, const char *own, const PlanExtensions *lua, 
     job->run->id = value_get_text(batch, "id");
     job->run->seed = (uint32_t)value_get_number(batch, "seed", 0);
     job->run->started = (int64_t)value_get_number(batch, "started", 0);
+    job->fails_fast = value_get_flag(batch, "fails_fast", false);
     job->share = own;
     job->journal = arena_format(arena, "%s/journal-%lld", own, (long long)clock_now());
     return kept == value_count(cases) || fail_input(error, "the plan no longer gives all of this job's cases");

@@ -34,6 +34,7 @@ typedef struct {
     Share *shares;
     size_t count;
     const char *shown;
+    bool has_doubt; /* whether some job is over */
 } Dispatcher;
 
 static const Value *ask_kind(Dispatcher *dispatcher, const char *action, const Value *first, const Value *second,
@@ -78,6 +79,7 @@ static bool look(Dispatcher *dispatcher) {
     if (!states && !interrupt_signal()) message("tare: warning: %s; asking again", error.message);
     size_t counts[3] = {0};
     const char *reason = NULL;
+    dispatcher->has_doubt = false;
     shared_begin_batch(dispatcher->shared);
     for (size_t job = 0; job < dispatcher->count; job++) {
         Share *share = &dispatcher->shares[job];
@@ -86,6 +88,7 @@ static bool look(Dispatcher *dispatcher) {
         merge_share(dispatcher, job);
         if (state) share->polls_over = ending ? share->polls_over + 1 : 0;
         if (ending && share->polls_over == 1) share->ending = arena_text(dispatcher->arena, ending);
+        dispatcher->has_doubt |= ending && !share->is_done && share->polls_over < POLLS_TO_BE_SURE;
         if (!share->is_done && waiting && !reason) reason = waiting;
         counts[share->is_done || share->polls_over >= POLLS_TO_BE_SURE ? 2 : waiting ? 0 : 1]++;
     }
@@ -97,14 +100,18 @@ static bool look(Dispatcher *dispatcher) {
 static void fail_unfinished(Dispatcher *dispatcher, size_t job, const bool *is_missing) {
     const char *folder = folder_of(dispatcher, job), *ending = dispatcher->shares[job].ending;
     const char *log = arena_format(dispatcher->scratch, "%s.log", folder);
+    bool has_left_cases = false;
     const Value *cases = batch_read_json(folder, "cases.json", dispatcher->scratch, &(Error){0});
     for (size_t i = 0; i < value_count(cases); i++) {
         const Value *position = value_get(dispatcher->merger.positions, value_at(cases, i)->text);
-        if (position && is_missing[(size_t)position->number])
-            shared_set_status(dispatcher->shared, &dispatcher->worker->tasks[(size_t)position->number].subject,
-                              STATUS_ERROR, ending, file_size(log) > 0 ? log : NULL);
+        if (!position || !is_missing[(size_t)position->number]) continue;
+        has_left_cases = true;
+        shared_set_status(dispatcher->shared, &dispatcher->worker->tasks[(size_t)position->number].subject,
+                          STATUS_ERROR, ending, file_size(log) > 0 ? log : NULL);
     }
-    message("tare: error: %s; `tare run --resume` submits what it left", ending);
+    dispatcher->shared->has_lost_device = true;
+    if (has_left_cases) message("tare: error: %s; `tare run --resume` submits what it left", ending);
+    else shared_warn(dispatcher->shared, arena_format(dispatcher->scratch, "%s after its last trial", ending));
 }
 
 static void cancel(Dispatcher *dispatcher) {
@@ -120,13 +127,20 @@ static bool watch(Dispatcher *dispatcher, bool will_submit_again) {
     Shared *shared = dispatcher->shared;
     double start = clock_seconds();
     bool is_over;
-    while (!(is_over = look(dispatcher)) && !shared_should_stop(shared) && !shared->job->detaches)
+    while (!(is_over = look(dispatcher)) && !shared_should_stop(shared) &&
+           (!shared->job->detaches || dispatcher->has_doubt))
         interrupt_sleep(fmin(fmax((clock_seconds() - start) / 20, SHORTEST_PAUSE), LONGEST_PAUSE));
     shared_add_phase(shared, "trials", clock_seconds() - start);
     if (!is_over && shared_should_stop(shared) && interrupt_signal() != SIGHUP && !shared->has_failed)
         cancel(dispatcher);
     else if (!is_over) shared->is_detached = true;
     if (!is_over) return false;
+    /* Should the scheduler have been wrong about a job, it must not run on beside the one that replaces it. */
+    for (size_t job = 0; job < dispatcher->count; job++) {
+        if (dispatcher->shares[job].is_done) continue;
+        ask_kind(dispatcher, "cancel", dispatcher->batch, NULL, &(Error){0});
+        break;
+    }
     const bool *is_missing = NULL;
     for (size_t job = 0; !will_submit_again && job < dispatcher->count; job++) {
         if (dispatcher->shares[job].is_done) continue;

@@ -216,10 +216,7 @@ static bool close_run(Engine *engine, Error *error) {
     Tally tally = {.has_error = engine->shared.has_failed || engine->shared.has_lost_device};
     if (engine->shared.has_failed) warnings_add(job->run->warnings, engine->shared.error.message);
     bool ok = points_tally_run(job->store, job->run, &tally, error);
-    if (tally.needs_verdict && !tally.has_verdict && !engine->shared.is_detached) {
-        tally.has_error = true;
-        warnings_add(job->run->warnings, "`fail_on` asks for a verdict, but no metric could be compared");
-    }
+    if (!engine->shared.is_detached) tally_demand_verdict(&tally, job->run);
     job->run->is_detached = engine->shared.is_detached;
     job->run->status = interrupt_signal() || job->run->is_detached ? STATUS_INTERRUPTED
                        : ok                                        ? tally_status(&tally)

@@ -293,6 +293,7 @@ bool import_finish(Import *import, Error *error) {
     if (import->shards) check_shards(import);
     Run *run = &import->run;
     if (!points_tally_run(import->store, run, &tally, error)) return false;
+    if (run->status != STATUS_INTERRUPTED) tally_demand_verdict(&tally, run);
     if (run->status != STATUS_INTERRUPTED || tally_status(&tally) != STATUS_OK) run->status = tally_status(&tally);
     run->fails_on_verdict = tally.has_forbidden_verdict;
     return points_close_run(import->store, run, error) && store_is_present(import->store, error);

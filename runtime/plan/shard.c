@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "plan/internal.h"
 
@@ -12,10 +13,14 @@ bool plan_take_shard(Planner *planner) {
     long number = strtol(given, &rest, 10), count = *rest == '/' ? strtol(rest + 1, &rest, 10) : 0;
     if (*rest || number < 1 || number > count || count > PLAN_MAX_CASES)
         return fail_input(planner->error, "--shard must be such as 2/4, counted from 1, but is \"%s\"", given);
-    uint64_t hash = text_hash("", 0);
+    const char *vars = plan->vars ? json_text(planner->arena, plan->vars) : "";
+    uint64_t hash = text_hash(vars, strlen(vars));
     size_t kept = 0;
     for (const PlannedCase *planned = plan->cases; planned < plan->cases + plan->case_count; planned++) {
-        const char *label = variant_label(planner->arena, planned->id, planned->side);
+        const Trials *trials = &planned->method->settings.trials;
+        const char *label =
+            arena_format(planner->arena, "%s %d %d", variant_label(planner->arena, planned->id, planned->side),
+                         trials->least, trials->most);
         hash = text_hash_more(hash, label, strlen(label) + 1);
         if (planned->group % (size_t)count != (size_t)number - 1) continue;
         plan->cases[kept] = *planned;

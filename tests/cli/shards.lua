@@ -3,6 +3,7 @@ local t = require "sandbox"
 
 local RECIPE = [[
   trials: 14
+  vars: {k: 1}
   variants: {old: {vars: {more: 0}}, new: {vars: {more: 1}}}
   compare: {fail_on: worse}
   benchmarks:
@@ -48,9 +49,17 @@ t.test(
       box:tare({ code = 1, "import", "1.json", "2.json", "again.json", "3.json", "4.json" }).stderr,
       "shard 2 is given twice"
     )
-    box:sh "tare run --where n=0 --shard 1/4 -r json=other.json"
-    t.holds(box:tare({ code = 1, "import", "2.json", "other.json" }).stderr, "another plan")
+    for _, flags in ipairs { "--where n=0", "--trials 15", "--set k=2" } do
+      box:sh("tare run --shard 1/4 -r json=other.json " .. flags)
+      t.holds(box:tare({ code = 1, "import", "2.json", "other.json" }).stderr, "another plan")
+    end
   end
 )
+
+t.test("a gate that has nothing to judge fails the import as it fails a whole run", function(box)
+  box:run((RECIPE:gsub("fail_on: worse", "%0, metrics: [absent]")), { code = 3 })
+  box:sh "for i in 1 2; do tare run --shard $i/2 -r json=$i.json || true; done"
+  box:tare { code = 3, "import", "1.json", "2.json" }
+end)
 
 t.finish()

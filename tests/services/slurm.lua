@@ -52,8 +52,9 @@ t.test("a cancelled job costs only its trial in flight, and --resume submits onl
 end)
 
 t.test("a job that is requeued, or loses its node, goes on from its journal", function(box)
+  -- A node refuses a job that starts again within the second in which it was ended.
   local again = 'until [ "$(squeue -h -j $job -o %T | head -n 1)" = PENDING ]; do sleep 0.1; done; rm job; '
-    .. "scontrol update jobid=$job starttime=now; until [ -e job ]; do sleep 0.05; done; read -r job node < job; "
+    .. "sleep 2; scontrol update jobid=$job starttime=now; until [ -e job ]; do sleep 0.05; done; read -r job node < job; "
   local script = HELD
     .. "scontrol requeue $job; "
     .. again
@@ -63,6 +64,19 @@ t.test("a job that is requeued, or loses its node, goes on from its journal", fu
   t.holds(box.last.stderr, "queued (")
   expect_whole(box, 8)
 end)
+
+t.test(
+  "a hook that a cancel kills costs only the trial in flight, and a job that dies last of all is an error",
+  function(box)
+    local recipe = "trials: 2\nhardware: {slurm: {}}\nbenchmarks: {A: {after: sh work hang, methods: {m: 'true'}}}"
+    local script = "scancel $job; wait $tare || true; rm hold; tare run --resume -r json=r.json; "
+      .. "sed -i 's/after: sh work hang/teardown: kill -9 $SLURM_TASK_PID/' tare.yaml; tare run || echo $? > code"
+    serve(box, HELD .. script, recipe)
+    local case = json.decode(box:read "r.json").cases[1]
+    t.same({ case.status, case.metrics.wall_time.n, box:read "code" }, { "ok", 2, "3\n" })
+    t.holds(box.last.stderr, "after its last trial")
+  end
+)
 
 t.test("jobs outlive a submitter that is killed, hung up on or detached, and --resume attaches to them", function(box)
   local script = "kill -9 $tare; wait $tare || true; tare run --resume --detach; tare run --resume 2> second & tare=$!; "
@@ -84,7 +98,7 @@ t.test(
   function(box)
     box:write(
       "bin/squeue",
-      '#!/bin/sh\necho >> polls; case $(wc -l < polls) in 1) exit 1;; 2|3) exit 0;; esac; exec /usr/bin/squeue "$@"'
+      '#!/bin/sh\necho >> polls; case $(wc -l < polls) in 1) exit 1;; 2|3|4|5|6) exit 0;; esac; exec /usr/bin/squeue "$@"'
     )
     local recipe = "trials: 1\nhardware: {slurm: {jobs: 3, nodes: 2, gpus: 1, time: 10min}}\nbenchmarks: {A: {matrix: {n: [1, 2, 3]}, "
       .. "methods: {m: \"srun sh -c 'echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES' > {{n}}\"}}}"

@@ -19,10 +19,11 @@ local M = {
 }
 
 local DEFAULT_JOBS, MOST_JOBS, DEFAULT_ARRAY_SIZE = 8, 10000, 1001
+local PATIENCE_SECONDS = 20 -- with a job that neither squeue nor sacct knows
 local OVER = "COMPLETED FAILED CANCELLED TIMEOUT NODE_FAIL PREEMPTED OUT_OF_MEMORY BOOT_FAIL DEADLINE REVOKED"
 local SCRIPT = '#!/bin/sh\nshare="$1/$(($2 + SLURM_ARRAY_TASK_ID))"\nexec "$1/tare" job "$share" >> "$share.log" 2>&1\n'
 
-local seen = {} ---@type table<string, { id: string?, fate: string? }> by batch and job
+local seen = {} ---@type table<string, { id: string?, fate: string?, unlisted: integer? }> by batch and job
 
 --- A user's own defaults for these programs, such as SQUEUE_STATES, must not hide a job.
 ---@param words (string|integer)[]
@@ -92,19 +93,20 @@ function M.submit(_, batch, ctx)
   end
 end
 
+---@param state string
+---@return boolean
+local function is_over(state) return (" " .. OVER .. " "):find(" " .. state .. " ", 1, true) ~= nil end
+
 --- squeue forgets a job some minutes after its end. Accounting may still know of it, where there is any.
 ---@param id? string
----@return string
+---@return string?
 local function fate_of(id)
   local ok, said = pcall(
     id and call or error,
     { "sacct", "--noheader", "--parsable2", "--allocations", "--format=state", "--jobs=" .. tostring(id) }
   )
-  local state = ok and said:match("^[%u_]+")
-  return ("the job %s%s"):format(
-    id and id .. " " or "",
-    state and "ended as " .. state or "is no longer known to Slurm"
-  )
+  local state = ok and tostring(said):match("^[%u_]+")
+  return state and is_over(state) and ("the job %s ended as %s"):format(id, state) or nil
 end
 
 function M.poll(_, batch)
@@ -119,18 +121,25 @@ function M.poll(_, batch)
   }
   local states = {}
   for first, index, id, state, reason in listed:gmatch("(%d+)|(%d+)|([^|]*)|([^|]*)|([^\n]*)") do
-    local is_over = (" " .. OVER .. " "):find(" " .. state .. " ", 1, true)
     local waiting = state == "PENDING" and reason:gsub("^None$", "just submitted")
       or state:find("^REQUEUE") and "requeued"
       or nil
     local job = tonumber(first) + tonumber(index) + 1
     seen[batch.name .. "/" .. job] = { id = id }
-    states[job] = { ending = is_over and ("the job %s ended as %s"):format(id, state) or nil, waiting = waiting }
+    states[job] = { ending = is_over(state) and ("the job %s ended as %s"):format(id, state) or nil, waiting = waiting }
   end
   for job = 1, batch.jobs do
     local known = seen[batch.name .. "/" .. job] or {}
-    known.fate = not states[job] and (known.fate or fate_of(known.id)) or nil
-    states[job] = states[job] or { ending = known.fate }
+    seen[batch.name .. "/" .. job] = known
+    if not states[job] then
+      if not known.unlisted then
+        known.unlisted, known.fate = os.time(), fate_of(known.id)
+      end
+      local ending = known.fate
+        or os.time() - known.unlisted > PATIENCE_SECONDS
+          and ("the job %s is not known to Slurm"):format(known.id or job)
+      states[job] = ending and { ending = ending } or { waiting = "not listed by squeue" }
+    end
   end
   return states
 end
