@@ -42,7 +42,7 @@ endif()
 
 add_executable(tare runtime/cli/main.c)
 target_link_libraries(tare PRIVATE runtime)
-install(TARGETS tare)
+include(cmake/install.cmake)
 
 if(TARE_TESTS)
   enable_testing()

@@ -9,6 +9,15 @@ foreach(source IN LISTS unit_tests)
 endforeach()
 target_sources(test_tree PRIVATE ${PROJECT_SOURCE_DIR}/runtime/probe/tree.c)
 
+# Only scripts/fuzz builds these, with clang.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*.c)
+foreach(source IN LISTS fuzz_targets)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(fuzz_${name} PRIVATE runtime -fsanitize=fuzzer)
+endforeach()
+target_sources(fuzz_frames PRIVATE ${PROJECT_SOURCE_DIR}/runtime/probe/launch.c)
+
 # Lua tests, and those that drive the binary, are scripts that tare itself runs.
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} lua/*.lua cli/*.lua services/*.lua)
 foreach(script IN LISTS scripts)

@@ -26,7 +26,7 @@ const CommandLine *const COMMANDS[] = {&RUN_COMMAND,
                                        &DOCTOR_COMMAND,
                                        &LUA_COMMAND,
                                        &COMPAT_COMMAND,
-                                       &JOB_COMMAND,
+                                       &DESCRIBE_COMMAND, &JOB_COMMAND,
                                        NULL};
 
 Script *invocation_script(Invocation *invocation) {

@@ -1,5 +1,9 @@
 #include "cli/command.h"
 
+const char EXIT_CODES_HELP[] = "0 all well, 1 a trial or check failed, 2 bad usage or input,\n"
+    "3 set-up, hardware, storage or a reporter failed, 4 a comparison came out worse,\n"
+    "128 + signal interrupted.\n";
+
 static void add_flags(Buffer *out, const Flag *flags, Arena *arena) {
     for (const Flag *flag = flags; flag && flag->name; flag++) {
         const char *letter = flag->letter ? arena_format(arena, "-%c,", flag->letter) : "";
@@ -16,9 +20,8 @@ static void add_overview(Buffer *out) {
     buffer_add_text(out, "\nExamples:\n"
                          "  tare time 'gzip -1 -c big.log' 'zstd -c big.log'\n"
                          "  tare init && tare run\n"
-                         "\n`tare COMMAND --help` tells more, and `tare --version` gives the version.\n"
-                         "\nExit codes: 0 all well, 1 a trial or check failed, 2 bad usage or input,\n"
-                         "3 set-up, hardware, storage or a reporter failed, 128 + signal interrupted.\n");
+                         "\n`tare COMMAND --help` tells more, and `tare --version` gives the version.\n");
+    buffer_format(out, "\nExit codes: %s", EXIT_CODES_HELP);
 }
 
 int help_print(const CommandLine *command, Invocation *invocation) {

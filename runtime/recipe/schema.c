@@ -82,6 +82,8 @@ SCALAR_RULE(regex) {
     return compiles ? value : NULL;
 }
 
+bool shape_is_choice(const Shape *shape) { return shape->scalar == one_word; }
+
 static const Shape ANYTHING = {.accepts_anything = true};
 static const Shape OPTIONS = {"a map of options", .member = &ANYTHING};
 static const Shape SCALAR = {"text or a number", .scalar = any_scalar};

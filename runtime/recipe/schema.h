@@ -3,3 +3,5 @@
 #include "recipe/shape.h"
 
 extern const Shape RECIPE_SHAPE, CLASS_SHAPE, SETTINGS_SHAPE;
+
+bool shape_is_choice(const Shape *shape); /* its `words` are the only scalars that fit */

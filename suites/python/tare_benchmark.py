@@ -82,7 +82,7 @@ def _fields(data: bytes) -> Iterator[tuple[int, Any]]:
             continue
         length, at = _varint(data, at) if tag & 7 == 2 else ({1: 8, 5: 4}[tag & 7], at)
         if at + length > len(data):
-            raise ValueError("a protobuf file of tf.test.Benchmark is cut short")
+            raise ValueError("it is cut short")
         yield tag >> 3, struct.unpack_from("<d", data, at)[0] if tag & 7 == 1 else data[at : at + length]
         at += length
 
@@ -105,6 +105,13 @@ def _read_entry(data: bytes) -> Report:
             bounds = {key: dict(_fields(given[field])).get(1, 0.0) for field, key in keys.items() if field in given}
             report["metrics"].append({"name": given[1].decode(), "value": given.get(2, 0.0), **bounds})
     return report
+
+
+def _read_entries(data: bytes) -> list[Report]:
+    try:
+        return [_read_entry(entry) for number, entry in _fields(data) if number == 1]
+    except (ValueError, LookupError, TypeError, AttributeError) as cause:  # the last two: a field of another type
+        raise ValueError(f"a protobuf file of tf.test.Benchmark is damaged: {cause!r}") from None
 
 
 def _records(report: Report) -> Iterator[Report]:
@@ -140,7 +147,7 @@ def _send_reports(method: str, prefix: str) -> None:
     """Reports under several names are child cases."""
     for path in sorted(glob.glob(glob.escape(prefix) + "*")):
         with open(path, "rb") as file:
-            _reports.extend(_read_entry(entry) for number, entry in _fields(file.read()) if number == 1)
+            _reports.extend(_read_entries(file.read()))
     names = {report.get("name") or method for report in _reports}
     series: dict[tuple[str | None, str], list[Report]] = collections.defaultdict(list)
     for report in _reports:

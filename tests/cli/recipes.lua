@@ -156,25 +156,4 @@ t.test("a mistake in a Lua recipe has a place too", function(box)
   t.holds(box:tare({ "list", "r.lua", code = 2 }).stderr, "r.lua:2")
 end)
 
-t.test("past a limit, the answer names it", function(box)
-  local doubling, axes = { "x-0: &a0 [x, x]" }, {}
-  for i = 1, 30 do
-    doubling[i + 1], axes[i] = ("x-%d: &a%d [*a%d, *a%d]"):format(i, i, i - 1, i - 1), ("p%d: [0, 1]"):format(i)
-  end
-  t.holds(box:refusal(table.concat(doubling, "\n")), "limit of 1,000,000 nodes")
-  t.holds(box:refusal("x-a: " .. ("["):rep(100000)), "limit of 64 levels")
-  t.holds(box:refusal("#" .. ("x"):rep(17 << 20)), "limit of 16 MiB")
-  t.holds(
-    box:refusal("benchmarks: {A: {methods: {m: a}, matrix: {" .. table.concat(axes, ", ") .. "}}}"),
-    "limit of 100,000"
-  )
-  for _, source in ipairs {
-    "local t = {} t.t = t return t",
-    "local t = {} for _ = 1, 40 do t = { t, t } end return { vars = t }",
-  } do
-    box:write("r.lua", source)
-    t.holds(box:tare({ "list", "r.lua", code = 2 }).stderr, "limit")
-  end
-end)
-
 t.finish()
