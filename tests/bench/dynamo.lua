@@ -2,8 +2,8 @@
 --- Usage: build/tare lua tests/bench/dynamo.lua
 local fs = require "tare.fs"
 local matrix = require "tare.suites.dynamo.matrix"
-local process = require "tare.process"
 local system = require "tare.system"
+local timing = require "timing"
 
 local _ <close>, folder = fs.temporary()
 math.randomseed(1)
@@ -19,12 +19,12 @@ for _, cell in ipairs(matrix.cells(matrix.complete { mode = "training" })) do
   assert(fs.write(folder .. "/" .. matrix.file(cell, "accuracy"), table.concat(accuracy)))
 end
 
-local words = { system.program(), "compat", "dynamo", "--training", "--visualize_logs", "--output-dir", "." }
+local words = { "compat", "dynamo", "--training", "--visualize_logs", "--output-dir", "." }
 table.move({ "-O", "dynamo.charts=false", "-O", "dynamo.build_summary=false" }, 1, 4, #words + 1, words)
-local fastest = math.huge
-for i = 1, 10 do
-  local done = process.run(words, { cwd = folder, env = { TARE_WORKSPACE = "workspace" .. i } })
-  assert(done.ok and done.stdout:find("/55"), done.stderr)
-  fastest = math.min(fastest, done.wall_time)
-end
-print(("a nightly run's tables: %.3f s"):format(fastest))
+local fastest = timing.fastest(
+  10,
+  function(i) return { "env", "TARE_WORKSPACE=ws" .. i, system.program(), table.unpack(words) } end,
+  { cwd = folder }
+)
+assert(fastest.stdout:find("/55"))
+print(("a nightly run's tables: %.3f s"):format(fastest.wall_time))

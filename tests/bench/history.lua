@@ -1,8 +1,8 @@
 --- How fast `tare history` reads 1,000 runs of 1,000 cases. Needs the sqlite3 program.
 --- Usage: build/tare lua tests/bench/history.lua [METRICS]
 local fs = require "tare.fs"
-local process = require "tare.process"
 local system = require "tare.system"
+local timing = require "timing"
 
 local metrics = tonumber(arg[1] or 4)
 
@@ -22,14 +22,9 @@ INSERT INTO point (key, run, position, device, metric, unit, better, value)
 COMMIT; PRAGMA journal_mode = WAL;
 ]]
 
-local function run(words)
-  local done = process.run(words)
-  assert(done.ok, done.stderr)
-  return done
-end
+local function run(words) return timing.fastest(1, words) end
 
-local workspace = run({ "mktemp", "-d" }).stdout:match("[^\n]+")
-local _ <close> = setmetatable({}, { __close = function() process.run { "rm", "-rf", workspace } end })
+local _ <close>, workspace = fs.temporary()
 run { system.program(), "time", "--workspace", workspace, "--trials", 1, "true" }
 run { "sqlite3", fs.join(workspace, "tare.db"), FILL:format(metrics) }
 

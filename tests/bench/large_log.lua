@@ -1,9 +1,10 @@
---- How fast a 400 MB Megatron log is imported, beside a Python script that reads it and calls re.findall.
+--- How fast a 400 MB Megatron log is imported, beside `rg -c` and a Python script that calls re.findall.
 --- Usage: build/tare lua tests/bench/large_log.lua
 local fs = require "tare.fs"
 local process = require "tare.process"
 local store = require "tare.store"
 local system = require "tare.system"
+local fastest = require("timing").fastest
 
 local SCRIPT = [[
 import re, sys
@@ -37,18 +38,7 @@ local function write_log(path, bytes)
   end
 end
 
-local function fastest(count, words)
-  local best
-  for _ = 1, count do
-    local done = process.run(words)
-    assert(done.ok, done.stderr)
-    best = best and best.wall_time < done.wall_time and best or done
-  end
-  return best
-end
-
-local directory = process.run({ "mktemp", "-d" }).stdout:match("[^\n]+")
-local _ <close> = setmetatable({}, { __close = function() process.run { "rm", "-rf", directory } end })
+local _ <close>, directory = fs.temporary()
 local log, workspace = fs.join(directory, "train.log"), fs.join(directory, "ws")
 write_log(log, 400e6)
 
@@ -67,3 +57,5 @@ print(
     python.wall_time / tare.wall_time
   )
 )
+local count = fastest(5, { "rg", "-c", "elapsed time per iteration", log }).wall_time
+print(("rg -c %.3f s; tare takes %.1f times as long"):format(count, tare.wall_time / count))

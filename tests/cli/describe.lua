@@ -2,8 +2,12 @@
 local t = require "sandbox"
 
 t.test("bash completes commands and their own flags", function(box)
-  local script = "source <(tare describe bash); try() { COMP_WORDS=(tare $@) COMP_CWORD=$#; _tare; echo ${COMPREPLY[*]}; }; "
-  t.same(box:execute({ "bash", "-c", script .. "try hi; try run --dr; try init --dr" }).stdout, "history\n--dry-run\n\n")
+  local script =
+    "source <(tare describe bash); try() { COMP_WORDS=(tare $@) COMP_CWORD=$#; _tare; echo ${COMPREPLY[*]}; }; "
+  t.same(
+    box:execute({ "bash", "-c", script .. "try hi; try run --dr; try init --dr" }).stdout,
+    "history\n--dry-run\n\n"
+  )
 end)
 
 t.test("fish does too", function(box)
@@ -18,7 +22,7 @@ t.test("and zsh", function(box)
     "typing",
     [[
     zmodload zsh/zpty; zpty shell zsh -f
-    zpty -w shell 'fpath=(. $fpath); autoload compinit; compinit -u -D; tare() { echo "<$*>" }'
+    zpty -w shell 'fpath=("$PWD" $fpath); autoload compinit; compinit -u -D; tare() { echo "<$*>" }'
     zpty -w shell $'tare hi\t--work\tx'; zpty -r shell seen '*<h*>*'; print -r $seen
   ]]
   )
@@ -50,7 +54,8 @@ t.test("the schema accepts every recipe of the project, and refuses mistakes", f
   box:write("2.bad", "benchmarks: {A: {methods: {m: {run: x, order: random}}}}")
   box:write("3.bad", "benchmarks: [A]")
   box.env.SOURCE = t.source
-  local script = 'tare describe schema > schema; python3 validate "$SOURCE"/recipes/*.yaml "$SOURCE"/examples/*/tare.yaml'
+  local script =
+    'tare describe schema > schema; python3 validate "$SOURCE"/recipes/*.yaml "$SOURCE"/examples/*/tare.yaml'
   t.same(box:sh(script .. "; python3 validate *.bad"), "True\nFalse\n")
   box:tare { "describe", "tcsh", code = 2 }
 end)

@@ -12,16 +12,19 @@ t.test("a recipe", function(box)
   local doubling, axes = { "x-0: &a0 [x, x]" }, {}
   for i = 1, 30 do
     doubling[i + 1], axes[i] = ("x-%d: &a%d [*a%d, *a%d]"):format(i, i, i - 1, i - 1), ("p%d: [0, 1]"):format(i)
-    box:write(i .. ".yaml", ("include: [%d.yaml, %d.yaml]"):format(i + 1, i + 1))
   end
-  box:write("31.yaml", "x-a: [" .. ("1,"):rep(999) .. "]")
+  box:write("half.yaml", "x-b: [" .. ("1,"):rep(600000) .. "]")
   for _, row in ipairs {
     { "r.yaml", table.concat(doubling, "\n"), "limit of 1,000,000 nodes" },
     { "r.yaml", "x-a: [" .. ("1,"):rep(1100000) .. "]", "limit of 1,000,000 nodes" },
-    { "r.yaml", "include: 1.yaml", "limit" },
+    { "r.yaml", "include: half.yaml\nx-a: [" .. ("1,"):rep(600000) .. "]", "limit of 1,000,000 nodes" },
     { "r.yaml", "x-a: " .. ("["):rep(100000), "limit of 64 levels" },
     { "r.yaml", "#" .. ("x"):rep(17 << 20), "limit of 16 MiB" },
-    { "r.yaml", "benchmarks: {A: {methods: {m: a}, matrix: {" .. table.concat(axes, ", ") .. "}}}", "limit of 100,000" },
+    {
+      "r.yaml",
+      "benchmarks: {A: {methods: {m: a}, matrix: {" .. table.concat(axes, ", ") .. "}}}",
+      "limit of 100,000",
+    },
     { "r.lua", "local t = {} t.t = t return t", "limit" },
     { "r.lua", "local t = {} for _ = 1, 40 do t = { t, t } end return { vars = t }", "limit" },
   } do
@@ -34,7 +37,7 @@ t.test("a JSON input", function(box)
   box:write("deep.json", '{"results": ' .. ("["):rep(1000000))
   t.holds(capped(box, "tare import --format hyperfine deep.json"), "limit of 256 levels")
   box:sh "truncate -s 1025M deep.json"
-  t.holds(capped(box, "tare import --format hyperfine deep.json"), "limit of 1 GiB")
+  t.holds(capped(box, "tare import --format hyperfine deep.json"), "limit of 1024 MiB")
 end)
 
 t.test("a log's line", function(box)

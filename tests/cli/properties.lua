@@ -3,8 +3,15 @@ local csv = require "tare.csv"
 local json = require "tare.json"
 local t = require "sandbox"
 
-local PIECES = { "<b>", "</script>", "<!--", "]]>", "&amp;", '"', "'", "\\", "|", "`", "*", "_", ",", ";", "\t", "\n", "\r" }
-table.move({ "=", "@", "[x](y)", "%s", "{{v}}", "é", "漢", "😀", "\u{2028}", " ", "a", "0" }, 1, 12, #PIECES + 1, PIECES)
+local PIECES =
+  { "<b>", "</script>", "<!--", "]]>", "&amp;", '"', "'", "\\", "|", "`", "*", "_", ",", ";", "\t", "\n", "\r" }
+table.move(
+  { "=", "@", "[x](y)", "%s", "{{v}}", "é", "漢", "😀", "\u{2028}", " ", "a", "0" },
+  1,
+  12,
+  #PIECES + 1,
+  PIECES
+)
 
 local function any_text()
   local text = ""
@@ -20,14 +27,14 @@ end
 
 --- A run whose child cases, metrics' names, words and label are any text.
 local function any_run(box)
-  local records, texts = {}, {}
+  local records = {}
   for i = 1, 12 do
-    texts[i] = any_text()
+    local case = any_text() .. i
     local name, unit = any_text(), ({ "s", "MiB", "tokens/s" })[math.random(4)]
     for step = 1, math.random(4) do
-      records[#records + 1] = json.encode { case = texts[i], name = name, unit = unit, value = any_number(), step = step }
+      records[#records + 1] = json.encode { case = case, name = name, unit = unit, value = any_number(), step = step }
     end
-    records[#records + 1] = json.encode { case = texts[i], name = "word", text = any_text() }
+    records[#records + 1] = json.encode { case = case, name = "word", text = any_text() }
   end
   box:write("records", table.concat(records, "\n") .. "\n")
   box:sh "rm -rf ws"
@@ -69,8 +76,8 @@ t.test("any text stays text in each reporter", function(box)
     end
     local bencher = json.decode(box:read "r.bmf")
     for i, case in ipairs(result.cases) do
-      t.same({ ids[case.id], bencher[case.id] ~= nil }, { true, true })
-      t.holds(case.id, read.names[i])
+      local shown = case.id:gsub("[\t\n\r]", { ["\t"] = " ", ["\n"] = "\\n", ["\r"] = "\\x0d" })
+      t.same({ read.names[i], ids[shown], bencher[shown] ~= nil }, { shown, true, true })
     end
     t.lacks(read.tags, " b ")
     t.lacks(read.tags, " comment ")
