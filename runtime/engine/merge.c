@@ -69,8 +69,9 @@ void journal_of_family(const Family *family, Buffer *out) {
     for (size_t i = 0; i < parent->trial_count; i++) {
         size_t count = 0;
         for (size_t j = 0; j < family->count; j++) {
-            Trial *own = next[j] < family->cases[j].trial_count ? &family->cases[j].trials[next[j]] : NULL;
-            if (!own || own->number != parent->trials[i].number || own->attempt != parent->trials[i].attempt) continue;
+            if (next[j] == family->cases[j].trial_count) continue;
+            Trial *own = &family->cases[j].trials[next[j]];
+            if (own->number != parent->trials[i].number || own->attempt != parent->trials[i].attempt) continue;
             entries[count++] = (Entry){&family->cases[j], own};
             next[j]++;
         }

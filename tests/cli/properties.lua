@@ -4,7 +4,7 @@ local json = require "tare.json"
 local t = require "sandbox"
 
 local PIECES =
-  { "<b>", "</script>", "<!--", "]]>", "&amp;", '"', "'", "\\", "|", "`", "*", "_", ",", ";", "\t", "\n", "\r" }
+  { "<u>", "</script>", "<!--", "]]>", "&amp;", '"', "'", "\\", "|", "`", "*", "_", ",", ";", "\t", "\n", "\r" }
 table.move(
   { "=", "@", "[x](y)", "%s", "{{v}}", "é", "漢", "😀", "\u{2028}", " ", "a", "0" },
   1,
@@ -79,11 +79,11 @@ t.test("any text stays text in each reporter", function(box)
       local shown = case.id:gsub("[\t\n\r]", { ["\t"] = " ", ["\n"] = "\\n", ["\r"] = "\\x0d" })
       t.same({ read.names[i], ids[shown], bencher[shown] ~= nil }, { shown, true, true })
     end
-    t.lacks(read.tags, " b ")
+    t.lacks(read.tags, " u ")
     t.lacks(read.tags, " comment ")
     t.lacks(box:read "r.txt", "\r")
     local markdown, bars = box:read("r.md"):gsub("\\.", ""), nil
-    for _, markup in ipairs { "<b>", "<!--", "[x](y)", "\r" } do
+    for _, markup in ipairs { "<u>", "<!--", "[x](y)", "\r" } do
       t.lacks(markdown, markup)
     end
     for line in markdown:gmatch("([^\n]*)\n") do
