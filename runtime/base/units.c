@@ -119,7 +119,8 @@ char *units_format(Arena *arena, double value, const char *unit) {
         }
     }
     static const char *const prefixes[] = {"", "", "M", "G", "T"};
-    int thousands = fabs(value) >= 1e6 && fabs(value) < 1e15 ? (int)log10(fabs(value)) / 3 : 0;
+    double size = fabs(value);
+    int thousands = size >= 1e6 && size < 1e15 ? 2 + (size >= 1e9) + (size >= 1e12) : 0;
     if (text_starts(unit, "1/")) unit++;
     return arena_format(arena, "%s%s%s%s", four_digits(arena, value / pow(1000, thousands), !thousands),
                         prefixes[thousands], *unit && *unit != '%' && *unit != '/' ? " " : "", unit);

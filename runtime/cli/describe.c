@@ -53,8 +53,8 @@ const CommandLine DESCRIBE_COMMAND = {
     .usage = "bash|zsh|fish|man|schema",
     .summary = "Print a shell's completion, the manual page, or the JSON Schema of recipes",
     .details = "An install puts each of them in its place.\n",
-    .examples = "  source <(tare describe bash)\n"
-                "  tare describe schema > tare.schema.json\n",
+    .examples = "  tare describe schema > tare.schema.json\n"
+                "  source <(tare describe bash)\n",
     .min_words = 1,
     .max_words = 1,
     .run = run,

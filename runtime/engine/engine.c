@@ -133,12 +133,13 @@ static bool record_resumption(Engine *engine, Error *error) {
     const Job *job = engine->shared.job;
     const Value *before = value_get(job->run->environment, "git"),
                 *now = facts_git(job->arena, job->plan->recipe.directory);
+    bool has_work = job->run->status != STATUS_OK;
     job->run->status = STATUS_RUNNING;
-    if (!text_equal(value_get_text(before, "commit"), value_get_text(now, "commit")) ||
-        !text_equal(value_get_text(before, "changes"), value_get_text(now, "changes")))
+    if (has_work && (!text_equal(value_get_text(before, "commit"), value_get_text(now, "commit")) ||
+                     !text_equal(value_get_text(before, "changes"), value_get_text(now, "changes"))))
         shared_warn(&engine->shared, "the git commit or tracked files changed before the run was resumed, so its "
                                      "trials may be of different code");
-    if (job->plan->changed_variable)
+    if (has_work && job->plan->changed_variable)
         shared_warn(&engine->shared, arena_format(job->arena, "{{%s}} had another value when the run began",
                                                   job->plan->changed_variable));
     return store_update_run(job->store, job->run, error);

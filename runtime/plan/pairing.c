@@ -28,7 +28,8 @@ bool plan_read_variants(Planner *planner, const Value *overrides) {
     if (at && (!against || text_equal(at, against)))
         return fail_input(planner->error, "--at needs --against, with another revision");
     if (against && value_count(given))
-        return fail_at(planner->error, given, "--against makes variants of its own, but the recipe has some");
+        return fail_at(planner->error, given,
+                       "--against and bisect make variants of their own, but the recipe has some");
     if (value_count(given) == 1) return fail_at(planner->error, given, "`variants` needs a control and another");
     for (size_t i = 0; i < value_count(given); i++)
         add_variant(planner, value_key_at(given, i)->text, value_at(given, i), overrides);

@@ -62,9 +62,10 @@ t.test("kill -9 costs the trial in flight and leaves no process", function(box)
 end)
 
 t.test("resuming warns of changed code and variables", function(box)
-  box:write("tare.yaml", "trials: 1\nbenchmarks: {A: {methods: {m: 'echo {{env.N}}'}}}")
-  box:sh "git init -q . && echo a > f && git add f && git commit -qm a && echo b > f && N=1 tare run && echo c > f"
+  box:write("tare.yaml", "trials: 1\nbenchmarks: {A: {setup: grep -v b f, methods: {m: 'echo {{env.N}}'}}}")
+  box:sh "git init -q . && echo a > f && git add f && git commit -qm a && echo b > f && ! N=1 tare run && echo c > f"
   t.holds(box:sh "N=2 tare run --resume 2>&1", "different code", "{{env.N}} had another value")
+  t.lacks(box:sh "N=1 tare run > /dev/null; echo d > f; N=2 tare run --resume 2>&1", "the run")
 end)
 
 t.test("an interrupt during one report leaves the others to be written", function(box)

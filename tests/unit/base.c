@@ -41,6 +41,7 @@ TEST(quantities_are_read_and_shown) {
         {"1500", "ns/op", "1.500 µs/op"},
         {"812.5", "1/s", "812.5/s"},
         {"2.5e9", "items/s", "2.500G items/s"},
+        {"999999999999999", NULL, "1000T"},
         {"40951", NULL, "40951"},
         {"-0.00001", NULL, "-1.000e-05"},
         {"1 tokens/ms", "tokens/s", "1000 tokens/s"},
