@@ -9,25 +9,11 @@
 #include "base/text.h"
 #include "store/pending.h"
 
-const CommandLine *const COMMANDS[] = {&RUN_COMMAND,
-                                       &TIME_COMMAND,
-                                       &LIST_COMMAND,
-                                       &INIT_COMMAND,
-                                       &IMPORT_COMMAND,
-                                       &RUNS_COMMAND,
-                                       &REPORT_COMMAND,
-                                       &COMPARE_COMMAND,
-                                       &LOGS_COMMAND,
-                                       &HISTORY_COMMAND,
-                                       &BISECT_COMMAND,
-                                       &RESEND_COMMAND,
-                                       &GC_COMMAND,
-                                       &DEVICES_COMMAND,
-                                       &DOCTOR_COMMAND,
-                                       &LUA_COMMAND,
-                                       &COMPAT_COMMAND,
-                                       &DESCRIBE_COMMAND, &JOB_COMMAND,
-                                       NULL};
+const CommandLine *const COMMANDS[] = {&RUN_COMMAND,    &TIME_COMMAND,     &LIST_COMMAND,   &INIT_COMMAND,
+                                       &IMPORT_COMMAND, &RUNS_COMMAND,     &REPORT_COMMAND, &COMPARE_COMMAND,
+                                       &LOGS_COMMAND,   &HISTORY_COMMAND,  &BISECT_COMMAND, &RESEND_COMMAND,
+                                       &GC_COMMAND,     &DEVICES_COMMAND,  &DOCTOR_COMMAND, &LUA_COMMAND,
+                                       &COMPAT_COMMAND, &DESCRIBE_COMMAND, &JOB_COMMAND,    NULL};
 
 Script *invocation_script(Invocation *invocation) {
     if (!invocation->script) invocation->script = script_open(invocation->workspace, command_run);

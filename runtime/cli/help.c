@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
 const char EXIT_CODES_HELP[] = "0 all well, 1 a trial or check failed, 2 bad usage or input,\n"
-    "3 set-up, hardware, storage or a reporter failed, 4 a comparison came out worse,\n"
-    "128 + signal interrupted.\n";
+                               "3 set-up, hardware, storage or a reporter failed, 4 a comparison came out worse,\n"
+                               "128 + signal interrupted.\n";
 
 static void add_flags(Buffer *out, const Flag *flags, Arena *arena) {
     for (const Flag *flag = flags; flag && flag->name; flag++) {

@@ -78,6 +78,7 @@ const Value *read_request(Invocation *invocation, const Recipe *recipe, const Va
     for (const Flag *flag = SETTING_FLAGS; flag->name; flag++) {
         if (!flag_text(invocation, flag->name)) continue;
         value_put_text(settings, flag->name, flag_text(invocation, flag->name));
+        /* The plan checks these too, but could not name the flag. */
         if (shape_check(arena, &SETTINGS_SHAPE, settings, "", &invocation->error)) continue;
         error_prefix(&invocation->error, "--%s: ", flag->name);
         return NULL;

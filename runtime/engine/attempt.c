@@ -240,7 +240,7 @@ Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planne
         carry_files(&attempt, false);
     }
 
-    if (trial->status != STATUS_OK && job_is_being_ended(station)) {
+    if (job_is_being_ended(station, trial->status)) {
         trial->status = STATUS_INTERRUPTED;
         trial->message = "interrupted";
     }

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "engine/merge.h"
+#include "engine/journal.h"
 #include "store/history.h"
 
 static bool lacks_trials(const Case *stored) {

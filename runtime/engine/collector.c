@@ -82,6 +82,10 @@ static bool read_number(const Value *record, const char *key, double *number, Er
     return fail_input(error, "\"%s\" must be a number", key);
 }
 
+static bool has_source(const Metric *declared) {
+    return declared && (declared->match || declared->json || declared->expression);
+}
+
 static bool check_record(const Collector *collector, const Value *record, Error *error) {
     const char *name = value_get_text(record, "name"), *better = value_get_text(record, "better");
     if (!name || !*name) return fail_input(error, "a record must be an object with a \"name\"");
@@ -92,8 +96,7 @@ static bool check_record(const Collector *collector, const Value *record, Error 
         return fail_input(error, "\"case\" must be a name");
     if (is_own && metric_is_built_in(name))
         return fail_input(error, "%s is built in; give this metric another name", name);
-    if (is_own && declared && (declared->match || declared->json || declared->expression))
-        return fail_input(error, "%s has another source in the recipe", name);
+    if (is_own && has_source(declared)) return fail_input(error, "%s has another source in the recipe", name);
     if (value_count(params) && (is_own || params->kind != VALUE_MAP))
         return fail_input(error, "\"params\" must be an object, beside a \"case\"");
     if (!value_get(record, "value") && !value_get(record, "text"))
@@ -201,8 +204,7 @@ bool collector_add_record(Collector *collector, const Value *record, Error *erro
 
 /* The trial's own clock, and the recipe's own patterns, win over a parser's figure of the same name. */
 static bool is_taken(const Collector *collector, const char *name) {
-    const Metric *declared = settings_metric(collector->settings, name);
-    return metric_is_built_in(name) || (declared && (declared->match || declared->json || declared->expression));
+    return metric_is_built_in(name) || has_source(settings_metric(collector->settings, name));
 }
 
 bool collector_add_finding(Collector *collector, Group *group, const Value *finding, Error *error) {

@@ -88,7 +88,8 @@ static bool look(Dispatcher *dispatcher) {
         merge_share(dispatcher, job);
         if (state) share->polls_over = ending ? share->polls_over + 1 : 0;
         if (ending && share->polls_over == 1) share->ending = arena_text(dispatcher->arena, ending);
-        dispatcher->has_doubt |= ending && !share->is_done && share->polls_over < POLLS_TO_BE_SURE;
+        dispatcher->has_doubt |= !share->is_done && (ending ? share->polls_over < POLLS_TO_BE_SURE
+                                                            : value_get_flag(state, "is_unsure", false));
         if (!share->is_done && waiting && !reason) reason = waiting;
         counts[share->is_done || share->polls_over >= POLLS_TO_BE_SURE ? 2 : waiting ? 0 : 1]++;
     }

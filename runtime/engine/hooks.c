@@ -24,8 +24,10 @@ Fate outcome_fate(const Outcome *outcome, const Command *command, Arena *arena) 
     return (Fate){statuses[outcome->ending], message};
 }
 
-bool job_is_being_ended(const Station *station) {
-    bool was_cleaning = interrupt_set_cleaning(false), is_ended = station->shared->job->share && !interrupt_sleep(1);
+bool job_is_being_ended(const Station *station, Status status) {
+    double seconds = status == STATUS_OK ? 0.1 : 1;
+    bool was_cleaning = interrupt_set_cleaning(false),
+         is_ended = station->shared->job->share && !interrupt_sleep(seconds);
     interrupt_set_cleaning(was_cleaning);
     return is_ended;
 }
@@ -54,7 +56,7 @@ Fate hook_run(Station *station, Stage *stage, const Scene *scene, Steps steps, c
         if (settings->in_rounds && !stage->has_residents) probes_close(&stage->probes);
         Fate fate = outcome_fate(&outcome, &command, scene->arena);
         if (fate.status == STATUS_OK) continue;
-        if (job_is_being_ended(station)) return (Fate){STATUS_INTERRUPTED, "interrupted"};
+        if (job_is_being_ended(station, fate.status)) return (Fate){STATUS_INTERRUPTED, "interrupted"};
         if (failure_log) file_append_file(failure_log, stage->log, offset, &(Error){0});
         return (Fate){fate.status, arena_format(scene->arena, "%s: %s", name, fate.message)};
     }

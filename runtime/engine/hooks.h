@@ -17,6 +17,6 @@ Fate hook_run(Station *station, Stage *stage, const Scene *scene, Steps steps, c
 void stage_set_up(Station *station, Stage *stage);
 void stage_tear_down(Station *station, Stage *stage); /* also after a failed set-up or an interrupt */
 
-/* After a command has failed in a cluster's job: a scheduler that ends a job signals all its processes, so the command
- * may die of it before tare hears of it. Waits up to a second to hear. */
-bool job_is_being_ended(const Station *station);
+/* A scheduler that ends a job signals all its processes, so a command may die of it, or stop early and exit 0, before
+ * tare hears of it. In a cluster's job this waits a moment to hear, and longer after a failure. */
+bool job_is_being_ended(const Station *station, Status status);

@@ -84,7 +84,9 @@ static void take_run(FileImport *file, const Value *about) {
     for (size_t i = 0; i < value_count(value_get(about, "variants")); i++)
         if (i == run->variants->length)
             value_push_text(run->variants, value_to_text(arena, value_at(value_get(about, "variants"), i)));
-    if (text_equal(value_get_text(about, "status"), "interrupted")) run->status = STATUS_INTERRUPTED;
+    /* Neither need show in any case. */
+    Status status = status_from_name(value_get_text(about, "status"));
+    if (status == STATUS_ERROR || (status == STATUS_INTERRUPTED && run->status != STATUS_ERROR)) run->status = status;
 }
 
 /* A file without an id is known by its content and, if it has no time of its own to tell it from its twin, its path. */
@@ -289,7 +291,7 @@ static void check_shards(Import *import) {
 }
 
 bool import_finish(Import *import, Error *error) {
-    Tally tally = {0};
+    Tally tally = {.has_error = import->run.status == STATUS_ERROR};
     if (import->shards) check_shards(import);
     Run *run = &import->run;
     if (!points_tally_run(import->store, run, &tally, error)) return false;

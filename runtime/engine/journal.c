@@ -99,6 +99,27 @@ Entry *journal_entries(Arena *arena, const Value *attempt, Case *subject) {
     return entries;
 }
 
+void journal_of_family(const Family *family, Buffer *out) {
+    Case *parent = family->cases;
+    Entry *entries = arena_allocate(family->arena, family->count * sizeof *entries);
+    size_t *next = arena_allocate(family->arena, family->count * sizeof *next);
+    for (size_t i = 0; i < parent->trial_count; i++) {
+        size_t count = 0;
+        for (size_t j = 0; j < family->count; j++) {
+            if (next[j] == family->cases[j].trial_count) continue;
+            Trial *own = &family->cases[j].trials[next[j]];
+            if (own->number != parent->trials[i].number || own->attempt != parent->trials[i].attempt) continue;
+            entries[count++] = (Entry){&family->cases[j], own};
+            next[j]++;
+        }
+        json_write(out, journal_attempt(family->arena, entries, count), 0);
+        buffer_add_byte(out, '\n');
+    }
+    Value *event = journal_event(family->arena, parent);
+    value_put_number(event, "planned", parent->planned);
+    if (parent->trial_count) buffer_format(out, "%s\n", json_text(family->arena, event));
+}
+
 bool journal_append(const char *path, const Value *event, Error *error) {
     Buffer line = {0};
     json_write(&line, event, 0);

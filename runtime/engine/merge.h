@@ -11,5 +11,3 @@ typedef struct {
 Merger merger_new(Arena *arena, Worker *worker);
 /* Merges the whole lines from *offset on, and moves that past them. True if `done` was among them. */
 bool merge_journal(const Merger *merger, const char *path, int64_t *offset);
-/* Adds a journal of the trials that a stored family has. */
-void journal_of_family(const Family *family, Buffer *out);

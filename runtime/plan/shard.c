@@ -1,9 +1,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json.h"
 #include "base/text.h"
 #include "plan/internal.h"
+
+/* A sum, since the order of vars means nothing. */
+static uint64_t hash_settings(const Planner *planner) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < planner->plan->method_count; i++) {
+        const Settings *settings = &planner->plan->methods[i]->settings;
+        const char *text = arena_format(planner->arena, "%zu %d %d", i, settings->trials.least, settings->trials.most);
+        uint64_t own = text_hash(text, strlen(text));
+        sum += own;
+        for (size_t j = 0; j < value_count(settings->vars); j++) {
+            text = arena_format(planner->arena, "%s=%s", value_key_at(settings->vars, j)->text,
+                                value_to_text(planner->arena, value_at(settings->vars, j)));
+            sum += text_hash_more(own, text, strlen(text));
+        }
+    }
+    return sum;
+}
 
 bool plan_take_shard(Planner *planner) {
     Plan *plan = planner->plan;
@@ -13,14 +29,10 @@ bool plan_take_shard(Planner *planner) {
     long number = strtol(given, &rest, 10), count = *rest == '/' ? strtol(rest + 1, &rest, 10) : 0;
     if (*rest || number < 1 || number > count || count > PLAN_MAX_CASES)
         return fail_input(planner->error, "--shard must be such as 2/4, counted from 1, but is \"%s\"", given);
-    const char *vars = plan->vars ? json_text(planner->arena, plan->vars) : "";
-    uint64_t hash = text_hash(vars, strlen(vars));
+    uint64_t hash = hash_settings(planner);
     size_t kept = 0;
     for (const PlannedCase *planned = plan->cases; planned < plan->cases + plan->case_count; planned++) {
-        const Trials *trials = &planned->method->settings.trials;
-        const char *label =
-            arena_format(planner->arena, "%s %d %d", variant_label(planner->arena, planned->id, planned->side),
-                         trials->least, trials->most);
+        const char *label = variant_label(planner->arena, planned->id, planned->side);
         hash = text_hash_more(hash, label, strlen(label) + 1);
         if (planned->group % (size_t)count != (size_t)number - 1) continue;
         plan->cases[kept] = *planned;

@@ -197,7 +197,8 @@ static const char *render(Writer *writer, const char *at, Context context, char 
     return at;
 }
 
-char *shell_script(const Scope *scope, const char *command) {
+/* The script in which each value is the very text given, in one word, whatever quotes stand around it. */
+static char *shell_script(const Scope *scope, const char *command) {
     if (!strstr(command, "{{")) return arena_text(scope->arena, command);
     Writer writer = {.scope = scope};
     render(&writer, command, IN_CODE, '\0');

@@ -18,7 +18,8 @@ static const Value *of_scalar(Arena *arena, const Shape *shape) {
 }
 
 static const Value *of_map(Arena *arena, const Shape *shape) {
-    Value *schema = of_types(arena, (const char *[]){"object", "null", NULL});
+    Value *schema = of_types(arena, (const char *[]){"object", "array", "null", NULL});
+    value_put_number(schema, "maxItems", 0);
     Value *properties = value_map(arena), *free_keys = value_map(arena);
     for (size_t i = 0; i < COUNT_OF(shape->fields); i++)
         for (const Field *field = shape->fields[i]; field && field->name; field++)

@@ -14,7 +14,6 @@ struct Script {
 Script *script_of(lua_State *L);
 /* Calls the function under `argument_count` arguments for one result. On failure the stack holds neither. */
 bool protected_call(lua_State *L, int argument_count, const Value *subject, Error *error);
-int load_source(lua_State *L, const char *text, size_t length, const char *path); /* as luaL_loadbuffer; no bytecode */
 
 /* Pushes the owner of an arena that lasts until the running C function returns or raises. */
 Arena *push_arena(lua_State *L);

@@ -27,7 +27,8 @@ static const luaL_Reg NATIVES[] = {
     {0},
 };
 
-int load_source(lua_State *L, const char *text, size_t length, const char *path) {
+/* As luaL_loadbuffer, but it takes no bytecode. */
+static int load_source(lua_State *L, const char *text, size_t length, const char *path) {
     size_t first_line = *text == '#' ? strcspn(text, "\n") : 0;
     int status = luaL_loadbufferx(L, text + first_line, length - first_line, lua_pushfstring(L, "@%s", path), "t");
     lua_remove(L, -2);

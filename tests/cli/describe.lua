@@ -33,9 +33,8 @@ t.test("the manual page is sound, and has every command", function(box)
   box:needs "groff"
   local page = box:sh "tare describe man | groff -man -ww -Tascii -P-cbou"
   t.same(box.last.stderr, "")
-  for name in box:sh("tare --help"):gmatch("\n  (%l+)  +%u") do
-    t.holds(page, "tare " .. name)
-  end
+  local _, count = box:sh("tare --help"):gsub("\n  (%l+) +%u", function(name) t.holds(page, "tare " .. name) end)
+  assert(count >= 19)
   t.holds(page, "--dry-run", "EXIT STATUS")
 end)
 

@@ -62,4 +62,13 @@ t.test("a gate that has nothing to judge fails the import as it fails a whole ru
   box:tare { code = 3, "import", "1.json", "2.json" }
 end)
 
+t.test("a class's vars are part of the plan in any order, and a shard's own error is the import's", function(box)
+  box:write("tare.yaml", "{trials: 1, benchmarks: {A: {vars: {j: 1, k: 1}, methods: {a: 'true', b: 'true'}}}}")
+  box:sh "tare run --shard 1/2 --set j=2 --set k=3 -r json=1.json; tare run --shard 2/2 --set k=3 --set j=2 -r json=2.json"
+  box:sh "tare import 1.json 2.json; tare run --shard 2/2 -r json=other.json"
+  t.holds(box:tare({ code = 1, "import", "1.json", "other.json" }).stderr, "another plan")
+  box:write("2.json", (box:read("2.json"):gsub('"ok"', '"error"', 1)))
+  box:tare { code = 3, "import", "1.json", "2.json" }
+end)
+
 t.finish()

@@ -78,6 +78,14 @@ t.test(
   end
 )
 
+t.test("a command that exits 0 at a cancel gives no figure, and --fail-fast reaches the jobs", function(box)
+  local recipe =
+    "trials: 2\nhardware: {slurm: {}}\nbenchmarks: {A: {methods: {m: 'trap \"exit 0\" TERM; sh work hang; test ! -e no'}}}"
+  local script = "scancel $job; wait $tare || true; rm hold started; touch no; ! tare run --fail-fast"
+  serve(box, HELD .. script, recipe)
+  t.same({ json.decode(box:read "first.json").cases[1].metrics.wall_time.n, box:read "started" }, { 1, "hang 1\n" })
+end)
+
 t.test("jobs outlive a submitter that is killed, hung up on or detached, and --resume attaches to them", function(box)
   local script = "kill -9 $tare; wait $tare || true; tare run --resume --detach; tare run --resume 2> second & tare=$!; "
     .. "until grep -q running second; do sleep 0.05; done; kill -HUP $tare; wait $tare || true; rm hold; tare run --resume -r json=r.json"

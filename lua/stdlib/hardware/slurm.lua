@@ -100,13 +100,12 @@ local function is_over(state) return (" " .. OVER .. " "):find(" " .. state .. "
 --- squeue forgets a job some minutes after its end. Accounting may still know of it, where there is any.
 ---@param id? string
 ---@return string?
-local function fate_of(id)
+local function accounted_state(id)
   local ok, said = pcall(
     id and call or error,
     { "sacct", "--noheader", "--parsable2", "--allocations", "--format=state", "--jobs=" .. tostring(id) }
   )
-  local state = ok and tostring(said):match("^[%u_]+")
-  return state and is_over(state) and ("the job %s ended as %s"):format(id, state) or nil
+  return ok and tostring(said):match("^[%u_]+") or nil
 end
 
 function M.poll(_, batch)
@@ -132,13 +131,12 @@ function M.poll(_, batch)
     local known = seen[batch.name .. "/" .. job] or {}
     seen[batch.name .. "/" .. job] = known
     if not states[job] then
-      if not known.unlisted then
-        known.unlisted, known.fate = os.time(), fate_of(known.id)
-      end
-      local ending = known.fate
-        or os.time() - known.unlisted > PATIENCE_SECONDS
-          and ("the job %s is not known to Slurm"):format(known.id or job)
-      states[job] = ending and { ending = ending } or { waiting = "not listed by squeue" }
+      local state = not known.unlisted and accounted_state(known.id)
+      if state and is_over(state) then known.fate = ("the job %s ended as %s"):format(known.id, state) end
+      if not state or known.fate then known.unlisted = known.unlisted or os.time() end
+      local is_lost = known.unlisted and os.time() - known.unlisted > PATIENCE_SECONDS
+      local ending = known.fate or is_lost and ("the job %s is not known to Slurm"):format(known.id or job)
+      states[job] = ending and { ending = ending } or { waiting = "not listed by squeue", is_unsure = not state }
     end
   end
   return states

@@ -17,7 +17,7 @@ local WINDOW_SECONDS, METER_START_SECONDS = 10, 60
 ---@param powers number[]|tare.Series
 ---@param window number seconds
 ---@return { power: number, baseline: number, seconds: number }
-function M.analyse(times, powers, window)
+local function analyse(times, powers, window)
   local count, sums = #powers, { [0] = 0 }
   local half = count > 1 and math.ceil(window / 2 * (count - 1) / (times[count] - times[1])) or 0
   if not (half >= 1 and count > 2 * half) then options.refuse "the meter's trace is shorter than its window" end
@@ -77,7 +77,7 @@ function M.begin(given, device, trial, ctx)
       { [[^\s*(?<time>[\d.eE+-]+)\s*,(?:.*,)?\s*(?<power>[\d.eE+-]+)\s*$]], columns = { time = "", power = "" } }
     scan.lines(path, { rows })
     local found, iterations =
-      M.analyse(rows.time, rows.power, math.min(window, busy_seconds)), tonumber((trial.vars or {}).iterations)
+      analyse(rows.time, rows.power, math.min(window, busy_seconds)), tonumber((trial.vars or {}).iterations)
     return {
       { name = "power", value = found.power, unit = "mW", better = "lower" },
       { name = "baseline_power", value = found.baseline, unit = "mW" },
