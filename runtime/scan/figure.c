@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-enum { LONGEST_NUMBER = 400, LONGEST_SHOWN = 60 };
+enum { LONGEST_NUMBER = 400, EXPONENT_ROOM = 8, LONGEST_SHOWN = 60 };
 
 static bool is_digit(const char *at, const char *end) { return at < end && *at >= '0' && *at <= '9'; }
 
@@ -98,9 +98,11 @@ static const char *read_number(const char *at, const char *end, char mark, Figur
         memcpy(plain + length, groups.digits[i].start, groups.digits[i].length);
         length += groups.digits[i].length;
     }
-    size_t rest = end - at < 8 ? (size_t)(end - at) : 8; /* room for an exponent */
+    size_t rest = end - at < EXPONENT_ROOM ? (size_t)(end - at) : EXPONENT_ROOM;
     memcpy(plain + length, at, rest);
-    return at + (number_prefix(plain, length + rest, &figure->value) - length);
+    at += number_prefix(plain, length + rest, &figure->value) - length;
+    if (is_digit(at, end)) figure->kind = FIGURE_NONE; /* an exponent that was cut short */
+    return at;
 }
 
 Figure figure_read(Span text, char mark) {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/value.h"
+#include "scan/figure.h"
 
 TEST(numbers_read_as_strtod_reads_them_and_round_trip) {
     uint64_t seed = 1;
@@ -23,6 +24,11 @@ TEST(numbers_read_as_strtod_reads_them_and_round_trip) {
 TEST(what_is_no_decimal_number_is_refused) {
     const char *texts[] = {"", "-", ".", "0x10", "nan", "inf", "1e", "1e999", "1,5", "1_000", " 1", "1 "};
     for (size_t i = 0; i < COUNT_OF(texts); i++) assert_false(number_parse(texts[i], &(double){0}));
+}
+
+TEST(an_exponent_is_never_cut_short) {
+    assert_true(figure_read((Span){"1e-000003s", 10}, 0).value == 0.001);
+    assert_int_equal(figure_read((Span){"1e-00000003", 11}, 0).kind, FIGURE_NONE);
 }
 
 TEST(quantities_are_read_and_shown) {
@@ -84,6 +90,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_read_as_strtod_reads_them_and_round_trip),
         cmocka_unit_test(what_is_no_decimal_number_is_refused),
+        cmocka_unit_test(an_exponent_is_never_cut_short),
         cmocka_unit_test(quantities_are_read_and_shown),
         cmocka_unit_test(a_large_map_keeps_its_order_and_finds_its_keys),
         cmocka_unit_test(bad_utf8_is_repaired_and_escapes_are_stripped),
