@@ -29,6 +29,16 @@ struct Scanner {
     bool has_ended;
 };
 
+/* The lock is held for one read at most, which is over sooner than a sleeping thread could be woken. */
+static void take_lock(Scanner *scanner) {
+    enum { TRIES = 200 };
+    for (int i = 0; i < TRIES; i++) {
+        if (pthread_mutex_trylock(&scanner->lock) == 0) return;
+        sched_yield();
+    }
+    pthread_mutex_lock(&scanner->lock);
+}
+
 Scanner *scanner_open(Input *input, const Regex *const *patterns, size_t count) {
     Scanner *scanner = allocate(sizeof *scanner);
     *scanner = (Scanner){.input = input,
@@ -43,7 +53,7 @@ Scanner *scanner_open(Input *input, const Regex *const *patterns, size_t count) 
 
 void scanner_close(Scanner *scanner) {
     if (!scanner) return;
-    pthread_mutex_lock(&scanner->lock);
+    take_lock(scanner);
     scanner->has_ended = true;
     pthread_cond_broadcast(&scanner->changed);
     pthread_mutex_unlock(&scanner->lock);
@@ -119,14 +129,14 @@ static void work_or_wait(Scanner *scanner) {
     scanner->is_large[slot] = scanner->blocks[slot].text.capacity > LARGE_BLOCK_BYTES;
     pthread_mutex_unlock(&scanner->lock);
     block_search(&scanner->blocks[slot], scanner->patterns, scanner->count);
-    pthread_mutex_lock(&scanner->lock);
+    take_lock(scanner);
     scanner->is_searched[slot] = true;
     pthread_cond_broadcast(&scanner->changed);
 }
 
 static void *help(void *thing) {
     Scanner *scanner = thing;
-    pthread_mutex_lock(&scanner->lock);
+    take_lock(scanner);
     while (!scanner->has_ended) work_or_wait(scanner);
     pthread_mutex_unlock(&scanner->lock);
     return NULL;
@@ -146,7 +156,7 @@ static void start_helpers(Scanner *scanner) {
 
 /* Gives the current block back, and takes the next one, or NULL at the end. */
 static Block *next_block(Scanner *scanner) {
-    pthread_mutex_lock(&scanner->lock);
+    take_lock(scanner);
     if (scanner->current) {
         scanner->line_number += scanner->current->line_count;
         if (scanner->is_large[scanner->used_count % RING_BLOCKS]) block_free(scanner->current);
