@@ -78,7 +78,10 @@ local function roff(text)
 end
 
 function FORMS.man(program, add)
-  add('.TH TARE 1 "" "tare %s"\n.SH NAME\ntare \\- run benchmarks, store their results and report them', program.version)
+  add(
+    '.TH TARE 1 "" "tare %s"\n.SH NAME\ntare \\- run benchmarks, store their results and report them',
+    program.version
+  )
   add ".SH SYNOPSIS\n.B tare\nCOMMAND [ARGUMENT...]\n.SH COMMANDS"
   for _, command in ipairs(program.commands) do
     add(".SS tare %s %s\n%s.\n.PP\n%s", command.name, roff(command.usage), roff(command.summary), roff(command.details))
@@ -95,7 +98,8 @@ end
 ---@param program tare.Program
 ---@return string
 function M.text(form, program)
-  local write = FORMS[form] or options.refuse(('tare describes bash, zsh, fish, man and schema, but not "%s"'):format(form))
+  local write = FORMS[form]
+    or options.refuse(('tare describes bash, zsh, fish, man and schema, but not "%s"'):format(form))
   local lines = {}
   write(program, function(format, ...) lines[#lines + 1] = format:format(...) .. "\n" end)
   return table.concat(lines)
