@@ -115,6 +115,18 @@ static void fail_unfinished(Dispatcher *dispatcher, size_t job, const bool *is_m
     else shared_warn(dispatcher->shared, arena_format(dispatcher->scratch, "%s after its last trial", ending));
 }
 
+static void give_up_unfinished(Dispatcher *dispatcher, bool will_submit_again) {
+    size_t job = 0;
+    while (job < dispatcher->count && dispatcher->shares[job].is_done) job++;
+    if (job == dispatcher->count) return;
+    /* Should the scheduler have been wrong about a job, it must not run on beside the one that replaces it. */
+    ask_kind(dispatcher, "cancel", dispatcher->batch, NULL, &(Error){0});
+    if (will_submit_again) return;
+    const bool *is_missing = batch_find_missing(dispatcher->worker, dispatcher->arena);
+    for (; job < dispatcher->count; job++)
+        if (!dispatcher->shares[job].is_done) fail_unfinished(dispatcher, job, is_missing);
+}
+
 static void cancel(Dispatcher *dispatcher) {
     interrupt_set_cleaning(true);
     Error error;
@@ -136,18 +148,7 @@ static bool watch(Dispatcher *dispatcher, bool will_submit_again) {
         cancel(dispatcher);
     else if (!is_over) shared->is_detached = true;
     if (!is_over) return false;
-    /* Should the scheduler have been wrong about a job, it must not run on beside the one that replaces it. */
-    for (size_t job = 0; job < dispatcher->count; job++) {
-        if (dispatcher->shares[job].is_done) continue;
-        ask_kind(dispatcher, "cancel", dispatcher->batch, NULL, &(Error){0});
-        break;
-    }
-    const bool *is_missing = NULL;
-    for (size_t job = 0; !will_submit_again && job < dispatcher->count; job++) {
-        if (dispatcher->shares[job].is_done) continue;
-        if (!is_missing) is_missing = batch_find_missing(dispatcher->worker, dispatcher->arena);
-        fail_unfinished(dispatcher, job, is_missing);
-    }
+    give_up_unfinished(dispatcher, will_submit_again);
     const char *mark = path_join(dispatcher->scratch, value_get_text(dispatcher->batch, "directory"), "merged");
     if (!shared->has_failed) file_write(mark, "", 0, &(Error){0});
     return true;

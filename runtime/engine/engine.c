@@ -129,19 +129,24 @@ static bool record_run(Engine *engine, Error *error) {
     return run->row;
 }
 
-static bool record_resumption(Engine *engine, Error *error) {
+static void warn_of_changes(Engine *engine) {
     const Job *job = engine->shared.job;
     const Value *before = value_get(job->run->environment, "git"),
                 *now = facts_git(job->arena, job->plan->recipe.directory);
-    bool has_work = job->run->status != STATUS_OK;
-    job->run->status = STATUS_RUNNING;
-    if (has_work && (!text_equal(value_get_text(before, "commit"), value_get_text(now, "commit")) ||
-                     !text_equal(value_get_text(before, "changes"), value_get_text(now, "changes"))))
+    if (!text_equal(value_get_text(before, "commit"), value_get_text(now, "commit")) ||
+        !text_equal(value_get_text(before, "changes"), value_get_text(now, "changes")))
         shared_warn(&engine->shared, "the git commit or tracked files changed before the run was resumed, so its "
                                      "trials may be of different code");
-    if (has_work && job->plan->changed_variable)
+    if (job->plan->changed_variable)
         shared_warn(&engine->shared, arena_format(job->arena, "{{%s}} had another value when the run began",
                                                   job->plan->changed_variable));
+}
+
+static bool record_resumption(Engine *engine, Error *error) {
+    const Job *job = engine->shared.job;
+    bool has_work = job->run->status != STATUS_OK;
+    job->run->status = STATUS_RUNNING;
+    if (has_work) warn_of_changes(engine);
     return store_update_run(job->store, job->run, error);
 }
 

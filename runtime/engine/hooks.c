@@ -25,9 +25,8 @@ Fate outcome_fate(const Outcome *outcome, const Command *command, Arena *arena) 
 }
 
 bool job_is_being_ended(const Station *station, Status status) {
-    double seconds = status == STATUS_OK ? 0.1 : 1;
-    bool was_cleaning = interrupt_set_cleaning(false),
-         is_ended = station->shared->job->share && !interrupt_sleep(seconds);
+    if (!station->shared->job->share) return false;
+    bool was_cleaning = interrupt_set_cleaning(false), is_ended = !interrupt_sleep(status == STATUS_OK ? 0.1 : 1);
     interrupt_set_cleaning(was_cleaning);
     return is_ended;
 }
