@@ -23,7 +23,8 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 libcjson libpcre2-
 
 include(cmake/embed.cmake)
 include(cmake/probes.cmake)
-embed_modules(lua/stdlib tare)
+set(TARE_MODULE_GROUPS general kits/hardware kits/reporters kits/suites)
+embed_modules(lua/stdlib tare ${TARE_MODULE_GROUPS})
 embed_modules(reporters tare.reporters)
 embed_modules(suites tare.suites)
 embed_file(starter.yaml ${PROJECT_SOURCE_DIR}/examples/first/tare.yaml)

@@ -6,11 +6,16 @@ function(embed_file name path)
 endfunction()
 
 # FOLDER/a/b.lua is the module PREFIX.a.b, and FOLDER/a/init.lua is PREFIX.a. Other files keep their endings.
+# Further arguments name folders below FOLDER that only group files, and so are no part of a module's name.
 function(embed_modules folder prefix)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${folder} ${folder}/*.lua ${folder}/*.py
        ${folder}/*.js ${folder}/*.css)
   foreach(file IN LISTS files)
-    string(REGEX REPLACE "(/init)?\\.lua$" "" name "${prefix}/${file}")
+    set(name "${prefix}/${file}")
+    foreach(group IN LISTS ARGN)
+      string(REPLACE "${prefix}/${group}/" "${prefix}/" name "${name}")
+    endforeach()
+    string(REGEX REPLACE "(/init)?\\.lua$" "" name "${name}")
     string(REPLACE "/" "." name "${name}")
     embed_file(${name} ${PROJECT_SOURCE_DIR}/${folder}/${file})
   endforeach()

@@ -15,7 +15,11 @@ endforeach()
 
 # For the Lua language server, which finds a module by its path.
 set(library ${CMAKE_INSTALL_DATADIR}/tare/lua)
-install(DIRECTORY lua/stdlib/ reporters suites DESTINATION ${library}/tare FILES_MATCHING PATTERN *.lua)
+install(DIRECTORY lua/stdlib/ reporters suites DESTINATION ${library}/tare FILES_MATCHING PATTERN *.lua
+        REGEX "/lua/stdlib/(general|kits)$" EXCLUDE)
+foreach(group IN LISTS TARE_MODULE_GROUPS)
+  install(DIRECTORY lua/stdlib/${group}/ DESTINATION ${library}/tare FILES_MATCHING PATTERN *.lua)
+endforeach()
 install(DIRECTORY lua/types DESTINATION ${library})
 install(FILES README.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples recipes TYPE DOC PATTERN .tare EXCLUDE PATTERN __pycache__ EXCLUDE)
