@@ -51,15 +51,37 @@ local function regressions(result)
   end
 end
 
+--- Whether a case failed although its trials did not, which leaves a check as the cause.
+--- Only the last attempt of a trial counts, and for a child that is its parent's last attempt.
 ---@param case tare.Case
+---@param parent tare.Case the case itself, unless it is a child
+---@return boolean
+local function has_failed_check(case, parent)
+  if case.status ~= "failed" then return false end
+  local last_attempts = {}
+  for _, trial in ipairs(parent.trials) do
+    last_attempts[trial.number] = trial.attempt
+  end
+  local has_passing_trial = false
+  for _, trial in ipairs(case.trials) do
+    if trial.attempt >= (last_attempts[trial.number] or 0) then
+      if trial.status == "failed" or trial.status == "timeout" or trial.status == "error" then return false end
+      if trial.status == "ok" then has_passing_trial = true end
+    end
+  end
+  return has_passing_trial
+end
+
+---@param case tare.Case
+---@param parent tare.Case the case itself, unless it is a child
 ---@param worse string[]
 ---@return "failure"|"error"|"skipped"|nil element, string? type, string? message
-local function outcome(case, worse)
+local function outcome(case, parent, worse)
   local element, kind, message = "error", tostring(case.status), case.message
   if case.status == "ok" then
     if not worse[1] then return nil end
     element, kind, message = "failure", "worse", table.concat(worse, "; ")
-  elseif case.status == "failed" and (message or ""):find("^check failed") then
+  elseif has_failed_check(case, parent) then
     element, kind = "failure", "check"
   elseif overview.STATUS_STYLES[case.status] ~= "red" then
     return "skipped", nil, message or case.status
@@ -91,13 +113,16 @@ end
 function M.report(result, ctx)
   local run, worse_of = result.run, regressions(result)
   local all, suites, by_class = { tests = 0, time = 0 }, {}, {}
+  local parent
   for _, case in ipairs(result.cases) do
+    -- A result lists each parent just before its children.
+    if not case.parent then parent = case end
     local class, worse, seconds = case.class or run.name, worse_of(case), seconds_of(case)
     if not by_class[class] then
       by_class[class] = { name = class, tests = 0, time = 0 }
       suites[#suites + 1] = by_class[class]
     end
-    local suite, element, kind, message = by_class[class], outcome(case, worse)
+    local suite, element, kind, message = by_class[class], outcome(case, parent or case, worse)
     for _, counts in ipairs { all, suite } do
       counts.tests, counts.time = counts.tests + 1, counts.time + seconds
       if element then counts[element] = (counts[element] or 0) + 1 end

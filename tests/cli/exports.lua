@@ -138,6 +138,35 @@ t.test("JUnit tells failures from errors, and is well-formed whatever was printe
   )
 end)
 
+t.test("JUnit knows a failed check by the trials that count, whatever the message says", function(box)
+  box:write(
+    "flaky",
+    [[
+    if [ -e "$1" ]; then echo '{"name": "size", "value": 5, "case": "child"}' >> "$TARE_METRICS"; exit; fi
+    echo '{"error": "not yet", "case": "child"}' >> "$TARE_METRICS"
+    touch "$1"; exit 1
+  ]]
+  )
+  box:write("mimic", [[echo '{"error": "check failed: no GPU"}' >> "$TARE_METRICS"; exit 1]])
+  box:run(
+    [[
+    trials: 1
+    benchmarks:
+      A:
+        methods:
+          mimic: {run: sh mimic}
+          retried: {run: sh flaky tried, retries: 1, checks: {size: {max: 1}, wall_time: {max: 1ns}}}
+  ]],
+    { code = 1 }
+  )
+  t.holds(
+    box:tare({ "report", "-r", "junit" }).stdout,
+    '<error type="failed" message="check failed: no GPU',
+    '<failure type="check" message="check failed: wall_time',
+    '<failure type="check" message="check failed: size'
+  )
+end)
+
 t.test("dashboards get only what passed, in steady units", function(box)
   local run = box:run(MIXED, { code = 1 })
   local bencher = exported(box, "bencher")
