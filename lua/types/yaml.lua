@@ -7,4 +7,10 @@ local M = {}
 ---@return any, string? message
 function M.decode(text, name) end
 
+--- Writes one document that `decode` reads back as the same data. It takes what `json.encode` takes, and orders keys
+--- in the same way. A list or a map below the top stays on one line if it fits.
+---@param value any
+---@return string
+function M.encode(value) end
+
 return M

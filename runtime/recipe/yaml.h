@@ -1,4 +1,4 @@
-/* YAML, and so JSON, to values that know their places and keep their spelling. */
+/* YAML, and so JSON, to values that know their places and keep their spelling, and values to YAML. */
 #pragma once
 #include "recipe/source.h"
 
@@ -14,3 +14,7 @@ bool budget_spend(Budget *budget, size_t nodes, size_t bytes, const Value *place
 
 /* Reads one document, resolving aliases and `<<`. The source must live as long as the arena. NULL on failure. */
 const Value *yaml_read(Arena *arena, const Source *source, Budget *budget, Error *error);
+
+/* Adds one document that reads back as `value`. As in JSON, a number that is not finite is written as null, and a byte
+   that is not UTF-8 as U+FFFD. */
+bool yaml_write(Buffer *out, const Value *value, Error *error);

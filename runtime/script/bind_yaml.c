@@ -13,8 +13,18 @@ static int decode(lua_State *L) {
     return 1;
 }
 
+static int encode(lua_State *L) {
+    lua_settop(L, 1);
+    Arena *arena = push_arena(L);
+    Buffer *text = buffer_in(arena);
+    Error error;
+    if (!yaml_write(text, check_value(L, 1, arena, SIZE_MAX), &error)) return luaL_error(L, "%s", error.message);
+    lua_pushlstring(L, text->data, text->length);
+    return 1;
+}
+
 int open_yaml(lua_State *L) {
-    static const luaL_Reg functions[] = {{"decode", decode}, {0}};
+    static const luaL_Reg functions[] = {{"decode", decode}, {"encode", encode}, {0}};
     luaL_newlib(L, functions);
     return 1;
 }

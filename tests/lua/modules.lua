@@ -48,6 +48,33 @@ t.test("YAML", function()
   t.holds(select(2, yaml.decode("a: [", "f.yaml")), "f.yaml:")
 end)
 
+t.test("YAML reads back as the data that was written", function()
+  local texts = { "3.10", "no", "010", "0x1F", "1e3", "~", "null", "True", "", " a ", "{{x}}", "a: b", "a #b", "- a" }
+  local more = { "<<", "*a", "!a", "---", "'\"\\", "a\n  b\n\n", "\r\t\1\127", "é😀\u{85}\u{2028}\u{FEFF}" }
+  table.move(more, 1, #more, #texts + 1, texts)
+  table.insert(texts, ("long words "):rep(30))
+  for _, text in ipairs(texts) do
+    local value = { [text] = text, short = { text, { [text] = text } }, long = texts }
+    t.same(yaml.decode(yaml.encode(value)), value)
+    t.same(yaml.decode(yaml.encode(text)), text)
+  end
+  local others = '{"z":null,"b":[1,null,0.30000000000000004,-1e-07,true,false],"a":{},"c":[]}'
+  t.same(json.encode(yaml.decode(yaml.encode(json.decode(others)))), json.encode(json.decode(others)))
+  t.same(yaml.decode(yaml.encode { "a\255", 0 / 0 }), { "a\u{FFFD}", json.null })
+  t.holds(select(2, pcall(yaml.encode, { print })), "a function cannot stand here")
+end)
+
+t.test("YAML quotes what an older reader would mistake, and keeps on one line what fits", function()
+  t.same(yaml.encode { a = { "no", "Off", "x.y", 1 }, b = { c = "d e" } }, 'a: ["no", "Off", x.y, 1]\nb: {c: "d e"}\n')
+  local word = ("w"):rep(60)
+  t.same(yaml.encode { a = { b = { word }, c = word } }, ("a:\n  b: [%s]\n  c: %s\n"):format(word, word))
+end)
+
+t.test("a drop-in's recipe starts with its leading keys, and an ordered map keeps its order", function()
+  local recipe = { benchmarks = json.object({ B = 1, A = 2 }, { "B", "A" }), vars = json.object(), name = "3.10" }
+  t.same(require("tare.dropin").yaml(recipe), 'name: "3.10"\nvars: {}\nbenchmarks: {B: 1, A: 2}\n')
+end)
+
 t.test("regexes", function()
   t.same({ regex.compile([[(\w+)=(x)?(\d+)]]):match("\255 größe=12") }, { "größe", false, "12" })
   local found = {}

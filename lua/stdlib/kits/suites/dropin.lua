@@ -5,10 +5,10 @@ local options = require "tare.options"
 local suites = require "tare.internal.suites"
 local system = require "tare.system"
 local tare = require "tare"
+local yaml = require "tare.yaml"
 
 local M = {}
 
-local WIDTH = 110
 local FIRST_KEYS = { "name", "suite", "with", "python", "vars", "trials", "hardware", "data", "repos", "variants" }
 
 --- A drop-in's flags, and those of one that runs something.
@@ -20,59 +20,52 @@ function M.flags(own)
   return own
 end
 
---- A map in its own order or else, if it has none, with a recipe's leading keys first.
+--- The keys of a map in its own order. If it has none, those that a reader looks for first lead the others.
 ---@param map table
 ---@return any[]
-local function keys_of(map)
-  local keys, is_listed = {}, {}
-  for _, key in ipairs(getmetatable(map) and {} or FIRST_KEYS) do
-    keys[#keys + 1], is_listed[key] = map[key] ~= nil and key or nil, true
+local function ordered_keys(map)
+  local keys = {}
+  if getmetatable(map) then
+    for key in pairs(map) do
+      table.insert(keys, key)
+    end
+    return keys
   end
-  for key in pairs(getmetatable(map) and map or {}) do
-    keys[#keys + 1] = key
+  local is_leading = {}
+  for _, key in ipairs(FIRST_KEYS) do
+    is_leading[key] = true
+    if map[key] ~= nil then table.insert(keys, key) end
   end
-  for _, key in ipairs(getmetatable(map) and {} or options.keys(map)) do
-    keys[#keys + 1] = not is_listed[key] and key or nil
+  for _, key in ipairs(options.keys(map)) do
+    if not is_leading[key] then table.insert(keys, key) end
   end
   return keys
 end
 
+--- A copy in which every map has the order of `ordered_keys`.
 ---@param value any
----@return string
-local function flow(value)
-  if type(value) ~= "table" then
-    local is_plain = type(value) == "string" and value:find("^[%a_/][%w_./-]*$")
-    local is_keyword = is_plain
-      and (" true false null yes no on off nan inf "):find(" " .. value:lower() .. " ", 1, true)
-    return is_plain and not is_keyword and value or json.encode(value)
+---@return any
+local function ordered_copy(value)
+  if type(value) ~= "table" or next(value) == nil then return value end
+  local copy = {}
+  if value[1] ~= nil then
+    for _, item in ipairs(value) do
+      table.insert(copy, ordered_copy(item))
+    end
+    return copy
   end
-  local parts, is_map = {}, value[1] == nil and (next(value) or getmetatable(value))
-  for i, item in ipairs(is_map and keys_of(value) or value) do
-    parts[i] = flow(item) .. (is_map and ": " .. flow(value[item]) or "")
+  local names = {}
+  for _, key in ipairs(ordered_keys(value)) do
+    copy[tostring(key)] = ordered_copy(value[key])
+    table.insert(names, tostring(key))
   end
-  return (is_map and "{%s}" or "[%s]"):format(table.concat(parts, ", "))
+  return json.object(copy, names)
 end
 
---- YAML for what follows a key's colon or an item's dash: on that line if it fits.
----@param value any
----@param indent string
----@param column integer
----@return string
-local function block(value, indent, column)
-  local line = flow(value)
-  if column + #line <= WIDTH or type(value) ~= "table" or not next(value) then return " " .. line .. "\n" end
-  local lines = { "\n" }
-  for _, item in ipairs(value[1] == nil and keys_of(value) or value) do
-    local lead = indent .. (value[1] == nil and flow(item) .. ":" or "-")
-    if value[1] == nil then item = value[item] end
-    lines[#lines + 1] = lead .. block(item, indent .. "  ", #lead)
-  end
-  return table.concat(lines)
-end
-
+--- A recipe as YAML, for a person to read and edit.
 ---@param recipe table
 ---@return string
-function M.yaml(recipe) return block(recipe, "", WIDTH):sub(2) end
+function M.yaml(recipe) return yaml.encode(ordered_copy(recipe)) end
 
 --- The class that a suite makes of its options, in the working folder.
 ---@param suite string
