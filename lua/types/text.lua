@@ -28,4 +28,17 @@ function M.digest(text) end
 ---@return string?
 function M.suggest(wanted, names) end
 
+--- Fills in placeholders as a recipe's are. A list's items are joined by spaces. `tare.program` and the built-in files
+--- need no value. An unknown name stays as it is, and so does `{{env.X}}`.
+---@param text string
+---@param values? table<string, any> by name, as a recipe's `vars`
+---@return string
+function M.expand(text, values) end
+
+--- The same for a line of shell, in which each value is quoted to stay one word, and a list gives a word for each item.
+---@param command string
+---@param values? table<string, any>
+---@return string
+function M.expand_command(command, values) end
+
 return M

@@ -1,6 +1,9 @@
+#include <string.h>
+
 #include "base/message.h"
 #include "base/text.h"
 #include "fetch/digest.h"
+#include "plan/shell.h"
 #include "script/binding.h"
 
 static int width(lua_State *L) {
@@ -52,9 +55,38 @@ static int digest(lua_State *L) {
     return 1;
 }
 
+/* The scope in which a text is expanded with the values of argument 2. Each `{{env.X}}` stands for itself in it: what
+   Lua expands may be stored, and a variable may hold a secret. */
+static Scope check_scope(lua_State *L, const char *text) {
+    lua_settop(L, 2);
+    Arena *arena = push_arena(L);
+    Value *kept = value_map(arena);
+    for (const char *at = strstr(text, "{{"); at; at = strstr(at + 1, "{{")) {
+        const char *end, *name = placeholder_at(arena, at, &end);
+        if (name && text_starts(name, "env.")) value_put(kept, name, value_bytes(arena, at, (size_t)(end - at)));
+    }
+    return (Scope){.arena = arena, .vars = check_value(L, 2, arena, SIZE_MAX), .facts = kept};
+}
+
+static int expand(lua_State *L) {
+    const char *text = check_text(L, 1);
+    Scope scope = check_scope(L, text);
+    lua_pushstring(L, expand_text(&scope, value_text(scope.arena, text)));
+    return 1;
+}
+
+static int expand_command(lua_State *L) {
+    const char *text = check_text(L, 1);
+    Scope scope = check_scope(L, text);
+    lua_pushstring(L, command_text(&scope, value_text(scope.arena, text)));
+    return 1;
+}
+
 int open_text(lua_State *L) {
-    static const luaL_Reg functions[] = {{"width", width},     {"fit", fit},       {"printable", printable},
-                                         {"suggest", suggest}, {"digest", digest}, {0}};
+    static const luaL_Reg functions[] = {
+        {"width", width},   {"fit", fit},       {"printable", printable},           {"suggest", suggest},
+        {"digest", digest}, {"expand", expand}, {"expand_command", expand_command}, {0},
+    };
     luaL_newlib(L, functions);
     return 1;
 }

@@ -6,6 +6,7 @@ local matrix = require "tare.suites.dynamo.matrix"
 local options = require "tare.options"
 local process = require "tare.process"
 local system = require "tare.system"
+local text = require "tare.text"
 
 local USAGE = "Runs and reports PyTorch's dynamo benchmarks as benchmarks/dynamo/runner.py did.\n\n"
   .. "Usage: tare compat dynamo --training|--inference [FLAG...]"
@@ -43,22 +44,35 @@ local FLAGS = dropin.flags {
 ---@return string[]?
 local function if_any(list) return list[1] and list or nil end
 
---- The same commands as the run's, for a shell.
+--- The command that a run would start for one cell of the matrix, as a line of shell.
+---@param class table
+---@param test string
+---@param cell table<string, string>
+---@return string
+local function command_line(class, test, cell)
+  local values = {}
+  for name, value in pairs(class.vars) do
+    values[name] = value
+  end
+  for name, value in pairs(cell) do
+    values[name] = value
+  end
+  return text.expand_command(class.methods[test].run, values)
+end
+
+--- Writes the commands of the run to run.sh.
 ---@param with table<string, any>
 local function write_script(with)
-  local class, lines = dropin.class("dynamo", with), { "#!/bin/bash" }
-  lines[2] = "mkdir -p -- " .. process.quote { with.output_dir }
+  local class = dropin.class("dynamo", with)
+  local lines = { "#!/bin/bash", "mkdir -p -- " .. process.quote { with.output_dir } }
   for _, test in ipairs { "performance", "accuracy" } do
-    local last
+    local last_heading
     for _, cell in ipairs(matrix.cells(matrix.complete(with))) do
       local heading = ("\n# The %s of %s on %s with %s"):format(test, cell.suite, cell.dev, cell.dtype)
-      lines[#lines + 1], last = heading ~= last and heading or nil, heading
-      lines[#lines + 1] = "rm -f -- " .. process.quote { fs.join(with.output_dir, matrix.file(cell, test)) }
-      lines[#lines + 1] = class.methods[test].run:gsub("{{(%a+)%[?(%a*)%]?}}", function(name, index)
-        local value = cell[name] or class.vars[index == "" and name or name .. "." .. cell[index]]
-        local words = type(value) == "table" and value or { value }
-        return value and (words[1] and process.quote(words) or "")
-      end)
+      if heading ~= last_heading then table.insert(lines, heading) end
+      last_heading = heading
+      table.insert(lines, "rm -f -- " .. process.quote { fs.join(with.output_dir, matrix.file(cell, test)) })
+      table.insert(lines, command_line(class, test, cell))
     end
   end
   assert(fs.write("run.sh", table.concat(lines, "\n") .. "\n"))

@@ -93,7 +93,7 @@ end
 ---@param cell table<string, string>
 ---@param test string
 ---@return string
-function M.file(cell, test) return (M.FILE:format(test):gsub("{{(%a+)}}", cell)) end
+function M.file(cell, test) return text.expand(M.FILE:format(test), cell) end
 
 --- Undoes `file`. Compilers and suites both have `_` in their names, so an unknown suite is taken to be one word.
 ---@param name string

@@ -75,6 +75,15 @@ t.test("a drop-in's recipe starts with its leading keys, and an ordered map keep
   t.same(require("tare.dropin").yaml(recipe), 'name: "3.10"\nvars: {}\nbenchmarks: {B: 1, A: 2}\n')
 end)
 
+t.test("placeholders are expanded as a recipe's are, but for the environment", function()
+  local text = require "tare.text"
+  local values = { tool = "gcc", ["flags.gcc"] = { "-O2", "a b" }, name = "it's {{tool}}", none = {} }
+  t.same(text.expand("{{ name }}: {{flags[tool]}} {{odd}}", values), "it's {{tool}}: -O2 a b {{odd}}")
+  t.same(text.expand "{{tare.program}} {{env.PATH}}", require("tare.system").program() .. " {{env.PATH}}")
+  local line = text.expand_command([[printf '<%s>' {{flags[tool]}} {{none}} "{{name}}" {{env.PATH}}]], values)
+  t.same(process.run({ "sh", "-c", line }).stdout, "<-O2><a b><it's {{tool}}><{{env.PATH}}>")
+end)
+
 t.test("regexes", function()
   t.same({ regex.compile([[(\w+)=(x)?(\d+)]]):match("\255 größe=12") }, { "größe", false, "12" })
   local found = {}

@@ -4,7 +4,7 @@ local json = require "tare.json"
 local modules = require "tare.internal.modules"
 local options = require "tare.options"
 local process = require "tare.process"
-local system = require "tare.system"
+local text = require "tare.text"
 
 local M = {}
 
@@ -32,10 +32,7 @@ end
 function Context:discover(words)
   local expanded = {}
   for i, word in ipairs(words) do
-    expanded[i] = tostring(word):gsub(
-      "{{(tare%.[%w_.]+)}}",
-      function(name) return name == "tare.root" and self.directory or system.placeholder(name) end
-    )
+    expanded[i] = text.expand(tostring(word), { ["tare.root"] = self.directory })
   end
   local done = process.run(expanded, { cwd = self.directory, env = self.env, timeout = DISCOVERY_SECONDS })
   local complaint =
