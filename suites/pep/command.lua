@@ -1,5 +1,4 @@
 --- The drop-in for FAI-PEP's harness.py.
-local commands = require "tare.suites.pep.commands"
 local dropin = require "tare.dropin"
 local entries = require "tare.suites.pep.entries"
 local files = require "tare.suites.pep.files"
@@ -12,6 +11,7 @@ local options = require "tare.options"
 local specs = require "tare.suites.pep.spec"
 local store = require "tare.store"
 local system = require "tare.system"
+local templates = require "tare.suites.pep.template"
 
 local USAGE = "Runs benchmark specs as FAI-PEP's harness.py did.\n\nUsage: tare compat pep FLAG..."
 local FRAMEWORKS = { "caffe2", "generic", "oculus", "pytorch", "tflite", "glow" }
@@ -70,16 +70,17 @@ local WORDS =
 ---@param sides table<string, table>
 local function add_programs(job, sides)
   local recipe = job.recipe
+  --- Gives each variant its own value in a var, and returns the placeholder. If the sides agree, it does neither.
   ---@param name string
   ---@param pick fun(side: table): any
-  ---@return string
-  local function by_side(name, pick)
+  ---@return tare.PepTemplate?
+  local function by_variant(name, pick)
     local own = pick(sides.treatment)
-    if not sides.control or pick(sides.control) == own then return own end
+    if not sides.control or pick(sides.control) == own then return nil end
     for variant, side in pairs(sides) do
-      recipe.variants[variant].vars[name] = commands.finished(tostring(pick(side) or own or ""))
+      recipe.variants[variant].vars[name] = tostring(pick(side) or own or "")
     end
-    return commands.placeholder(name)
+    return templates.placeholder(name)
   end
   for name, program in pairs(sides.treatment.programs or {}) do
     ---@param side table
@@ -87,25 +88,36 @@ local function add_programs(job, sides)
     local function location(side)
       local path = ((side.programs or {})[name] or program).location
         or options.refuse(("--info: %s has no location"):format(name))
-      return commands.literal(path:find("/") and fs.absolute(path) or path)
+      if path:find("/") then return fs.absolute(path) end
+      return path
     end
-    local key = "program_" .. name:gsub("[^%w_]", "_")
-    job.programs[name] = { location = location(sides.treatment), host = by_side(key, location) }
+    local key, own_path = "program_" .. name:gsub("[^%w_]", "_"), templates.literal(location(sides.treatment))
+    job.programs[name] = { location = own_path, host = by_variant(key, location) or own_path }
     job.programs[name].device = function()
       if job.is_app or program.dest_path then return program.dest_path or "app" end
       recipe.data = recipe.data or {}
-      for variant, side in pairs(sides) do
-        recipe.data[key .. (sides.control and "." .. variant or "")] = { url = commands.finished(location(side)) }
+      if not sides.control then
+        recipe.data[key] = { url = location(sides.treatment) }
+        return templates.placeholder("data." .. key)
       end
-      return commands.placeholder("data." .. key .. (sides.control and "[variant]" or ""))
+      for variant, side in pairs(sides) do
+        recipe.data[key .. "." .. variant] = { url = location(side) }
+      end
+      return templates.placeholder("data." .. key .. "[variant]")
     end
     if name == "program" then
-      job.tokens.BUILDDIR = by_side("build_dir", function(side) return fs.parent(location(side)) end)
+      ---@param side table
+      ---@return string
+      local function folder(side) return fs.parent(location(side)) end
+      job.tokens.BUILDDIR = by_variant("build_dir", folder) or templates.literal(folder(sides.treatment))
     end
   end
   for key in pairs(specs.merge(specs.merge({}, sides.treatment.string_map), (sides.control or {}).string_map)) do
-    job.tokens[key] = job.tokens[key]
-      or by_side("token_" .. key:gsub("[^%w_]", "_"), function(side) return (side.string_map or {})[key] end)
+    ---@param side table
+    ---@return any
+    local function token(side) return (side.string_map or {})[key] end
+    local var = "token_" .. key:gsub("[^%w_]", "_")
+    job.tokens[key] = job.tokens[key] or by_variant(var, token) or token(sides.treatment)
   end
 end
 
@@ -122,7 +134,7 @@ local function oculus_setup(job, spec, program)
   } do
     local path = entry.md5 and files.of_model(job.recipe, spec, entry, job.given) or entry.location
     steps[#steps + 1] = entry.target
-      and { run = { "adb", "-s", "{{device}}", "push", commands.finished(path), entry.target }, host = true }
+      and { run = { "adb", "-s", "{{device}}", "push", templates.for_recipe(path), entry.target }, host = true }
   end
   return steps[1] and { steps = steps }
 end

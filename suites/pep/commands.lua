@@ -1,90 +1,131 @@
 --- The commands of a test: their forms, FAI-PEP's placeholders, and its splitting into words.
 local options = require "tare.options"
 local specs = require "tare.suites.pep.spec"
+local templates = require "tare.suites.pep.template"
 local units = require "tare.units"
 
 local M = {}
 
 local MOST_ROUNDS, MOST_BYTES = 32, 1 << 20
 
---- One of tare's placeholders, in a spelling that FAI-PEP's cannot match. `finished` gives it its braces.
----@param name string
----@return string
-function M.placeholder(name) return "\1" .. name .. "\2" end
-
---- A path of tare's choosing, which stays one word whether or not the spec has quoted it.
----@param path string
----@return string
-function M.literal(path)
-  return (path:gsub("[%s'\"\\{]", function(byte) return ("\3%03d"):format(byte:byte()) end))
-end
-
----@param text string
----@return string
-function M.finished(text)
-  return (
-    text
-      :gsub("{{", "\1braces\2")
-      :gsub("\1", "{{")
-      :gsub("\2", "}}")
-      :gsub("\3(%d%d%d)", function(code) return string.char(tonumber(code, 10)) end)
-  )
-end
-
 ---@param value any
 ---@return string
 local function spelt(value) return type(value) == "number" and units.exact(value) or tostring(value) end
 
---- Replaces placeholders until none is left that is known. The others stay, as awk's braces must.
----@param text string
----@param scopes table[] where names are looked up, in this order
----@param path_of fun(entry: table): string
----@return string? expanded nil if a placeholder holds itself
-function M.expand(text, scopes, path_of)
-  ---@param name string
-  ---@return string?
-  local function look_up(name)
-    for _, scope in ipairs(scopes) do
-      local value = scope ---@type any
-      for key in name:gmatch("[^.]+") do
-        value = type(value) == "table" and value[key] or nil
+---@alias tare.PepText string|tare.PepTemplate
+
+--- What a placeholder of FAI-PEP's stands for, if anything.
+---@param name string keys joined by dots
+---@param scopes table[]
+---@param path_of fun(entry: table): tare.PepText?
+---@return tare.PepText?
+local function look_up(name, scopes, path_of)
+  for _, scope in ipairs(scopes) do
+    local value = scope ---@type any
+    for key in name:gmatch("[^.]+") do
+      if type(value) == "table" and value[key] then
+        value = value[key]
+      else
+        value = nil
       end
-      if type(value) == "table" and (value.location or value.filename) then return path_of(value) end
-      if type(value) ~= "table" and value ~= nil and value ~= "" then return spelt(value) end
     end
-  end
-  for _ = 1, MOST_ROUNDS do
-    local expanded = text:gsub("{([%w_.|]+)}", look_up)
-    if expanded == text then
-      return not text:gsub("{([%w_.|]+)}", function(name) return look_up(name) and "\0" end):find("\0", 1, true)
-          and text
-        or nil
-    end
-    if #expanded > MOST_BYTES then break end
-    text = expanded
+    if templates.is_template(value) then return value end
+    if type(value) == "table" and (value.location or value.filename) then return path_of(value) end
+    if type(value) ~= "table" and value ~= nil and value ~= "" then return spelt(value) end
   end
 end
 
---- By a POSIX shell's quoting, with nothing else of a shell.
----@param text string
----@return string[]? words nil if a quote is left open
-function M.split(text)
-  local words, word, quote, position = {}, nil, nil, 1
-  while position <= #text do
-    local byte, following = text:sub(position, position), text:sub(position + 1, position + 1)
-    if byte == quote or not quote and byte:find("['\"]") then
-      word, quote = word or "", not quote and byte or nil
-    elseif byte == "\\" and (not quote or quote == '"' and following:find('["\\]')) then
-      word, position = (word or "") .. following, position + 1
-    elseif not quote and byte:find("%s") then
-      words[#words + 1], word = word, nil
+--- Replaces each known placeholder once.
+---@param template tare.PepTemplate
+---@param scopes table[]
+---@param path_of fun(entry: table): tare.PepText?
+---@return tare.PepTemplate? expanded nil if none is known
+local function expand_once(template, scopes, path_of)
+  local items, has_replaced = {}, false
+  for _, part in ipairs(template.parts) do
+    if part.kind == "text" then
+      local position = 1
+      for start, name, stop in part.text:gmatch("(){([%w_.|]+)}()") do
+        local value = look_up(name, scopes, path_of)
+        if value then
+          table.insert(items, part.text:sub(position, start - 1))
+          table.insert(items, value)
+          position = stop
+          has_replaced = true
+        end
+      end
+      table.insert(items, part.text:sub(position))
     else
-      word = (word or "") .. byte
+      table.insert(items, templates.new { part })
+    end
+  end
+  if has_replaced then return templates.join(items) end
+end
+
+--- Replaces placeholders until none is left that is known. The others stay, as awk's braces must.
+---@param text any a template, or else a spec's text or number
+---@param scopes table[] where names are looked up, in this order
+---@param path_of fun(entry: table): tare.PepText?
+---@return tare.PepTemplate? expanded nil if a placeholder holds itself
+function M.expand(text, scopes, path_of)
+  local template = templates.join { text }
+  for _ = 1, MOST_ROUNDS do
+    local expanded = expand_once(template, scopes, path_of)
+    if not expanded then return template end
+    if #tostring(expanded) > MOST_BYTES then return nil end
+    template = expanded
+  end
+end
+
+--- The bytes of a template's text, with each of its other parts as one item among them.
+---@param template tare.PepTemplate
+---@return tare.PepText[]
+local function symbols_of(template)
+  local symbols = {}
+  for _, part in ipairs(template.parts) do
+    if part.kind == "text" then
+      for byte in part.text:gmatch(".") do
+        table.insert(symbols, byte)
+      end
+    else
+      table.insert(symbols, templates.new { part })
+    end
+  end
+  return symbols
+end
+
+--- Splits a command into words by a POSIX shell's quoting, with nothing else of a shell.
+---@param template tare.PepTemplate
+---@return tare.PepTemplate[]? words nil if a quote is left open
+function M.split(template)
+  local symbols, words = symbols_of(template), {}
+  local word = {} -- It gets an empty text for a quote, since '' is a word too.
+  local quote ---@type tare.PepText?
+  local function end_word()
+    if word[1] then table.insert(words, templates.join(word)) end
+    word = {}
+  end
+  local position = 1
+  while symbols[position] do
+    local symbol, following = symbols[position], symbols[position + 1] or ""
+    local is_escape = symbol == "\\" and (not quote or quote == '"' and (following == '"' or following == "\\"))
+    if symbol == quote then
+      quote = nil
+    elseif not quote and (symbol == "'" or symbol == '"') then
+      quote = symbol
+      table.insert(word, "")
+    elseif is_escape then
+      table.insert(word, following)
+      position = position + 1
+    elseif not quote and type(symbol) == "string" and symbol:find("%s") then
+      end_word()
+    else
+      table.insert(word, symbol)
     end
     position = position + 1
   end
-  words[#words + 1] = word
-  return not quote and words or nil
+  end_word()
+  if not quote then return words end
 end
 
 --- A hook's commands.

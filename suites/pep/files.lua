@@ -1,8 +1,8 @@
 --- Where a spec's files come from, and their paths on the host and on the device.
-local commands = require "tare.suites.pep.commands"
 local fs = require "tare.fs"
 local options = require "tare.options"
 local specs = require "tare.suites.pep.spec"
+local templates = require "tare.suites.pep.template"
 
 local M = {}
 
@@ -41,7 +41,7 @@ end
 ---@param spec tare.PepSpec
 ---@param entry table<string, string>
 ---@param given table<string, any> the flags
----@return string placeholder
+---@return tare.PepTemplate placeholder
 function M.of_model(recipe, spec, entry, given)
   local location, md5 = entry.location, (entry.md5 or ""):lower()
   if location:find("^//") then
@@ -52,7 +52,7 @@ function M.of_model(recipe, spec, entry, given)
   end
   local name = entry.filename or location:match("[^/]*$")
   if md5 == "" or md5 == "directory" then
-    return commands.placeholder("data." .. M.add_data(recipe, name, { url = location }))
+    return templates.placeholder("data." .. M.add_data(recipe, name, { url = location }))
   end
   if not md5:find("^" .. ("%x"):rep(32) .. "$") then
     specs.refuse(spec.path, "the md5 of " .. name, "must be 32 hexadecimal digits")
@@ -70,7 +70,7 @@ function M.of_model(recipe, spec, entry, given)
     recipe.build = recipe.build or { steps = {} }
     table.insert(recipe.build.steps, { "sh", "-c", KEEP, "keep", ("{{data.%s}}"):format(key), cached })
   end
-  return commands.placeholder("data." .. key)
+  return templates.placeholder("data." .. key)
 end
 
 return M

@@ -7,10 +7,11 @@ local process = require "tare.process"
 local specs = require "tare.suites.pep.spec"
 local stats = require "tare.stats"
 local system = require "tare.system"
+local templates = require "tare.suites.pep.template"
 
 local M = {}
 
-local placeholder, finished = commands.placeholder, commands.finished
+local placeholder, for_recipe = templates.placeholder, templates.for_recipe
 local MARKERS = { caffe2 = "Caffe2Observer ", pytorch = "PyTorchObserver ", generic = "PyTorchObserver " }
 local ONLY_IN_TRIAL = '[ "$TARE_TRIAL" != "$0" ] || exec "$@"'
 -- Runs a command again until its output, which is a file, has enough lines of the whole net, or gains none.
@@ -25,44 +26,49 @@ local UNTIL_ENOUGH = [[count() { { cat /proc/$$/fd/1; %s } | grep -c '%s.*"NET"'
 ---@field recipe table
 ---@field platform "host"|"android"|"ios"
 ---@field is_app boolean
----@field programs table<string, { location: string, host: string, device: fun(): string }>
----@field tokens table<string, string>
+---@field programs table<string, { location: tare.PepText, host: tare.PepText, device: fun(): tare.PepText }>
+---@field tokens table<string, tare.PepText>
 
 ---@class tare.PepTest
 ---@field job tare.PepJob
 ---@field spec tare.PepSpec
 ---@field test table<string, any>
 ---@field scopes table[]
----@field paths table<table, { host: string, device: string }>
+---@field paths table<table, { host: tare.PepTemplate, device: tare.PepTemplate }>
 ---@field method table
 local Test = {}
 Test.__index = Test
 
 ---@param text any
 ---@param side "host"|"device"
----@return string
+---@return tare.PepTemplate
 function Test:expand(text, side)
-  return commands.expand(tostring(text), self.scopes, function(entry)
-    if entry.device then return side == "device" and self.job.platform ~= "host" and entry.device() or entry.host end
-    return (self.paths[entry] or {})[side] or entry.location
-  end) or specs.refuse(self.spec.path, self.test.where, "has a placeholder that holds itself: " .. text)
+  local expanded = commands.expand(text, self.scopes, function(entry)
+    if not entry.device then return (self.paths[entry] or {})[side] or entry.location end
+    if side == "device" and self.job.platform ~= "host" then return entry.device() end
+    return entry.host
+  end)
+  if not expanded then
+    specs.refuse(self.spec.path, self.test.where, "has a placeholder that holds itself: " .. tostring(text))
+  end
+  return expanded --[[@as tare.PepTemplate]]
 end
 
----@param text string
+---@param text tare.PepText
 ---@param side "host"|"device"
 ---@return string[]
 function Test:words(text, side)
-  local words = commands.split(self:expand(text, side))
-  if not (words and words[1]) then
-    specs.refuse(self.spec.path, self.test.where, "has an empty command or an open quote: " .. text)
+  local words = {}
+  for _, word in ipairs(commands.split(self:expand(text, side)) or {}) do
+    table.insert(words, for_recipe(word))
   end
-  for i, word in ipairs(words or {}) do
-    words[i] = finished(word)
+  if not words[1] then
+    specs.refuse(self.spec.path, self.test.where, "has an empty command or an open quote: " .. tostring(text))
   end
-  return words or {}
+  return words
 end
 
----@param file? string
+---@param file? tare.PepTemplate
 ---@param converter? table
 ---@return table
 function Test:parser(file, converter)
@@ -72,7 +78,7 @@ function Test:parser(file, converter)
   return {
     format = "pep",
     optional = true,
-    file = file and finished(file),
+    file = file and for_recipe(file),
     with = { framework = framework, marker = marker },
   }
 end
@@ -81,7 +87,7 @@ function Test:place_files()
   local test, job, is_remote = self.test, self.job, self.job.platform ~= "host"
   local sent, fetched, parsers = {}, {}, {}
   ---@param entry table
-  ---@return string
+  ---@return tare.PepTemplate
   local function source(entry)
     if entry.md5 then return files.of_model(job.recipe, self.spec, entry, job.given) end
     return self:expand(entry.location, "host")
@@ -97,11 +103,11 @@ function Test:place_files()
   end
   for _, entry in pairs(test.input_files or {}) do
     local path = source(entry)
-    sent[#sent + 1] = is_remote and not entry.md5 and finished(path) or nil
-    self.paths[entry] = {
-      host = path,
-      device = is_remote and not entry.md5 and self:expand("{TGTDIR}", "device") .. path:match("[^/]*$") or path,
-    }
+    self.paths[entry] = { host = path, device = path }
+    if is_remote and not entry.md5 then
+      table.insert(sent, for_recipe(path))
+      self.paths[entry].device = templates.join { self:expand("{TGTDIR}", "device"), templates.file_name(path) }
+    end
   end
   for _, entry in pairs(test.output_files or {}) do
     local is_placed = (entry.location or ""):find("{TGTDIR}") or entry.location and not is_remote
@@ -109,9 +115,11 @@ function Test:place_files()
       is_placed and entry.location or "{TGTDIR}" .. (entry.filename or entry.location:match("[^/]*$")),
       "device"
     )
-    fetched[#fetched + 1] = finished(path)
-    self.paths[entry] =
-      { host = is_remote and placeholder "output_dir" .. "/" .. path:match("[^/]*$") or path, device = path }
+    table.insert(fetched, for_recipe(path))
+    self.paths[entry] = { host = path, device = path }
+    if is_remote then
+      self.paths[entry].host = templates.join { placeholder "output_dir", "/", templates.file_name(path) }
+    end
     parsers[#parsers + 1] = entry.converter
       and self:parser(
         self.paths[entry].host,
@@ -127,12 +135,10 @@ function Test:place_files()
   end
   local written = ({ glow = "trace", oculus = "report.json" })[job.given.framework]
   parsers[#parsers + 1] = written and self:parser(self:expand("{TGTDIR}" .. written, "device"))
-  parsers[#parsers + 1] = job.platform == "android"
-      and not job.is_app
-      and job.given.framework ~= "tflite"
-      and self:parser(placeholder "output_dir" .. "/logcat.txt")
-    or nil
-  local stale = { "rm", "-f", "--", written and finished(self:expand("{TGTDIR}" .. written, "device")) }
+  if job.platform == "android" and not job.is_app and job.given.framework ~= "tflite" then
+    table.insert(parsers, self:parser(templates.join { placeholder "output_dir", "/logcat.txt" }))
+  end
+  local stale = { "rm", "-f", "--", written and for_recipe(self:expand("{TGTDIR}" .. written, "device")) }
   table.move(fetched, 1, #fetched, #stale + 1, stale)
   if stale[4] and job.platform ~= "ios" then table.insert(self.method.before.steps, stale) end
   self.method.send, self.method.fetch = sent[1] and sent, is_remote and fetched[1] and fetched or nil
@@ -152,7 +158,7 @@ function Test:add_hook(steps, hook, only_in)
 end
 
 --- On the host no shell sees the words, and on Android the phone's sees them bare.
----@param command string
+---@param command tare.PepText
 ---@param is_last boolean
 ---@param settings table<string, any> the platform's
 ---@return table step
@@ -171,7 +177,7 @@ function Test:step(command, is_last, settings)
   local line = job.platform == "android"
       and (settings.taskset and "taskset " .. settings.taskset .. " " or "") .. table.concat(words, " ")
     or nil
-  local iterations = math.tointeger(tonumber(self:expand(test.iter, "host")) or 0) or 0
+  local iterations = math.tointeger(tonumber(tostring(self:expand(test.iter, "host"))) or 0) or 0
   if settings.ignore_status then line = (line or process.quote(words)) .. " || true" end
   if
     is_last
@@ -225,20 +231,24 @@ end
 ---@return table method
 function M.of(job, spec, test, id)
   local model, settings = spec.model, test.platform_args or spec.model.platform_args or {}
-  local host_dir = table.concat({ placeholder "scratch", placeholder "device", placeholder "variant" .. id }, "/")
+  local host_dir = templates.join { placeholder "scratch", "/", placeholder "device", "/", placeholder "variant", id }
   local own = {
     HOSTDIR = host_dir,
-    TEMPDIR = host_dir .. "/temporary",
-    FAIPEPROOT = commands.literal(checkout_of(spec)),
+    TEMPDIR = templates.join { host_dir, "/temporary" },
+    FAIPEPROOT = templates.literal(checkout_of(spec)),
     INDEX = placeholder "trial_index",
   }
-  own.TGTDIR, own.DEVICEHASH =
-    (job.platform == "host" and host_dir or placeholder "tare.root") .. "/",
-    job.platform == "host" and system.machine().host or placeholder "device"
+  if job.platform == "host" then
+    own.TGTDIR = templates.join { host_dir, "/" }
+    own.DEVICEHASH = system.machine().host
+  else
+    own.TGTDIR = templates.join { placeholder "tare.root", "/" }
+    own.DEVICEHASH = placeholder "device"
+  end
   own.BUILDDIR = job.programs.program and job.tokens.BUILDDIR
   local trials = math.tointeger(model["repeat"] or 1)
     or specs.refuse(spec.path, "model.repeat", "must be a whole number")
-  local fresh = { "sh", "-c", '[ "$TARE_TRIAL" != 1 ] || rm -rf "$0"; mkdir -p "$0/temporary"', finished(host_dir) }
+  local fresh = { "sh", "-c", '[ "$TARE_TRIAL" != 1 ] || rm -rf "$0"; mkdir -p "$0/temporary"', for_recipe(host_dir) }
   local method = { trials = trials, before = { steps = { { run = fresh, host = true } } }, steps = {} }
   local scopes = { job.tokens, own, test, test.preprocess or {}, test.postprocess or {}, model, job.programs }
   local self = setmetatable({ job = job, spec = spec, test = test, scopes = scopes, paths = {}, method = method }, Test)
@@ -261,10 +271,10 @@ function M.of(job, spec, test, id)
   end
   local main = commands.main(spec, test, job.given.framework)
   for i, command in ipairs(main) do
-    local extra = (command:find("{program}") and model.command_args or "")
-      .. " "
-      .. (#main == 1 and job.tokens.pep_extra_args or "")
-    method.steps[i] = self:step(command .. " " .. extra, i == #main, settings)
+    local model_arguments = command:find("{program}") and model.command_args or ""
+    local extra_arguments = #main == 1 and job.tokens.pep_extra_args or ""
+    local whole = templates.join { command, " ", model_arguments, " ", extra_arguments }
+    method.steps[i] = self:step(whole, i == #main, settings)
   end
   method.after, method.env, method.cooldown = after[1] and { steps = after }, self:environment(settings), model.cooldown
   method.retries = settings.retry == true and 2 or math.tointeger(settings.retry or 0) ~= 0 and settings.retry or nil

@@ -43,6 +43,13 @@ t.test("placeholders, flags and the environment reach the command, which no shel
   t.holds(box.last.stderr, "no flag --odd", "======= success =======")
 end)
 
+t.test("braces and control bytes in a spec or a token reach the command as they are", function(box)
+  local test = { commands = { "{program} '\1device\2 \003065' {WORD} {{INDEX}}" } }
+  local info = { control = { string_map = { WORD = "{{trial}}" } } }
+  box:sh(words(box, "generic", test, {}, info))
+  t.holds(box:read "calls", "\1device\2 \003065 {{trial}} {0}\n", "\1device\2 \003065  {0}\n")
+end)
+
 t.test("caffe2's old form is run until there are enough values, and the last stand", function(box)
   local test =
     { iter = 4, warmup = 1, env = { VALUES = "1 2 3" }, inputs = { x = { shapes = { { 1, 3 } }, type = "float" } } }
