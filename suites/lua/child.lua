@@ -1,7 +1,7 @@
 --- The side of a Lua class that runs in the child process.
 local fs = require "tare.fs"
 local json = require "tare.json"
-local modules = require "tare.internal.modules"
+local loader = require "tare.loader"
 local options = require "tare.options"
 local stats = require "tare.stats"
 local system = require "tare.system"
@@ -91,8 +91,7 @@ end
 ---@param file string
 ---@return table
 local function load_class(file)
-  modules.set_directory(fs.parent(file))
-  local class = modules.run_file(file)
+  local class = loader.run_file(file)
   if type(class) ~= "table" then options.refuse("it must return a table of functions") end
   return class
 end

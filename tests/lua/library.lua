@@ -1,4 +1,5 @@
---- The names of the library, which users' scripts depend on wherever the files lie.
+--- The library's promises: released names stay, and built-in extensions use only what the manual gives to users.
+local fs = require "tare.fs"
 local system = require "tare.system"
 local t = require "testing"
 
@@ -52,6 +53,59 @@ t.test("no two files have the same name", function()
     assert(not is_taken[name], "two files are built in as " .. name)
     is_taken[name] = true
   end
+end)
+
+--- The source of each built-in file that a user could have written, by name.
+local function extension_sources()
+  local sources = {}
+  for _, sort in ipairs { "suites", "reporters", "hardware", "instruments" } do
+    local prefix = "tare." .. sort .. "."
+    for _, name in ipairs(system.embedded_names(prefix)) do
+      sources[prefix .. name] = system.embedded(prefix .. name)
+    end
+  end
+  return sources
+end
+
+--- For each module in the manual's tables, the words that its rows set as code.
+local function documented_members()
+  local manual = assert(fs.read(os.getenv "TARE_SOURCE" .. "/docs/lua.md"))
+  local documented = {}
+  for modules, description in manual:gmatch("\n| (`tare[^|]*)|([^\n]*)") do
+    for module in modules:gmatch("`(.-)`") do
+      documented[module] = documented[module] or {}
+      for code in description:gmatch("`(.-)`") do
+        documented[module][code:match("^[%w_]*")] = true
+      end
+    end
+  end
+  return documented
+end
+
+t.test("built-in extensions require nothing internal", function()
+  for name, source in pairs(extension_sources()) do
+    assert(not source:find("tare.internal", 1, true), name .. " uses tare.internal")
+  end
+end)
+
+t.test("built-in extensions use only the modules and members that docs/lua.md has", function()
+  local documented, missing = documented_members(), {}
+  for name, source in pairs(extension_sources()) do
+    for variable, module in source:gmatch('local ([%w_]+) = require "(tare[%w_.]*)"') do
+      local is_own_part = module:find("^tare%.suites%.") or module:find("^tare%.reporters%.")
+      if documented[module] then
+        for member in source:gmatch("%f[%w_.]" .. variable .. "%.([%w_]+)") do
+          -- A comment or a script in another language may only look like a use.
+          if require(module)[member] ~= nil and not documented[module][member] then
+            table.insert(missing, ("%s uses %s.%s"):format(name, module, member))
+          end
+        end
+      elseif not is_own_part then
+        table.insert(missing, ("%s uses %s"):format(name, module))
+      end
+    end
+  end
+  t.same(missing, {})
 end)
 
 t.finish()
