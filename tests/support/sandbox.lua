@@ -102,6 +102,32 @@ function Box:lines(arguments)
   return lines
 end
 
+--- Runs a Lua chunk in a tare of its own, and gives the value that it returns.
+function Box:lua(chunk)
+  self:write("chunk.lua", chunk)
+  self:write("main.lua", 'require("tare.fs").write("value.json", require("tare.json").encode((dofile "chunk.lua")))')
+  self:tare { "lua", "main.lua" }
+  return assert(json.decode(self:read "value.json"))
+end
+
+--- Adds the kind of hardware `boards`, whose devices all run their commands on this machine.
+function Box:add_boards()
+  self:write(
+    "hardware/boards.lua",
+    [[
+    local M = { options = { names = "table" }, probe = require("tare.hardware.local").probe }
+    function M.find(options)
+      local devices = {}
+      for _, name in ipairs(options.names) do
+        table.insert(devices, { name = name })
+      end
+      return devices
+    end
+    return M
+  ]]
+  )
+end
+
 --- Whether the process whose id is in a file still runs.
 function Box:is_alive(name)
   local status = fs.read("/proc/" .. assert(self:read(name):match("%d+"), "no process id") .. "/stat")
@@ -109,6 +135,34 @@ function Box:is_alive(name)
 end
 
 local M = setmetatable({ source = os.getenv("TARE_SOURCE") }, { __index = testing })
+
+--- A result's verdicts, each under the values that its comparison has for `fields`, as in `{ ["A.m cost"] = "worse" }`.
+function M.verdicts(result, fields)
+  local verdicts = {}
+  for _, comparison in ipairs(result.comparisons) do
+    local words = {}
+    for _, field in ipairs(fields) do
+      table.insert(words, comparison[field])
+    end
+    local key = table.concat(words, " ")
+    assert(not verdicts[key], "there are two comparisons of " .. key)
+    verdicts[key] = comparison.verdict
+  end
+  return verdicts
+end
+
+--- Holds decoded JSON to what an earlier version wrote. Maps may have gained keys, and numbers may differ by rounding.
+--- Nothing else may change. `place` names the value in the message.
+function M.within(got, want, place)
+  if type(got) == "table" and type(want) == "table" and #got == #want then
+    for key, value in pairs(want) do
+      M.within(got[key], value, place .. "." .. key)
+    end
+    return
+  end
+  if type(got) == "number" and type(want) == "number" and math.abs(got - want) <= 1e-9 * math.abs(want) then return end
+  if got ~= want then error(("%s: got %s\nwant %s"):format(place, json.encode(got), json.encode(want)), 0) end
+end
 
 --- The command that starts a real server, for `with_server`.
 function M.server(name) return process.quote { "sh", M.source .. "/tests/support/serve", name } end
