@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/message.h"
-
 #define FORMAT_INTO(array, format) \
     do { \
         va_list arguments; \
@@ -42,11 +40,4 @@ bool error_prefix(Error *error, const char *format, ...) {
     joined[used + length] = '\0';
     memcpy(error->message, joined, sizeof joined);
     return false;
-}
-
-int error_print(const Error *error) {
-    message("%s: error: %s", *error->place ? error->place : "tare", error->message);
-    if (*error->excerpt) message("%s", error->excerpt);
-    if (*error->hint) message("hint: %s", error->hint);
-    return error->exit_code;
 }

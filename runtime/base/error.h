@@ -17,6 +17,3 @@ bool fail_input(Error *error, const char *format, ...) __attribute__((format(pri
 bool fail_system(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool error_hint(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool error_prefix(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-/* Writes the error to standard error and returns its exit code. */
-int error_print(const Error *error);

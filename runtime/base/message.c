@@ -44,6 +44,13 @@ void message(const char *format, ...) {
     free(text);
 }
 
+int error_print(const Error *error) {
+    message("%s: error: %s", *error->place ? error->place : "tare", error->message);
+    if (*error->excerpt) message("%s", error->excerpt);
+    if (*error->hint) message("hint: %s", error->hint);
+    return error->exit_code;
+}
+
 void message_progress(const char *line) {
     pthread_mutex_lock(&lock);
     if (*line || progress_is_shown) dprintf(STDERR_FILENO, ERASE_LINE "%s", line);

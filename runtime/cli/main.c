@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/message.h"
 #include "cli/command.h"
 
 int main(int count, char **arguments) {

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/number.h"
+
 typedef struct {
     Arena *arena;
     void *object;
@@ -52,6 +54,11 @@ const char *check_text(lua_State *L, int index) {
     const char *text = luaL_checklstring(L, index, &length);
     luaL_argcheck(L, strlen(text) == length, index, "it holds a NUL");
     return text;
+}
+
+void push_number(lua_State *L, double number) {
+    if (number_is_integer(number)) lua_pushinteger(L, (lua_Integer)number);
+    else lua_pushnumber(L, number);
 }
 
 int push_failure(lua_State *L, const Error *error) {

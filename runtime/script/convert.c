@@ -9,11 +9,6 @@
 
 #define SHAPES "tare.shapes"
 
-void push_number(lua_State *L, double number) {
-    if (number_is_integer(number)) lua_pushinteger(L, (lua_Integer)number);
-    else lua_pushnumber(L, number);
-}
-
 typedef struct {
     lua_State *L;
     Arena *arena;

@@ -1,4 +1,5 @@
 /* Fills the tables through which the core reaches Lua. The policy behind each is in lua/stdlib/internal. */
+#include "base/message.h"
 #include "script/binding.h"
 
 #define ARGUMENTS(...) ((const Value *const[]){__VA_ARGS__, NULL})
