@@ -48,6 +48,10 @@ Value *value_series(Arena *arena, const double *numbers, size_t count) {
     return value;
 }
 
+Value *value_series_copy(Arena *arena, const double *numbers, size_t count) {
+    return value_series(arena, (const void *)arena_bytes(arena, (const char *)numbers, count * sizeof *numbers), count);
+}
+
 Value *value_word(Arena *arena, const char *bytes, size_t length) {
     static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
     static const char *const flags[] = {"false", "true", "False", "True", "FALSE", "TRUE", NULL};
@@ -159,7 +163,8 @@ static const char *usual_spelling(Arena *arena, const Value *scalar) {
 }
 
 const Value *value_spelt(Arena *arena, const Value *value) {
-    if (!value || value->kind == VALUE_SERIES) return value;
+    if (!value) return NULL;
+    if (value->kind == VALUE_SERIES) return value_series_copy(arena, value->series, value->length);
     if (value_is_scalar(value)) {
         bool is_usual =
             !value->text || (value->kind != VALUE_TEXT && !strcmp(value->text, usual_spelling(arena, value)));

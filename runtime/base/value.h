@@ -36,6 +36,7 @@ Value *value_number(Arena *arena, double number);
 Value *value_text(Arena *arena, const char *text); /* copies; NULL gives a null */
 Value *value_bytes(Arena *arena, const char *bytes, size_t length);
 Value *value_series(Arena *arena, const double *numbers, size_t count); /* borrows */
+Value *value_series_copy(Arena *arena, const double *numbers, size_t count);
 /* A null, flag or number if YAML 1.2 would read the word as one, else text. The spelling is kept. */
 Value *value_word(Arena *arena, const char *bytes, size_t length);
 
@@ -49,7 +50,7 @@ void value_put_text(Value *map, const char *key, const char *text);
 void value_put_number(Value *map, const char *key, double number); /* NaN puts a null */
 /* A new map with the members of both; those of `over` win. */
 Value *value_overlay(Arena *arena, const Value *under, const Value *over);
-/* A deep copy in which a scalar is text wherever its type would lose the spelling, as in 3.10. */
+/* A deep copy, of series too, in which a scalar is text wherever its type would lose the spelling, as in 3.10. */
 const Value *value_spelt(Arena *arena, const Value *value);
 
 bool value_is(const Value *value, ValueKind kind);

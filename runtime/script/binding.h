@@ -36,6 +36,8 @@ void push_number(lua_State *L, double number); /* a whole one is an integer */
 /* A series is borrowed from Lua. Raises on a function, on a table that holds itself, and on more than `max_nodes`
  * values. */
 const Value *check_value(lua_State *L, int index, Arena *arena, size_t max_nodes);
+/* The same with a copy of each series, for a value that outlives its place on the stack. */
+const Value *copy_value(lua_State *L, int index, Arena *arena, size_t max_nodes);
 void set_key_order(lua_State *L, int index, const Value *map);
 /* Pushes the result of a run, as docs/results.md has it. */
 bool push_result(lua_State *L, Store *store, const Run *run, ReadDepth depth, Error *error);

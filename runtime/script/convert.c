@@ -13,6 +13,7 @@ typedef struct {
     lua_State *L;
     Arena *arena;
     size_t nodes_left;
+    Value *(*take_series)(Arena *arena, const double *numbers, size_t count);
 } Converter;
 
 static const Value *convert(Converter *converter, int index, int depth);
@@ -234,7 +235,8 @@ static const Value *convert(Converter *converter, int index, int depth) {
         return value_number(arena, lua_tonumber(L, index));
     }
     default:
-        if (to_series(L, index)) return value_series(arena, to_series(L, index)->items, to_series(L, index)->count);
+        if (to_series(L, index))
+            return converter->take_series(arena, to_series(L, index)->items, to_series(L, index)->count);
         if (!lua_isnoneornil(L, index) && !(lua_islightuserdata(L, index) && !lua_touserdata(L, index)))
             luaL_error(L, "a %s cannot stand here: only tables, strings, numbers and booleans can",
                        luaL_typename(L, index));
@@ -243,5 +245,9 @@ static const Value *convert(Converter *converter, int index, int depth) {
 }
 
 const Value *check_value(lua_State *L, int index, Arena *arena, size_t max_nodes) {
-    return convert(&(Converter){L, arena, max_nodes}, lua_absindex(L, index), 0);
+    return convert(&(Converter){L, arena, max_nodes, value_series}, lua_absindex(L, index), 0);
+}
+
+const Value *copy_value(lua_State *L, int index, Arena *arena, size_t max_nodes) {
+    return convert(&(Converter){L, arena, max_nodes, value_series_copy}, lua_absindex(L, index), 0);
 }

@@ -168,7 +168,7 @@ static int make_call(lua_State *L) {
     int count = 0;
     for (; call->arguments && call->arguments[count]; count++) push_value(L, call->arguments[count]);
     lua_call(L, count, 1);
-    call->result = check_value(L, -1, call->arena, RECIPE_MAX_NODES);
+    call->result = copy_value(L, -1, call->arena, RECIPE_MAX_NODES);
     return 0;
 }
 
