@@ -80,11 +80,12 @@ local function add_trials(sheet, result, wanted)
       for name, metric in pairs(status and {} or case.metrics) do
         local sample = wanted[name] and trial.samples[name] or {}
         local cell, summary = sample.value or as_text(sample.text), sample.summary or {}
+        local unit = sample.unit or metric.unit -- It has one of its own if it could not be converted.
         local centre = summary.median and "median" or summary.mean and "mean"
         if cell then
-          row[sheet:column("metric", name, sample.value and metric.unit)] = cell
+          row[sheet:column("metric", name, sample.value and unit)] = cell
         elseif centre then
-          row[sheet:column("summary", name .. " " .. centre, metric.unit)] = summary[centre]
+          row[sheet:column("summary", name .. " " .. centre, unit)] = summary[centre]
         end
       end
     end

@@ -20,7 +20,11 @@ local function records(trial, case)
   for name, sample in pairs(trial.samples or {}) do
     local record = sample --[[@as table]]
     local metric = (case.metrics or {})[name] or {}
-    record.name, record.unit, record.better = name, record.unit or metric.unit, metric.better
+    record.name = name
+    -- A sample has these only where they are not its metric's.
+    record.unit = record.unit or metric.unit
+    record.better = record.better or metric.better
+    record.origin = record.origin or metric.origin
     if not (sample.value or sample.text or sample.summary) then record.value = 0 / 0 end
     all[#all + 1] = record
   end

@@ -1,7 +1,7 @@
---- tare's commands, for scripts. Each does just what it does on the command line.
-local store = require "tare.store"
+--- tare's commands, for scripts. They are the very functions that the command line calls.
+local commands = require "tare.internal.commands"
+local options = require "tare.options"
 local system = require "tare.system"
-local units = require "tare.units"
 
 local M = {}
 
@@ -15,71 +15,76 @@ M.version = system.version
 ---@field result? boolean false spares the loading of the result
 ---@field [string] any
 
----@param value any
----@return string
-local function spell(value) return type(value) == "number" and units.exact(value) or tostring(value) end
+local NOT_FLAGS = { patterns = true, reporters = true, result = true }
 
----@param name string
----@param value any
----@return string[]
-local function flags_of(name, value)
-  local flag = "--" .. name:gsub("_", "-")
-  if type(value) == "boolean" then return { value and flag or nil } end
-  if type(value) ~= "table" then return { flag .. "=" .. spell(value) } end
-  local flags = {}
-  for key, item in pairs(value) do
-    flags[#flags + 1] = flag .. "=" .. (type(key) == "string" and key .. "=" or "") .. spell(item)
+--- A table's items in their order, and then each of its named members as a pair.
+---@param given table
+---@return any[]
+local function values_of(given)
+  local values = table.move(given, 1, #given, 1, {})
+  local named = {}
+  for key, value in pairs(given) do
+    if type(key) == "string" then named[key] = value end
   end
-  if #value == 0 then table.sort(flags) end
+  for _, key in ipairs(options.keys(named)) do
+    table.insert(values, { [key] = named[key] })
+  end
+  return values
+end
+
+---@param given tare.CommandOptions
+---@return table<string, any>
+local function flags_of(given)
+  local flags = { workspace = system.workspace } ---@type table<string, any>
+  for key, value in pairs(given) do
+    if type(value) == "table" then value = values_of(value) end
+    if not NOT_FLAGS[key] then flags[key:gsub("_", "-")] = value end
+  end
   return flags
 end
 
 ---@param name string
 ---@param words string[]
----@param options? tare.CommandOptions
----@param recipe? table
+---@param given? tare.CommandOptions
+---@param recipe? table stands in for a recipe's file
 ---@return tare.Result? result nil if nothing was stored or found
 ---@return integer exit_code
-local function command(name, words, options, recipe)
-  options = options or {}
-  local workspace = options.workspace or system.workspace
-  local arguments = { name, "--workspace", workspace }
-  ---@param more string[]
-  local function add(more) table.move(more, 1, #more, #arguments + 1, arguments) end
-  for key, value in pairs(options) do
-    if key ~= "patterns" and key ~= "result" and key ~= "reporters" then add(flags_of(key, value)) end
+local function call(name, words, given, recipe)
+  given = given or {}
+  local all_words = table.move(words, 1, #words, 1, {})
+  for _, pattern in ipairs(given.patterns or {}) do
+    table.insert(all_words, pattern)
   end
-  add { "--" }
-  add(words)
-  add(options.patterns or {})
-  local exit_code, run_id = system.command(arguments, recipe)
-  return options.result ~= false and run_id and store.result(run_id, workspace) or nil, exit_code
+  local exit_code, result = commands.call(name, all_words, flags_of(given), recipe, given.result ~= false)
+  return result, exit_code
 end
 
 ---@param recipe string|table a recipe's path, or the recipe itself
----@param options? tare.CommandOptions
+---@param given? tare.CommandOptions
 ---@return tare.Result?, integer
-function M.run(recipe, options)
-  if type(recipe) == "table" then return command("run", {}, options, recipe) end
-  return command("run", { recipe }, options)
+function M.run(recipe, given)
+  if type(recipe) == "table" then return call("run", {}, given, recipe) end
+  return call("run", { recipe }, given)
 end
 
 ---@param paths string|string[]
----@param options? tare.CommandOptions
+---@param given? tare.CommandOptions
 ---@return tare.Result?, integer
-function M.import(paths, options)
-  local reporters = options and options.reporters
-  return command(
-    "import",
-    type(paths) == "table" and paths or { paths },
-    options,
-    reporters and { reporters = reporters }
-  )
+function M.import(paths, given)
+  if type(paths) ~= "table" then paths = { paths } end
+  if given and given.reporters then return call("import", paths, given, { reporters = given.reporters }) end
+  return call("import", paths, given)
 end
 
 ---@param run? string as for `tare report`
----@param options? tare.CommandOptions
+---@param given? tare.CommandOptions
 ---@return tare.Result?, integer
-function M.report(run, options) return command("report", { run }, options) end
+function M.report(run, given) return call("report", { run }, given) end
+
+---@param control string as for `tare compare`
+---@param treatment string
+---@param given? tare.CommandOptions
+---@return tare.Result?, integer
+function M.compare(control, treatment, given) return call("compare", { control, treatment }, given) end
 
 return M

@@ -1,5 +1,5 @@
 ---@meta
---- What a user's Lua file may be. docs/lua.md and docs/hardware.md describe each.
+--- What a user's Lua file may be. docs/lua.md, docs/hardware.md and docs/instruments.md describe each.
 
 ---@class tare.Reporter
 ---@field options? tare.OptionTypes
@@ -60,6 +60,8 @@
 ---@field parts? any[] what no other device of the run may have too
 ---@field problem? string why it cannot be used
 ---@field has_no_probe? boolean its kind's `run` serves in place of its `probe`
+---@field runs_apps? boolean a command stands for an app's arguments, so `wrap` is refused
+---@field instruments? string[] those that stand around each of its trials; of a cluster, around those of its jobs
 ---@field env? table<string, string>
 ---@field [string] any
 
@@ -71,8 +73,30 @@
 ---@field prefix string how the names of tare's files in a remote device's directory start
 ---@field remember fun(self: tare.HardwareContext, what: string)
 
----@alias tare.TrialInfo { case: string, number: integer, params: table, vars: table?, log: string, output_dir: string }
+--- An instrument may keep what it needs from `before` to `after` in this table.
+---@class tare.TrialInfo
+---@field case string
+---@field variant? string
+---@field number integer 0 in a warm-up
+---@field params table
+---@field vars? table
+---@field log string on the host
+---@field output_dir string on the host
+---@field [string] any
+
+---@class tare.StepInfo
+---@field words string[] the command, as the instruments after this one have left it
+---@field output_dir string as the command sees it
+---@field is_remote boolean
+---@field wrap? string[] the words of the setting `wrap`
+
 ---@alias tare.TrialNotes { warnings: string[]?, metrics: table[]? }
+
+---@class tare.Instrument
+---@field disturbs_timing? boolean
+---@field before? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): tare.TrialNotes?
+---@field wrap? fun(device: tare.Device, trial: tare.TrialInfo, step: tare.StepInfo, ctx: tare.HardwareContext): string[]
+---@field after? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): tare.TrialNotes?
 
 ---@alias tare.Batch { directory: string, name: string, jobs: integer }
 ---@alias tare.JobState { waiting: string?, ending: string? }

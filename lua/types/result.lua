@@ -3,6 +3,8 @@
 
 ---@alias tare.Status "ok"|"failed"|"timeout"|"error"|"skipped"|"interrupted"|"running"
 
+---@alias tare.Origin "process"|"method"|"benchmark"|"instrument"
+
 ---@class tare.Result
 ---@field schema integer
 ---@field run tare.Run
@@ -100,10 +102,14 @@
 ---@field max? number
 ---@field series? number[]
 ---@field steps? number[]
+---@field unit? string this, `better` and `origin` only where they are not those of its metric
+---@field better? "lower"|"higher"
+---@field origin? tare.Origin
 
 ---@class tare.Metric
 ---@field unit? string
 ---@field better? "lower"|"higher"
+---@field origin tare.Origin
 ---@field values number[]
 ---@field texts? string[]
 ---@field n integer

@@ -1,11 +1,18 @@
-#include "analysis/stored.h"
+#include "analysis/baseline.h"
 
 #include <math.h>
 
-#include "analysis/ledger.h"
+#include "analysis/run_comparison.h"
 #include "stats/unpaired.h"
 
-bool stored_set_baseline(Store *store, const char *reference, Arena *arena, Run *run, Error *error) {
+/* Where the run before the judged one stands. Only it can confirm a slowdown. */
+typedef enum {
+    PREVIOUS_NONE,     /* there is none, or it is older than the baseline and so was held against another window */
+    PREVIOUS_BASELINE, /* it is the baseline, and so the last run of the history */
+    PREVIOUS_NEWER,    /* it is newer than the history */
+} Previous;
+
+bool baseline_choose(Store *store, const char *reference, Arena *arena, Run *run, Error *error) {
     Run found;
     if (!store_find_run(store, reference, NULL, arena, &found, error)) return error_prefix(error, "--baseline: ");
     Value *baseline = value_map(arena);
@@ -15,53 +22,75 @@ bool stored_set_baseline(Store *store, const char *reference, Arena *arena, Run 
     return true;
 }
 
-/* `earlier` is the value of the run before this one. If that is also the last of the history, the window in which it
-   was judged ended just before it. */
-static void judge_newest(Track *track, double newest, double earlier, bool is_earlier_in_history) {
-    const Design *design = &track->design;
-    if (is_earlier_in_history) earlier = track->medians[track->control_count - 1]; /* passes over runs that failed */
-    track->found = stats_newest(track->medians, track->control_count, newest, design);
-    size_t count = track->control_count - is_earlier_in_history;
-    if (!isnan(earlier) && count && stats_newest(track->medians, count, earlier, design).verdict == VERDICT_SUSPECT) {
-        track->found = stats_newest(track->medians, count, newest, design);
-        if (track->found.verdict == VERDICT_SUSPECT) track->found.verdict = VERDICT_WORSE;
-    }
-    track->control_count = track->found.pairs;
-    track->treatment_count = track->found.verdict == VERDICT_WORSE && !design->is_exact ? 2 : 1;
+static bool is_suspect(const MetricHistory *history, size_t run_count, double median) {
+    if (isnan(median) || !run_count) return false;
+    return verdict_of(stats_newest(history->control, run_count, median, &history->design).evidence) == VERDICT_SUSPECT;
 }
 
-bool stored_judge_by_baseline(Store *store, Arena *arena, Run *run, Error *error) {
-    const Value *noted = value_get(run->environment, "baseline");
-    const char *id = value_get_text(noted, "run"), *reference = value_get_text(noted, "reference");
+/* If the previous run was suspect, the newest is held against the same window, and can confirm it. */
+static void test_metric(const RunComparison *comparison, MetricHistory *history, Previous previous) {
+    size_t run_count = history->control_count = medians_close_gaps(history->control, comparison->control.count);
+    double newest = history->treatment[comparison->treatment.count - 1];
+    if (!run_count || isnan(newest)) return;
+
+    size_t previous_run_count = run_count;
+    double previous_median = NAN;
+    if (previous == PREVIOUS_NEWER) previous_median = history->treatment[0];
+    if (previous == PREVIOUS_BASELINE) previous_median = history->control[--previous_run_count];
+    bool can_confirm = is_suspect(history, previous_run_count, previous_median);
+
+    history->estimate =
+        stats_newest(history->control, can_confirm ? previous_run_count : run_count, newest, &history->design);
+    history->control_count = history->estimate.pairs;
+    history->treatment_count = 1;
+    if (can_confirm && verdict_of(history->estimate.evidence) == VERDICT_SUSPECT) {
+        history->estimate.evidence.needs_confirmation = false;
+        history->treatment_count = 2;
+    }
+}
+
+static Previous place_previous_run(const RunSet *latest, const Run *baseline) {
+    if (latest->count < 2 || latest->runs[0].row < baseline->row) return PREVIOUS_NONE;
+    return latest->runs[0].row == baseline->row ? PREVIOUS_BASELINE : PREVIOUS_NEWER;
+}
+
+/* The treatment is this run and the one before it with its value of the label, so one branch confirms no other. */
+static bool find_runs(RunComparison *comparison, Error *error) {
+    Arena *arena = comparison->findings->arena;
+    RunSet *latest = &comparison->treatment;
+    latest->name = "this run";
+    latest->label = comparison->control.label;
+    if (latest->label) latest->label_value = value_get_text(comparison->run->labels, latest->label);
+    return run_set_add_earlier(comparison->store, &comparison->control, arena, error) &&
+           store_runs_until(comparison->store, comparison->run, latest->label, latest->label_value, 2, arena,
+                            &latest->runs, &latest->count, error);
+}
+
+bool baseline_compare(Store *store, const Run *run, Findings *findings, Error *error) {
+    Arena *arena = findings->arena;
+    const Value *chosen = value_get(run->environment, "baseline");
+    const char *id = value_get_text(chosen, "run"), *reference = value_get_text(chosen, "reference");
+    if (!id || !reference) return true;
     bool is_stored;
-    Run baseline;
-    if (!id || !reference || run->status == STATUS_INTERRUPTED || run->status == STATUS_RUNNING) return true;
     if (!store_has_run(store, id, &is_stored, error)) return false;
     if (!is_stored) {
-        warnings_add(run->warnings, arena_format(arena, "its baseline, run %.8s, is not in this workspace", id));
+        warnings_add(findings->run_warnings,
+                     arena_format(arena, "its baseline, run %.8s, is not in this workspace", id));
         return true;
     }
+    Run baseline;
     if (!store_find_run(store, id, NULL, arena, &baseline, error)) return false;
-    Ledger ledger = {.arena = arena, .run = run, .control = side_new(arena, reference, &baseline)};
-    Side *own = &ledger.treatment;
-    *own = (Side){.name = "this run", .key = ledger.control.key};
-    own->value = own->key ? value_get_text(run->labels, own->key) : NULL;
-    if (!side_add_earlier_runs(store, &ledger.control, arena, error) ||
-        !store_runs_until(store, run, own->key, own->value, 2, arena, &own->runs, &own->count, error) ||
-        !ledger_read(store, &ledger, error))
-        return false;
-    /* A run from before the baseline was held against another window. */
-    bool has_earlier = own->count == 2 && own->runs->row >= baseline.row;
-    for (size_t i = 0; own->count && i < ledger.case_count; i++)
-        for (size_t j = 0; j < ledger.cases[i].track_count; j++) {
-            Track *track = &ledger.cases[i].tracks[j];
-            const double *latest = track->medians + ledger.control.count;
-            track->control_count = medians_close_gaps(track->medians, ledger.control.count);
-            if (track->control_count && !isnan(latest[own->count - 1]))
-                judge_newest(track, latest[own->count - 1], has_earlier ? *latest : NAN,
-                             own->runs->row == baseline.row);
-            ledger_add_comparison(&ledger, &ledger.cases[i], track, "history");
-        }
-    ledger_check_gate(&ledger, true);
+    RunComparison comparison = {
+        .store = store, .findings = findings, .run = run, .control = run_set_of_one(arena, reference, &baseline)};
+    if (!find_runs(&comparison, error) || !run_comparison_read(&comparison, error)) return false;
+
+    Previous previous = place_previous_run(&comparison.treatment, &baseline);
+    for (size_t i = 0; comparison.treatment.count && i < comparison.case_count; i++)
+        for (size_t j = 0; j < comparison.cases[i].metric_count; j++)
+            test_metric(&comparison, &comparison.cases[i].metrics[j], previous);
+    run_comparison_add_findings(&comparison, COMPARISON_HISTORY);
+    /* A case that did not pass has an exit code of its own. */
+    for (size_t i = 0; i < comparison.case_count; i++)
+        if (comparison.cases[i].status == STATUS_OK) run_comparison_demand_verdict(&comparison, &comparison.cases[i]);
     return true;
 }

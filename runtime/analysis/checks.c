@@ -1,118 +1,161 @@
+#include "analysis/checks.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "analysis/internal.h"
-#include "base/buffer.h"
 #include "base/number.h"
 #include "base/units.h"
 #include "recipe/source.h"
 
-/* Four digits can make a value look equal to the bound that it breaks. */
-static const char *breach(Arena *arena, const char *what, double value, const char *unit, double bound, bool is_max) {
+/* One end of a check's range. */
+typedef struct {
+    double sign; /* a value breaks the bound if it is further than the bound in this direction */
+    const char *breach;
+} Bound;
+
+static const Bound MINIMUM = {-1, "below the minimum"}, MAXIMUM = {1, "above the maximum"};
+
+/* A value that is not a number breaks any bound. */
+static bool breaks(Bound bound, double value, double limit) {
+    return isnan(value) || bound.sign * value > bound.sign * limit;
+}
+
+static const char *describe_breach(Arena *arena, const char *what, double value, const char *unit, Bound bound,
+                                   double limit) {
     if (isnan(value)) return arena_format(arena, "%s is not a number", what);
-    const char *shown = units_format(arena, value, unit), *limit = units_format(arena, bound, unit);
-    if (!strcmp(shown, limit)) {
-        shown = arena_text(arena, number_format(value).text);
-        limit = arena_text(arena, number_format(bound).text);
+    const char *value_text = units_format(arena, value, unit), *limit_text = units_format(arena, limit, unit);
+    /* Four digits can make a value look equal to the bound that it breaks. */
+    if (!strcmp(value_text, limit_text)) {
+        value_text = arena_text(arena, number_format(value).text);
+        limit_text = arena_text(arena, number_format(limit).text);
     }
-    return arena_format(arena, "%s is %s, %s of %s", what, shown, is_max ? "above the maximum" : "below the minimum",
-                        limit);
+    return arena_format(arena, "%s is %s, %s of %s", what, value_text, bound.breach, limit_text);
 }
 
-static const char *check_bound(Arena *arena, const Column *column, const Value *check, bool is_max) {
-    const Value *given = value_get(check, is_max ? "max" : "min");
-    if (!given) return NULL;
-    const char *text = value_to_text(arena, given), *statistic = value_get_text(check, "of"), *what = column->name;
-    double bound, value = is_max ? column->summary.max : column->summary.min;
-    if (!units_parse(text, column->unit, &bound))
-        return arena_format(arena, "%s has %s, so it cannot be compared with %s", what,
-                            column->unit ? arena_format(arena, "the unit %s", column->unit) : "no unit", text);
-    if (column->has_gaps) return arena_format(arena, "%s has a value that cannot be checked", what);
+/* The number that a bound applies to, and what a message calls it. */
+typedef struct {
+    double value;
+    const char *name;
+} CheckedValue;
+
+static CheckedValue checked_value(Arena *arena, const MetricSummary *metric, const Check *check, Bound bound) {
+    if (!metric->count && check->statistic)
+        return (CheckedValue){value_get_number(metric->given_summary, check->statistic, NAN), metric->name};
+    if (!metric->count) return (CheckedValue){summary_centre(metric->given_summary), metric->name};
+
     Reduction reduction;
-    if (!column->count) {
-        value =
-            statistic ? value_get_number(column->given_summary, statistic, NAN) : summary_centre(column->given_summary);
-        if (isnan(value)) return arena_format(arena, "%s has no number to check", what);
-    } else if (statistic && reduction_parse(statistic, &reduction)) {
-        value = stats_reduce(column->values, column->count, reduction);
-        what = arena_format(arena, "the %s of %s", statistic, what);
-    } else if (column->count > 1) {
-        size_t worst = 0;
-        while (column->values[worst] != value) worst++;
-        what = arena_format(arena, "%s in trial %d", what, column->numbers[worst]);
-    }
-    return (is_max ? value > bound : value < bound) ? breach(arena, what, value, column->unit, bound, is_max) : NULL;
+    if (check->statistic && reduction_parse(check->statistic, &reduction))
+        return (CheckedValue){stats_reduce(metric->values, metric->count, reduction),
+                              arena_format(arena, "the %s of %s", check->statistic, metric->name)};
+    if (metric->count == 1) return (CheckedValue){metric->values[0], metric->name};
+
+    size_t furthest = 0;
+    for (size_t i = 1; i < metric->count; i++)
+        if (breaks(bound, metric->values[i], metric->values[furthest])) furthest = i;
+    return (CheckedValue){metric->values[furthest],
+                          arena_format(arena, "%s in trial %d", metric->name, metric->trial_numbers[furthest])};
 }
 
-static const char *check_choices(Arena *arena, const Column *column, const Value *choices) {
-    for (size_t i = 0; choices && i < column->texts->length + column->count; i++) {
-        const Value *found =
-            i < column->count ? value_number(arena, column->values[i]) : value_at(column->texts, i - column->count);
-        bool is_allowed = false;
-        for (size_t j = 0; j < value_count(choices); j++) {
-            const char *choice = value_to_text(arena, value_at(choices, j));
-            double number;
-            is_allowed |=
-                found->text ? !strcmp(found->text, choice) : number_parse(choice, &number) && number == found->number;
-        }
-        if (!is_allowed)
-            return arena_format(arena, "%s is \"%s\", which is not among: %s", column->name,
-                                value_to_text(arena, found), value_to_text(arena, choices));
+static const char *check_bound(Arena *arena, const MetricSummary *metric, const Check *check, Bound bound,
+                               const Value *written) {
+    if (!written) return NULL;
+    const char *text = value_to_text(arena, written);
+    double limit;
+    if (!units_parse(text, metric->unit, &limit)) {
+        const char *unit = metric->unit ? arena_format(arena, "the unit %s", metric->unit) : "no unit";
+        return arena_format(arena, "%s has %s, so it cannot be compared with %s", metric->name, unit, text);
     }
+    if (metric->has_gaps) return arena_format(arena, "%s has a value that cannot be checked", metric->name);
+    CheckedValue checked = checked_value(arena, metric, check, bound);
+    if (isnan(checked.value)) return arena_format(arena, "%s has no number to check", checked.name);
+    if (!breaks(bound, checked.value, limit)) return NULL;
+    return describe_breach(arena, checked.name, checked.value, metric->unit, bound, limit);
+}
+
+static bool is_allowed(Arena *arena, const Value *found, const Value *allowed) {
+    for (size_t i = 0; i < value_count(allowed); i++) {
+        const char *choice = value_to_text(arena, value_at(allowed, i));
+        double number;
+        if (found->kind == VALUE_TEXT && !strcmp(found->text, choice)) return true;
+        if (found->kind == VALUE_NUMBER && number_parse(choice, &number) && number == found->number) return true;
+    }
+    return false;
+}
+
+static const char *check_allowed(Arena *arena, const MetricSummary *metric, const Value *allowed) {
+    if (!allowed) return NULL;
+    Value *found = value_list(arena);
+    for (size_t i = 0; i < metric->count; i++) value_push(found, value_number(arena, metric->values[i]));
+    for (size_t i = 0; i < metric->texts->length; i++) value_push(found, value_at(metric->texts, i));
+    for (size_t i = 0; i < found->length; i++)
+        if (!is_allowed(arena, value_at(found, i), allowed))
+            return arena_format(arena, "%s is \"%s\", which is not among: %s", metric->name,
+                                value_to_text(arena, value_at(found, i)), value_to_text(arena, allowed));
     return NULL;
 }
 
-/* A check applies to each member that has the metric. If none has, that counts against the parent. */
-static void apply_rules(Family *family, const Columns *columns, size_t member, const char *kind, Value *problems) {
-    Arena *arena = family->arena;
-    const Value *checks = value_get(family->cases->rules, kind);
-    for (size_t i = 0; i < value_count(checks); i++) {
-        const char *name = value_key_at(checks, i)->text, *problem = NULL;
-        const Value *check = value_at(checks, i);
-        if (check->kind == VALUE_NULL) continue;
-        const Column *column = columns_find(&columns[member], name);
-        bool is_missing = !column && !member && columns->count;
-        for (size_t other = 1; is_missing && other < family->count; other++)
-            is_missing = !columns_find(&columns[other], name);
-        if (is_missing) {
-            Error suggestion = {0};
-            error_suggest_key(&suggestion, name, columns->positions);
-            problem = arena_format(arena, "there is no metric \"%s\" to check (%s)", name, suggestion.hint);
-        }
-        if (column) problem = check_bound(arena, column, check, false);
-        if (column && !problem) problem = check_bound(arena, column, check, true);
-        if (column && !problem) problem = check_choices(arena, column, value_get(check, "in"));
-        if (column && !problem && !column->given_summary &&
-            column->count + column->texts->length < columns[member].trial_count)
-            problem = arena_format(arena, "some trials have no %s to check", name);
+static const char *check_metric(Arena *arena, const Case *member, const MetricSummary *metric, const Check *check) {
+    const char *problem = check_bound(arena, metric, check, MINIMUM, check->min);
+    if (!problem) problem = check_bound(arena, metric, check, MAXIMUM, check->max);
+    if (!problem) problem = check_allowed(arena, metric, check->allowed);
+    if (problem) return problem;
+    bool lacks_trials = !metric->given_summary && metric->count + metric->texts->length < member->metrics.trial_count;
+    return lacks_trials ? arena_format(arena, "some trials have no %s to check", metric->name) : NULL;
+}
+
+/* A check of a metric that no case of the tree has would never fail, so it counts against the parent. */
+static const char *check_metric_exists(const CaseTree *tree, const char *name) {
+    const MetricSummaries *own = &tree->cases->metrics;
+    if (!own->count) return NULL;
+    for (size_t i = 0; i < tree->count; i++)
+        if (metrics_find(&tree->cases[i].metrics, name)) return NULL;
+    Error suggestion = {0};
+    error_suggest_key(&suggestion, name, own->names.map);
+    return arena_format(tree->arena, "there is no metric \"%s\" to check (%s)", name, suggestion.hint);
+}
+
+static void apply_checks(const CaseTree *tree, const Case *member, Checks checks, Value *problems) {
+    for (size_t i = 0; i < checks.count; i++) {
+        const Check *check = &checks.items[i];
+        const MetricSummary *metric = metrics_find(&member->metrics, check->metric);
+        const char *problem = NULL;
+        if (metric) problem = check_metric(tree->arena, member, metric, check);
+        else if (member == tree->cases) problem = check_metric_exists(tree, check->metric);
         if (problem) warnings_add(problems, problem);
     }
 }
 
-static const char *check_own_bounds(Arena *arena, const Case *subject) {
-    for (size_t i = 0; i < subject->trial_count; i++) {
-        const Trial *trial = &subject->trials[i];
-        for (size_t j = 0; trial->status == STATUS_OK && case_trial_counts(subject, i) && j < trial->sample_count;
-             j++) {
+static const char *check_sample_bound(Arena *arena, const Trial *trial, const Sample *sample, Bound bound,
+                                      double limit) {
+    if (isnan(limit) || !breaks(bound, sample->value, limit)) return NULL;
+    const char *what = arena_format(arena, "%s in trial %d", sample->metric, trial->number);
+    return describe_breach(arena, what, sample->value, sample->unit, bound, limit);
+}
+
+static const char *check_samples(Arena *arena, const Case *member) {
+    for (size_t i = 0; i < member->trial_count; i++) {
+        const Trial *trial = &member->trials[i];
+        if (trial->status != STATUS_OK || !case_trial_counts(member, i)) continue;
+        for (size_t j = 0; j < trial->sample_count; j++) {
             const Sample *sample = &trial->samples[j];
-            bool is_above = !isnan(sample->max) && !(sample->value <= sample->max); /* NaN breaks any bound */
-            if (is_above || (!isnan(sample->min) && !(sample->value >= sample->min)))
-                return breach(arena, arena_format(arena, "%s in trial %d", sample->metric, trial->number),
-                              sample->value, sample->unit, is_above ? sample->max : sample->min, is_above);
+            const char *problem = check_sample_bound(arena, trial, sample, MAXIMUM, sample->max);
+            if (!problem) problem = check_sample_bound(arena, trial, sample, MINIMUM, sample->min);
+            if (problem) return problem;
         }
     }
     return NULL;
 }
 
-const char *checks_apply(Family *family, const Columns *columns, size_t member) {
-    Case *subject = &family->cases[member];
-    Value *failures = value_list(family->arena);
-    apply_rules(family, columns, member, "warn", subject->warnings);
-    apply_rules(family, columns, member, "checks", failures);
-    const char *own = check_own_bounds(family->arena, subject);
-    if (own) value_push_text(failures, own);
+const char *checks_apply(const CaseTree *tree, Case *member) {
+    Value *failures = value_list(tree->arena);
+    apply_checks(tree, member, member->rules->warnings, member->warnings);
+    apply_checks(tree, member, member->rules->checks, failures);
+    const char *sample_failure = check_samples(tree->arena, member);
+    if (sample_failure) value_push_text(failures, sample_failure);
+    if (!failures->length) return NULL;
+
     Buffer message = {0};
     for (size_t i = 0; i < failures->length; i++)
         buffer_format(&message, "%s%s", i ? "; " : "check failed: ", value_at(failures, i)->text);
-    return message.length ? buffer_finish(&message, family->arena) : NULL;
+    return buffer_finish(&message, tree->arena);
 }

@@ -12,7 +12,8 @@ static const double SMALLEST_STEP = 0.02;
 
 typedef struct {
     const Run *run; /* any of its runs: they agree on the name and the machine */
-    const char *device, *variant, *metric, *unit, *better;
+    const char *device, *variant, *metric, *unit;
+    Better better;
     double *values; /* one for each chosen run, NaN where it has none */
 } Line;
 
@@ -77,7 +78,7 @@ static Value *describe_setting(Arena *arena, const Run *run, const char *device,
     value_put_text(setting, "host", value_get_text(run->environment, "host"));
     value_put_text(setting, "cpu", value_get_text(run->environment, "cpu"));
     /* One name may stand for another board or server tomorrow. A local device's identity only repeats the host. */
-    const Value *facts = device ? value_get(run->devices, device) : NULL;
+    const Value *facts = run_device_facts(run, device);
     bool is_local = text_equal(value_get_text(facts, "kind"), "local");
     value_put_text(setting, "identity", is_local ? NULL : value_get_text(facts, "identity"));
     return setting;
@@ -129,7 +130,7 @@ static void add_point(Reader *reader, size_t position, Point point) {
     }
     Line *line = line_for(reader, position, &point);
     line->values[position] = point.value;
-    if (point.better && !text_equal(line->better, point.better)) line->better = intern(reader, point.better);
+    if (point.better != BETTER_UNKNOWN) line->better = point.better;
 }
 
 static void add_stored_point(void *context, Point point) {
@@ -138,8 +139,7 @@ static void add_stored_point(void *context, Point point) {
     if (position && reader->runs[position - 1].has_points) add_point(reader, position - 1, point);
 }
 
-static bool keep_derived_point(void *context, const char *key, const Point *point, Error *error) {
-    (void)error;
+static void keep_derived_point(void *context, const char *key, const Point *point) {
     Reader *reader = context;
     Arena *arena = reader->texts->arena;
     size_t position = value_find(reader->derived_keys, key), key_count = reader->derived_keys->length;
@@ -151,9 +151,8 @@ static bool keep_derived_point(void *context, const char *key, const Point *poin
                                                                  intern(reader, point->variant),
                                                                  intern(reader, point->metric),
                                                                  intern(reader, point->unit),
-                                                                 intern(reader, point->better),
+                                                                 point->better,
                                                                  point->value};
-    return true;
 }
 
 static const Value *describe_run(Arena *arena, const Run *run) {
@@ -166,6 +165,15 @@ static const Value *describe_run(Arena *arena, const Run *run) {
     return described;
 }
 
+/* A step that has been found is sure, so only its direction is left to judge. NULL for a metric without one. */
+static const char *verdict_of_step(const Line *line, double size) {
+    if (line->better == BETTER_UNKNOWN) return NULL;
+    Design design = {.is_higher_better = line->better == BETTER_HIGHER};
+    Evidence evidence = evidence_of_shift(size, SMALLEST_STEP, &design);
+    evidence.is_sure = true;
+    return verdict_name(verdict_of(evidence));
+}
+
 static const Value *find_changes(const Reader *reader, const Line *line, Arena *arena) {
     Value *changes = value_list(arena);
     size_t count;
@@ -176,12 +184,11 @@ static const Value *find_changes(const Reader *reader, const Line *line, Arena *
         if (fabs(size) < SMALLEST_STEP) continue;
         size_t previous = point.index - 1;
         while (isnan(line->values[previous])) previous--;
-        bool is_better = text_equal(line->better, size > 0 ? "higher" : "lower");
         Value *change = value_map(arena);
         value_put_number(change, "before", point.before);
         value_put_number(change, "after", point.after);
         value_put_number(change, "size", isfinite(size) ? size : NAN);
-        value_put_text(change, "verdict", !line->better ? NULL : is_better ? "better" : "worse");
+        value_put_text(change, "verdict", verdict_of_step(line, size));
         value_put(change, "from", describe_run(arena, &reader->runs[previous]));
         value_put(change, "to", describe_run(arena, &reader->runs[point.index]));
         value_push(changes, change);
@@ -202,7 +209,7 @@ static const Value *describe_line(const Reader *reader, const Line *line, const 
     value_put_text(described, "case", id);
     value_put_text(described, "metric", line->metric);
     value_put_text(described, "unit", line->unit);
-    value_put_text(described, "better", line->better);
+    value_put_text(described, "better", better_name(line->better));
     value_put(described, "values", value_series(arena, values, count));
     value_put(described, "runs", value_series(arena, positions, count));
     value_put(described, "changes", find_changes(reader, line, arena));

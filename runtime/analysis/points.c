@@ -1,66 +1,70 @@
 #include "analysis/points.h"
 
-#include <math.h>
-
-#include "analysis/analysis.h"
+#include "analysis/cases.h"
 
 typedef struct {
     const Run *run;
     KeyedPointVisitor *visit;
     void *context;
-} Deriver;
-
-static bool derive_analysed(void *context, Family *family, Error *error) {
-    const Deriver *deriver = context;
-    for (Case *subject = family->cases; subject < family->cases + family->count; subject++) {
-        const char *key = case_key(family->arena, subject);
-        for (size_t i = 0; i < subject->metrics->length; i++) {
-            const Value *metric = value_at(subject->metrics, i);
-            double value = value_get_number(metric, "median", summary_centre(metric));
-            Point point = {deriver->run->row,
-                           subject->device,
-                           subject->variant,
-                           value_key_at(subject->metrics, i)->text,
-                           value_get_text(metric, "unit"),
-                           value_get_text(metric, "better"),
-                           value};
-            if (isfinite(value) && !deriver->visit(deriver->context, key, &point, error)) return false;
-        }
-    }
-    return true;
-}
-
-static bool derive_family(void *context, Family *family, Error *error) {
-    family_analyse(((const Deriver *)context)->run, family);
-    return derive_analysed(context, family, error);
-}
-
-bool points_derive(Store *store, const Run *run, KeyedPointVisitor *visit, void *context, Error *error) {
-    return store_each_family(store, run, 0, READ_TRIALS, derive_family, &(Deriver){run, visit, context}, error);
-}
+} PointReader;
 
 typedef struct {
     Store *store;
     int64_t count;
     bool ok;
-} Writer;
+} PointWriter;
 
-/* Without room for the points nothing is lost: a history then derives them. */
-static bool write_point(void *context, const char *key, const Point *point, Error *error) {
+static bool visit_points(void *context, CaseTree *analysed, Error *error) {
     (void)error;
-    Writer *writer = context;
-    writer->ok = writer->ok && store_add_point(writer->store, key, writer->count++, point, &(Error){0});
+    const PointReader *reader = context;
+    for (const Case *member = analysed->cases; member < analysed->cases + analysed->count; member++) {
+        const char *key = case_own_key(analysed->arena, member);
+        for (size_t i = 0; i < member->metrics.count; i++) {
+            const MetricSummary *metric = &member->metrics.items[i];
+            if (!metric_has_number(metric)) continue;
+            Point point = {.run_row = reader->run->row,
+                           .device = member->device,
+                           .variant = member->variant,
+                           .metric = metric->name,
+                           .unit = metric->unit,
+                           .better = metric->better,
+                           .value = metric_median(metric)};
+            reader->visit(reader->context, key, &point);
+        }
+    }
     return true;
 }
 
-bool points_tally_run(Store *store, Run *run, Tally *tally, Error *error) {
-    Error unused;
-    Writer writer = {store, 0, store_begin(store, &unused) && store_drop_points(store, run, &unused)};
-    bool ok = run_tally(store, run, tally, derive_analysed, &(Deriver){run, write_point, &writer}, error);
-    run->has_points = store_end(store, ok && writer.ok, &unused);
-    return ok;
+static bool analyse_and_visit_points(void *context, CaseTree *tree, Error *error) {
+    const PointReader *reader = context;
+    case_tree_analyse(reader->run, tree);
+    return visit_points(context, tree, error);
 }
 
-bool points_close_run(Store *store, const Run *run, Error *error) {
-    return store_update_run(store, run, error) && (!run->has_points || store_mark_points(store, run, error));
+bool points_derive(Store *store, const Run *run, KeyedPointVisitor *visit, void *context, Error *error) {
+    PointReader reader = {run, visit, context};
+    return store_each_case_tree(store, run, READ_TRIALS, analyse_and_visit_points, &reader, error);
+}
+
+/* If there is no room for the points, nothing is lost, since a history then derives them. */
+static void write_point(void *context, const char *key, const Point *point) {
+    PointWriter *writer = context;
+    Error unused;
+    if (writer->ok) writer->ok = store_add_point(writer->store, key, writer->count++, point, &unused);
+}
+
+bool run_close(Store *store, Run *run, ResultOptions options, Arena *arena, Result *result, Error *error) {
+    Error unused;
+    PointWriter writer = {.store = store};
+    writer.ok = store_begin(store, &unused) && store_drop_points(store, run, &unused);
+    PointReader reader = {run, write_point, &writer};
+    options.visit = visit_points;
+    options.context = &reader;
+    bool is_built = result_build(store, run, &options, arena, result, error);
+    bool has_points = store_end(store, is_built && writer.ok, &unused);
+
+    run->status = result->run.status;
+    if (!store_update_run(store, run, error)) return false;
+    if (has_points && !store_mark_points(store, run, error)) return false;
+    return store_is_present(store, error) && is_built;
 }

@@ -1,13 +1,13 @@
-/* What a run adds to the history: one figure for each metric of each case. Stored, so that a history reads no trials.
- */
+/* What a run adds to the history: one figure for each metric of each case. They are stored when the run is closed, so
+   that a history reads no trials. */
 #pragma once
-#include "analysis/analysis.h"
+#include "analysis/result.h"
 #include "store/history.h"
 
-/* Ending a run takes these two: the first tallies it and stores its points, and the second stores its last state. */
-bool points_tally_run(Store *store, Run *run, Tally *tally, Error *error);
-bool points_close_run(Store *store, const Run *run, Error *error);
+/* Builds the result of a run that has just ended, and stores its points and its final status. `result` is filled in
+   even on failure, so that what was measured can still be reported. */
+bool run_close(Store *store, Run *run, ResultOptions options, Arena *arena, Result *result, Error *error);
 
 /* Works a run's points out from its trials, for one that is live or was killed. The texts last for the visit. */
-typedef bool KeyedPointVisitor(void *context, const char *key, const Point *point, Error *error);
+typedef void KeyedPointVisitor(void *context, const char *key, const Point *point);
 bool points_derive(Store *store, const Run *run, KeyedPointVisitor *visit, void *context, Error *error);

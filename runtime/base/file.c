@@ -139,6 +139,11 @@ int64_t file_size(const char *path) {
     return stat(path, &status) == 0 ? status.st_size : -1;
 }
 
+int64_t file_length(const char *path) {
+    int64_t size = file_size(path);
+    return size < 0 ? 0 : size;
+}
+
 bool file_is_directory(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);

@@ -19,6 +19,7 @@ bool file_write(const char *path, const void *bytes, size_t length, Error *error
 bool file_append(const char *path, const void *bytes, size_t length, Error *error);
 bool file_append_file(const char *path, const char *source, int64_t offset, Error *error); /* an absent one is empty */
 int64_t file_size(const char *path);                                                       /* -1 if it is absent */
+int64_t file_length(const char *path); /* 0 if it is absent, so it is where appended bytes will start */
 bool file_is_directory(const char *path);
 
 bool directory_make(const char *path, Error *error); /* with its parents */

@@ -157,6 +157,13 @@ Value *value_overlay(Arena *arena, const Value *under, const Value *over) {
     return map;
 }
 
+Value *value_without(Arena *arena, const Value *map, const char *key) {
+    Value *rest = value_map(arena);
+    for (size_t i = 0; i < value_count(map); i++)
+        if (strcmp(value_key_at(map, i)->text, key) != 0) value_set(rest, value_key_at(map, i), value_at(map, i));
+    return rest;
+}
+
 static const char *usual_spelling(Arena *arena, const Value *scalar) {
     if (scalar->kind == VALUE_NUMBER) return arena_text(arena, number_format(scalar->number).text);
     return scalar->kind != VALUE_FLAG ? "" : scalar->number ? "true" : "false";
@@ -207,8 +214,24 @@ const char *value_to_text(Arena *arena, const Value *value) {
     return buffer_finish(&joined, arena);
 }
 
+Value *value_to_texts(Arena *arena, const Value *container) {
+    Value *texts = value_new(arena, value_is(container, VALUE_MAP) ? VALUE_MAP : VALUE_LIST);
+    for (size_t i = 0; i < value_count(container); i++) {
+        const char *text = value_to_text(arena, value_at(container, i));
+        if (texts->kind == VALUE_MAP) value_put_text(texts, value_key_at(container, i)->text, text);
+        else value_push_text(texts, text);
+    }
+    return texts;
+}
+
 const char **value_to_words(Arena *arena, const Value *list) {
     const char **words = arena_allocate(arena, (value_count(list) + 1) * sizeof *words);
     for (size_t i = 0; i < value_count(list); i++) words[i] = value_to_text(arena, value_at(list, i));
     return words;
+}
+
+Value *value_from_words(Arena *arena, const char *const *words) {
+    Value *list = value_list(arena);
+    for (size_t i = 0; words[i]; i++) value_push_text(list, words[i]);
+    return list;
 }

@@ -14,6 +14,7 @@ typedef struct Value Value;
 struct Value {
     ValueKind kind;
     uint32_t line, column; /* from 1; 0 if unknown */
+    bool is_unordered;     /* of a key: it is from a Lua table, so its position in its map means nothing */
     const Source *source;
     const char *text; /* any scalar as it was spelt; NULL for one that was never text */
     size_t length;    /* bytes of `text`, or items, members or numbers held */
@@ -50,6 +51,7 @@ void value_put_text(Value *map, const char *key, const char *text);
 void value_put_number(Value *map, const char *key, double number); /* NaN puts a null */
 /* A new map with the members of both; those of `over` win. */
 Value *value_overlay(Arena *arena, const Value *under, const Value *over);
+Value *value_without(Arena *arena, const Value *map, const char *key); /* a new map */
 /* A deep copy, of series too, in which a scalar is text wherever its type would lose the spelling, as in 3.10. */
 const Value *value_spelt(Arena *arena, const Value *value);
 
@@ -65,5 +67,8 @@ double value_get_number(const Value *map, const char *key, double otherwise);
 bool value_get_flag(const Value *map, const char *key, bool otherwise);
 /* A scalar as text, or a list's items joined by spaces. */
 const char *value_to_text(Arena *arena, const Value *value);
+/* A new list, or a new map, in which each member is text. Anything but a map gives a list. */
+Value *value_to_texts(Arena *arena, const Value *container);
 /* The items of a list as texts, followed by NULL. */
 const char **value_to_words(Arena *arena, const Value *list);
+Value *value_from_words(Arena *arena, const char *const *words); /* the other way round */

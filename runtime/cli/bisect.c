@@ -1,4 +1,5 @@
-#include "cli/planning.h"
+#include "cli/cli.h"
+#include "commands/planning.h"
 
 static const Flag FLAGS[] = {
     {"good", 0, TAKES_VALUE, "REV", "a revision from before the change"},
@@ -22,7 +23,7 @@ static int run(Invocation *invocation) {
     return exit_code ? (int)exit_code->number : invocation_fail(invocation);
 }
 
-const CommandLine BISECT_COMMAND = {
+const Subcommand BISECT_COMMAND = {
     .name = "bisect",
     .usage = "[RECIPE] [PATTERN...] --good REV [--bad REV]",
     .summary = "Find the commit that changed a metric",

@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/cli.h"
 
 static int run(Invocation *invocation) {
     const Value *exit_code =
@@ -7,7 +7,7 @@ static int run(Invocation *invocation) {
     return exit_code ? (int)exit_code->number : invocation_fail(invocation);
 }
 
-const CommandLine COMPAT_COMMAND = {
+const Subcommand COMPAT_COMMAND = {
     .name = "compat",
     .usage = "NAME [FLAG...]",
     .summary = "Stand in for another tool, with its flags and its files",

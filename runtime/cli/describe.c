@@ -1,5 +1,6 @@
 #include "base/json.h"
-#include "cli/command.h"
+#include "cli/cli.h"
+#include "cli/help.h"
 #include "recipe/json_schema.h"
 #include "recipe/schema.h"
 
@@ -16,7 +17,7 @@ static void add_flags(Value *list, const Flag *flags, Arena *arena) {
 
 static const Value *describe_program(Arena *arena) {
     Value *program = value_map(arena), *commands = value_list(arena), *schema = value_map(arena);
-    for (const CommandLine *const *command = COMMANDS; *command; command++) {
+    for (const Subcommand *const *command = COMMANDS; *command; command++) {
         Value *entry = value_map(arena), *flags = value_list(arena);
         for (size_t i = 0; i < COUNT_OF((*command)->flags); i++) add_flags(flags, (*command)->flags[i], arena);
         add_flags(flags, COMMON_FLAGS, arena);
@@ -40,7 +41,7 @@ static const Value *describe_program(Arena *arena) {
 
 static int run(Invocation *invocation) {
     const Value *arguments[] = {value_at(invocation->words, 0), describe_program(invocation->arena), NULL};
-    const Value *text = script_call(invocation_script(invocation), "tare.describe", "text", arguments, NULL,
+    const Value *text = script_call(invocation_script(invocation), "tare.internal.describe", "text", arguments, NULL,
                                     invocation->arena, &invocation->error);
     if (!text) return invocation_fail(invocation);
     Buffer out = {0};
@@ -48,7 +49,7 @@ static int run(Invocation *invocation) {
     return invocation_print(invocation, &out);
 }
 
-const CommandLine DESCRIBE_COMMAND = {
+const Subcommand DESCRIBE_COMMAND = {
     .name = "describe",
     .usage = "bash|zsh|fish|man|schema",
     .summary = "Print a shell's completion, the manual page, or the JSON Schema of recipes",

@@ -1,5 +1,6 @@
 #include "base/file.h"
-#include "cli/planning.h"
+#include "cli/cli.h"
+#include "commands/planning.h"
 
 static int run(Invocation *invocation) {
     Recipe recipe = {0};
@@ -16,7 +17,7 @@ static int run(Invocation *invocation) {
 
 static const Flag FLAGS[] = {{"json", 0, TAKES_NOTHING, NULL, "print JSON"}, {0}};
 
-const CommandLine DEVICES_COMMAND = {
+const Subcommand DEVICES_COMMAND = {
     .name = "devices",
     .usage = "[RECIPE]",
     .summary = "List the hardware that can be reached",

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/units.h"
-#include "cli/command.h"
+#include "cli/cli.h"
 
 enum { DEFAULT_SECONDS = 5, MOST_SECONDS = 600 };
 
@@ -38,7 +38,7 @@ static const Flag FLAGS[] = {
     {0},
 };
 
-const CommandLine DOCTOR_COMMAND = {
+const Subcommand DOCTOR_COMMAND = {
     .name = "doctor",
     .usage = "",
     .summary = "Name this machine's sources of noise, and measure what it can resolve",

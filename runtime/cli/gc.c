@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/command.h"
+#include "cli/cli.h"
 #include "fetch/cache.h"
 #include "store/pending.h"
 
@@ -84,7 +84,7 @@ static const Flag FLAGS[] = {
     {0},
 };
 
-const CommandLine GC_COMMAND = {
+const Subcommand GC_COMMAND = {
     .name = "gc",
     .usage = "",
     .summary = "Finish the clean-ups of killed runs; remove old logs and cache entries",

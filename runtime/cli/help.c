@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/help.h"
 
 const char EXIT_CODES_HELP[] = "0 all well, 1 a trial or check failed, 2 bad usage or input,\n"
                                "3 set-up, hardware, storage or a reporter failed, 4 a comparison came out worse,\n"
@@ -12,24 +12,22 @@ static void add_flags(Buffer *out, const Flag *flags, Arena *arena) {
     }
 }
 
-static void add_overview(Buffer *out) {
-    buffer_add_text(out, "tare runs benchmarks, stores their results and reports them.\n\nUsage: tare COMMAND "
-                         "[ARGUMENT...]\n\nCommands:\n");
-    for (const CommandLine *const *command = COMMANDS; *command; command++)
-        buffer_format(out, "  %-8s %s\n", (*command)->name, (*command)->summary);
-    buffer_add_text(out, "\nExamples:\n"
-                         "  tare time 'gzip -1 -c big.log' 'zstd -c big.log'\n"
-                         "  tare init && tare run\n"
-                         "\n`tare COMMAND --help` tells more, and `tare --version` gives the version.\n");
-    buffer_format(out, "\nExit codes: %s", EXIT_CODES_HELP);
+int help_print_overview(const Subcommand *const *commands, Invocation *invocation) {
+    Buffer out = {0};
+    buffer_add_text(&out, "tare runs benchmarks, stores their results and reports them.\n\nUsage: tare COMMAND "
+                          "[ARGUMENT...]\n\nCommands:\n");
+    for (const Subcommand *const *command = commands; *command; command++)
+        buffer_format(&out, "  %-8s %s\n", (*command)->name, (*command)->summary);
+    buffer_add_text(&out, "\nExamples:\n"
+                          "  tare time 'gzip -1 -c big.log' 'zstd -c big.log'\n"
+                          "  tare init && tare run\n"
+                          "\n`tare COMMAND --help` tells more, and `tare --version` gives the version.\n");
+    buffer_format(&out, "\nExit codes: %s", EXIT_CODES_HELP);
+    return invocation_print(invocation, &out);
 }
 
-int help_print(const CommandLine *command, Invocation *invocation) {
+int help_print_command(const Subcommand *command, Invocation *invocation) {
     Buffer out = {0};
-    if (!command) {
-        add_overview(&out);
-        return invocation_print(invocation, &out);
-    }
     buffer_format(&out, "%s.\n\nUsage: tare %s %s\n\n%s\nFlags:\n", command->summary, command->name, command->usage,
                   command->details);
     for (size_t i = 0; i < COUNT_OF(command->flags); i++) add_flags(&out, command->flags[i], invocation->arena);

@@ -1,6 +1,7 @@
 #include "analysis/history.h"
 
-#include "cli/reporting.h"
+#include "cli/cli.h"
+#include "commands/reporting.h"
 
 /* `argument` may be NULL. */
 static const Value *call_reporting(Invocation *invocation, const char *function, const Value *argument) {
@@ -11,10 +12,10 @@ static const Value *call_reporting(Invocation *invocation, const char *function,
 static int run(Invocation *invocation) {
     Arena *arena = invocation->arena;
     Error *error = &invocation->error;
-    HistoryChoice choice = {patterns_compile(arena, invocation->words, error), flag_pairs(invocation, "label"),
+    HistoryChoice choice = {patterns_compile(arena, invocation->words, error), flag_text_pairs(invocation, "label"),
                             flag_list(invocation, "metric")};
-    bool ok = choice.patterns && load_reporters(invocation, NULL, &(Audience){0}) &&
-              call_reporting(invocation, "expect_history", NULL);
+    bool ok =
+        choice.patterns && load_reporters(invocation, NULL, NULL) && call_reporting(invocation, "expect_history", NULL);
     Store *store = ok ? store_open(invocation->workspace, false, error) : NULL;
     const Value *history = store ? history_read(store, choice, arena, error) : NULL;
     store_close(store);
@@ -28,7 +29,7 @@ static const Flag FLAGS[] = {
     {0},
 };
 
-const CommandLine HISTORY_COMMAND = {
+const Subcommand HISTORY_COMMAND = {
     .name = "history",
     .usage = "[PATTERN...]",
     .summary = "Show each metric over the stored runs, and where it changed",

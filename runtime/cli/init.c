@@ -1,7 +1,7 @@
 #include "base/embedded.h"
 #include "base/file.h"
 #include "base/message.h"
-#include "cli/command.h"
+#include "cli/cli.h"
 
 static int run(Invocation *invocation) {
     const char *path = invocation->words->length ? value_at(invocation->words, 0)->text : "tare.yaml";
@@ -17,7 +17,7 @@ static int run(Invocation *invocation) {
     return 0;
 }
 
-const CommandLine INIT_COMMAND = {
+const Subcommand INIT_COMMAND = {
     .name = "init",
     .usage = "[FILE]",
     .summary = "Write a commented first recipe that runs as it is",

@@ -1,33 +1,28 @@
+#include "cluster/job.h"
+
 #include "base/file.h"
 #include "base/interrupt.h"
-#include "cli/command.h"
-#include "cli/progress.h"
-#include "engine/batch.h"
-#include "engine/journal.h"
+#include "cli/cli.h"
+#include "commands/progress.h"
 
 static int run(Invocation *invocation) {
     Arena *arena = invocation->arena;
-    Error *error = &invocation->error;
-    const char *own = path_absolute(arena, value_at(invocation->words, 0)->text);
-    const Value *batch = batch_read_json(path_directory(arena, own), "batch.json", arena, error);
-    if (!batch) return invocation_fail(invocation);
-    invocation->workspace = own;
-    Script *script = invocation_script(invocation);
-    script_set_directory(script, value_to_text(arena, value_get(batch, "directory")));
-    PlanExtensions lua = script_plan_extensions(script);
-    Run unshared = run_new(arena, "job");
-    Job job = {
-        .arena = arena, .run = &unshared, .lua = script_engine_extensions(script), .audience.progress = progress_show};
-    bool ok = batch_read(batch, own, &lua, &job, error) && (job.store = store_open_private(own, error)) &&
-              engine_run(&job, error);
-    store_close(job.store);
+    const char *directory = path_absolute(arena, value_at(invocation->words, 0)->text);
+    Batch batch;
+    if (!batch_read(path_directory(arena, directory), arena, &batch, &invocation->error))
+        return invocation_fail(invocation);
+    /* Only the submitter may write to the run's store, so the job's Lua has the job's folder for its workspace. */
+    Script *script = script_open(directory, NULL);
+    script_set_directory(script, batch.directory);
+    CommandExtensions lua = script_extensions(script);
+    RunConfig config = {.arena = arena, .lua = lua.engine, .listener = {.progress = progress_show}};
+    bool ok = job_run(&batch, directory, &lua.plan, config, &invocation->error);
+    script_close(script);
     if (interrupt_signal()) return EXIT_SIGNAL_BASE + interrupt_signal();
-    Value *event = journal_event(arena, NULL);
-    value_put(event, "done", value_flag(arena, true));
-    return ok && journal_append(job.journal, event, error) ? 0 : invocation_fail(invocation);
+    return ok ? 0 : invocation_fail(invocation);
 }
 
-const CommandLine JOB_COMMAND = {
+const Subcommand JOB_COMMAND = {
     .name = "job",
     .usage = "FOLDER",
     .summary = "Run one job's share of a plan; a cluster calls this for `run`",

@@ -1,14 +1,14 @@
 #include "base/text.h"
-#include "cli/planning.h"
-#include "cli/reporting.h"
+#include "cli/cli.h"
+#include "commands/planning.h"
+#include "commands/reporting.h"
 
 static int run(Invocation *invocation) {
     Recipe recipe;
     Plan plan;
-    Run unstored = run_new(invocation->arena, "");
     if (!load_recipe(invocation, take_recipe_path(invocation), &recipe) ||
-        !build_plan(invocation, &recipe, invocation->words, &plan) ||
-        !load_reporters(invocation, &recipe, &(Audience){0}) || !provide_plan(invocation, &plan, &unstored, true))
+        !build_plan(invocation, &recipe, invocation->words, &plan) || !load_reporters(invocation, &recipe, NULL) ||
+        !provide_for_discovery(invocation, &plan))
         return invocation_fail(invocation);
     Buffer ids = {0};
     for (size_t i = 0; i < plan.case_count; i++)
@@ -18,7 +18,7 @@ static int run(Invocation *invocation) {
 
 static const Flag FLAGS[] = {{"offline", 0, TAKES_NOTHING, NULL, "take what discovery needs only from the cache"}, {0}};
 
-const CommandLine LIST_COMMAND = {
+const Subcommand LIST_COMMAND = {
     .name = "list",
     .usage = "[RECIPE] [PATTERN...]",
     .summary = "Check a recipe and list the cases that would run",

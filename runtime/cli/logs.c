@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/cli.h"
 #include "plan/pattern.h"
 
 typedef struct {
@@ -48,15 +48,15 @@ static bool show_case(Viewer *viewer, const Case *subject, Arena *arena, Error *
     return ok;
 }
 
-static bool show_family(void *context, Family *family, Error *error) {
+static bool show_tree(void *context, CaseTree *tree, Error *error) {
     Viewer *viewer = context;
-    for (const Case *subject = family->cases; subject < family->cases + family->count; subject++) {
+    for (const Case *subject = tree->cases; subject < tree->cases + tree->count; subject++) {
         bool matches;
         if (!patterns_match_method(viewer->patterns, subject->class_name, subject->method, &matches, error))
             return false;
         matches |= patterns_match_id(viewer->patterns, subject->id) || !patterns_count(viewer->patterns);
         if (viewer->nearest.wanted) nearest_offer(&viewer->nearest, arena_text(viewer->arena, subject->id));
-        if (matches && !show_case(viewer, subject, family->arena, error)) return false;
+        if (matches && !show_case(viewer, subject, tree->arena, error)) return false;
     }
     return true;
 }
@@ -77,8 +77,7 @@ static bool show(Invocation *invocation, Store *store) {
                      arena,
                      value_map(arena),
                      stored.devices->length > 1};
-    if (!viewer.patterns || !store_each_family(store, &stored, 0, READ_TRIALS, show_family, &viewer, error))
-        return false;
+    if (!viewer.patterns || !store_each_case_tree(store, &stored, READ_TRIALS, show_tree, &viewer, error)) return false;
     const Value *unused = patterns_first_unused(viewer.patterns);
     if (!unused && !viewer.shown->length) message("tare: these trials printed nothing, or their output was discarded");
     if (!unused) return true;
@@ -93,7 +92,7 @@ static int run(Invocation *invocation) {
     return ok ? 0 : invocation_fail(invocation);
 }
 
-const CommandLine LOGS_COMMAND = {
+const Subcommand LOGS_COMMAND = {
     .name = "logs",
     .usage = "[RUN] [PATTERN...]",
     .summary = "Show what the trials of a stored run printed",

@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "cli/command.h"
+#include "cli/cli.h"
 
 static int run(Invocation *invocation) {
     const char **words = value_to_words(invocation->arena, invocation->words);
@@ -11,7 +11,7 @@ static int run(Invocation *invocation) {
 
 static const Flag FLAGS[] = {{"execute", 'e', TAKES_NOTHING, NULL, "SCRIPT is the code itself, not a file"}, {0}};
 
-const CommandLine LUA_COMMAND = {
+const Subcommand LUA_COMMAND = {
     .name = "lua",
     .usage = "SCRIPT [ARG...]",
     .summary = "Run a Lua script, with tare's modules at hand",

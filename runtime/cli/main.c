@@ -7,7 +7,7 @@
 
 #include "base/interrupt.h"
 #include "base/message.h"
-#include "cli/command.h"
+#include "cli/cli.h"
 
 int main(int count, char **arguments) {
     /* If one of the three streams is closed, the store would be opened in its place and printed into. */
@@ -20,7 +20,7 @@ int main(int count, char **arguments) {
 
     Arena *arena = arena_new();
     const char *run_id;
-    int exit_code = count ? command_run((const char *const *)arguments + 1, NULL, arena, &run_id) : EXIT_INPUT;
+    int exit_code = count ? cli_run((const char *const *)arguments + 1, NULL, arena, &run_id) : EXIT_INPUT;
     arena_free(arena);
     Error error;
     if (fflush(stdout) != 0 && errno != EPIPE && !fail_system(&error, "cannot write to standard output: %m"))

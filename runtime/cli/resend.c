@@ -1,16 +1,16 @@
-#include "cli/reporting.h"
+#include "cli/cli.h"
+#include "commands/reporting.h"
 
 static int run(Invocation *invocation) {
     Arena *arena = invocation->arena;
     Value *request = value_map(arena), *changes = value_map(arena);
     const Value *options = flag_pairs(invocation, "option");
     for (size_t i = 0; i < options->length; i++) {
-        const char *name, *key;
-        const Value *value =
-            read_option(invocation, value_key_at(options, i)->text, value_at(options, i)->text, &name, &key);
-        if (!value) return invocation_fail(invocation);
-        if (!value_get(changes, name)) value_put(changes, name, value_map(arena));
-        value_put((Value *)value_get(changes, name), key, value);
+        ReporterOption option;
+        if (!read_reporter_option(invocation, value_key_at(options, i)->text, value_at(options, i), &option))
+            return invocation_fail(invocation);
+        if (!value_get(changes, option.reporter)) value_put(changes, option.reporter, value_map(arena));
+        value_put((Value *)value_get(changes, option.reporter), option.key, option.value);
     }
     value_put(request, "changes", changes);
     value_put(request, "chosen", invocation->words);
@@ -28,7 +28,7 @@ static const Flag FLAGS[] = {
     {0},
 };
 
-const CommandLine RESEND_COMMAND = {
+const Subcommand RESEND_COMMAND = {
     .name = "resend",
     .usage = "[REPORTER|RUN...]",
     .summary = "Send again what the upload reporters could not deliver",

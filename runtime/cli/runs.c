@@ -1,4 +1,5 @@
-#include "cli/command.h"
+#include "cli/cli.h"
+#include "commands/running.h"
 
 static int run(Invocation *invocation) {
     Arena *arena = invocation->arena;
@@ -22,7 +23,7 @@ static const Flag FLAGS[] = {
     {0},
 };
 
-const CommandLine RUNS_COMMAND = {
+const Subcommand RUNS_COMMAND = {
     .name = "runs",
     .usage = "",
     .summary = "List the stored runs",

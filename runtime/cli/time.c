@@ -1,8 +1,9 @@
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/planning.h"
-#include "cli/reporting.h"
-#include "cli/running.h"
+#include "cli/cli.h"
+#include "commands/planning.h"
+#include "commands/reporting.h"
+#include "commands/running.h"
 
 /* A method is named by its command. The same command may be given twice, to see the machine's noise. */
 static const Value *methods_of(const Invocation *invocation) {
@@ -48,7 +49,7 @@ static const Flag FLAGS[] = {
     {0},
 };
 
-const CommandLine TIME_COMMAND = {
+const Subcommand TIME_COMMAND = {
     .name = "time",
     .usage = "COMMAND...",
     .summary = "Measure commands, without a recipe",

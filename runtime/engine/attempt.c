@@ -7,29 +7,207 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/interrupt.h"
-#include "engine/harvest.h"
-#include "engine/service.h"
+#include "engine/instruments.h"
+#include "metrics/reader.h"
 
 enum { LARGE_LOG_BYTES = 32 << 20 };
 
-typedef struct {
-    Station *station;
-    Scene scene;
-    Collector *collector;
+struct Attempt {
+    AttemptSpec spec;
+    DeviceSession *session;
+    const Settings *settings;
+    Arena *arena;
+    StepContext context;
+    TrialBuilder *builder;
     Trial *trial;
+    MetricReader reader;
+    Instruments instruments;
+
+    int file_number;
     const char *log;
     /* Where metrics read the output, standard error has a file of its own until they have. In one file, a buffered
        line that is flushed in halves would be spliced with the other stream's: "loss 2" and "2026-01-31 ...". */
     const char *errors;
     bool reads_output;
-    Harvest *harvest; /* NULL in a warm-up */
-} Attempt;
 
-/* The first thing to go wrong is the one that is told. */
-static void befall(Trial *trial, Fate fate) {
-    if (trial->status != STATUS_OK) return;
-    trial->status = fate.status;
-    trial->message = fate.message;
+    bool has_folder;    /* without its output folder, nothing runs */
+    bool has_inputs;    /* `before` has passed, and what it needs is on the device */
+    bool has_started;   /* its first timed step has */
+    size_t step_number; /* of the timed step in flight, from 1; 0 if there is none */
+    RunningStep running;
+    int64_t step_log_start; /* where that step's output starts in the log */
+    Outcome total;          /* of the timed steps so far */
+};
+
+static bool is_passing(const Attempt *attempt) { return attempt->trial->status == STATUS_OK; }
+
+static void take_status(const Attempt *attempt, StepStatus status) {
+    trial_fail_once(attempt->trial, status.status, status.message);
+}
+
+/* For a cause that is likelier than whatever the command made of it. */
+static void override_status(const Attempt *attempt, Status status, const char *message) {
+    attempt->trial->status = status;
+    attempt->trial->message = message;
+}
+
+static void add_process_sample(const Attempt *attempt, const char *metric, const char *unit, double value,
+                               const char *basis) {
+    if (isnan(value)) return;
+    Sample sample = sample_new(metric, unit, BETTER_LOWER, ORIGIN_PROCESS, value);
+    sample.basis = basis;
+    trial_add_sample(attempt->arena, attempt->trial, sample);
+}
+
+static void read_step_output(Attempt *attempt, const Step *step, const char *log, const char *name, int64_t start) {
+    if (attempt->spec.purpose != ATTEMPT_TIMED) return;
+    metric_reader_read_step(&attempt->reader, step, (Part){.path = log, .name = name, .offset = start, .is_raw = true});
+}
+
+static void run_hook(Attempt *attempt, Steps steps, const char *hook) {
+    ClassInstance *instance = attempt->spec.instance;
+    for (size_t i = 0; i < steps.count; i++) {
+        int64_t log_start = file_length(instance->log);
+        StepStatus status = class_run_trial_hook(instance, &attempt->context, &steps.items[i], hook, attempt->log);
+        take_status(attempt, status);
+        if (status.status != STATUS_OK) return;
+        read_step_output(attempt, &steps.items[i], instance->log, hook, log_start);
+    }
+}
+
+/* `send` goes to a remote device's working folder. */
+static void send_inputs(const Attempt *attempt) {
+    const StepContext *context = &attempt->context;
+    Arena *arena = attempt->arena;
+    for (size_t i = 0; is_passing(attempt) && i < value_count(attempt->settings->sent); i++) {
+        const char *name = expand_text(&context->host.scope, value_at(attempt->settings->sent, i));
+        const char *from = path_join(arena, context->host.directory, name);
+        const char *to = path_join(arena, context->device.directory, path_name(from));
+        Error error;
+        if (file_size(from) < 0)
+            trial_fail_once(attempt->trial, STATUS_FAILED, arena_format(arena, "there is no %s to send", from));
+        else if (!session_push(attempt->session, from, to, arena, &error))
+            trial_fail_once(attempt->trial, STATUS_ERROR, arena_text(arena, error.message));
+    }
+}
+
+/* `fetch` comes from a remote device to the trial's output folder. */
+static void fetch_outputs(const Attempt *attempt) {
+    const StepContext *context = &attempt->context;
+    Arena *arena = attempt->arena;
+    for (size_t i = 0; is_passing(attempt) && i < value_count(attempt->settings->fetched); i++) {
+        const char *name = expand_text(&context->device.scope, value_at(attempt->settings->fetched, i));
+        const char *from = path_join(arena, context->device.directory, name);
+        const char *to = path_join(arena, context->host.output_directory, path_name(from));
+        Error error;
+        if (!session_pull(attempt->session, from, to, arena, &error))
+            trial_fail_once(attempt->trial, STATUS_ERROR, arena_text(arena, error.message));
+        else if (file_size(to) < 0)
+            trial_fail_once(attempt->trial, STATUS_FAILED, arena_format(arena, "there is no %s to fetch", from));
+    }
+}
+
+static bool pull_for_reader(void *session, const char *from, const char *to, Arena *arena, Error *error) {
+    return session_pull(session, from, to, arena, error);
+}
+
+static void begin_reading(Attempt *attempt, const char *stem) {
+    const RunConfig *config = attempt->session->recorder->config;
+    attempt->reader = (MetricReader){
+        .builder = attempt->builder,
+        .context = &attempt->context,
+        .lua = &config->lua.metrics,
+        .interpreter = attempt->session->interpreter,
+        .puller = {attempt->session, pull_for_reader},
+        .run_started = config->run->started,
+        .setup_started = attempt->spec.instance->setup_started,
+        .setup_ended = attempt->spec.instance->setup_ended,
+    };
+    metric_reader_begin(&attempt->reader);
+    attempt->reads_output = metric_reader_reads_output(&attempt->reader);
+    if (attempt->reads_output) attempt->errors = arena_format(attempt->arena, "%s.errors", stem);
+}
+
+static Attempt *attempt_new(AttemptSpec spec, Arena *arena) {
+    Attempt *attempt = arena_allocate(arena, sizeof *attempt);
+    attempt->spec = spec;
+    attempt->session = spec.instance->session;
+    attempt->settings = &spec.planned->method->settings;
+    attempt->arena = arena;
+    attempt->builder = trial_builder_new(arena, attempt->settings);
+    attempt->trial = &attempt->builder->own->trial;
+    attempt->trial->number = spec.number;
+    attempt->trial->started = clock_now();
+    attempt->instruments =
+        (Instruments){.session = attempt->session, .context = &attempt->context, .trial = attempt->trial};
+
+    attempt->file_number = session_take_file_number(attempt->session);
+    const char *stem = session_file_stem(attempt->session, attempt->file_number, arena);
+    StepOwner owner = {attempt->settings, spec.instance->service.port, spec.planned, spec.number, stem};
+    attempt->context = step_context_new(attempt->session, owner, arena);
+    attempt->log = attempt->errors = arena_format(arena, "%s.log", stem);
+    return attempt;
+}
+
+Attempt *attempt_prepare(AttemptSpec spec, Arena *arena) {
+    Attempt *attempt = attempt_new(spec, arena);
+    const char *folder = attempt->context.host.output_directory;
+    attempt->has_folder = mkdir(folder, 0777) == 0 || errno == EEXIST;
+    if (!attempt->has_folder) {
+        trial_fail_once(attempt->trial, STATUS_ERROR, arena_format(arena, "cannot make the folder %s: %m", folder));
+        return attempt;
+    }
+    begin_reading(attempt, folder);
+    run_hook(attempt, attempt->settings->before, "before");
+    metric_reader_note_cleared_files(&attempt->reader);
+    if (attempt->context.device.is_remote) send_inputs(attempt);
+    attempt->has_inputs = is_passing(attempt);
+    if (!attempt->has_inputs) return attempt;
+
+    instruments_before(&attempt->instruments, spec.instruments, spec.planned, attempt->log);
+    /* Asking now also starts the service's peak afresh, so that the next answer is of this attempt alone. */
+    double memory;
+    if (is_passing(attempt) && attempt->settings->service)
+        take_status(attempt, service_check(&spec.instance->service, attempt->log, &memory));
+    return attempt;
+}
+
+/* The method's time-out is for all its steps together, and a step may have a shorter one of its own. */
+static double seconds_left(const Attempt *attempt) {
+    if (!attempt->settings->timeout) return INFINITY;
+    return fmax(attempt->settings->timeout - attempt->total.wall_time, 1e-6);
+}
+
+static bool has_shorter_timeout(const Attempt *attempt, const Step *step) {
+    return step->timeout && step->timeout < seconds_left(attempt);
+}
+
+static Command timed_command(const Attempt *attempt, const Step *step) {
+    const Settings *settings = attempt->settings;
+    Command command = step_command(&attempt->context, step);
+    command.input = expand_text(&step_location(&attempt->context, step)->scope, settings->input);
+    bool keeps_output = !settings->discards_output || attempt->reads_output || step->parsers;
+    if (keeps_output) command.output = attempt->log;
+    command.errors = attempt->errors;
+    command.max_output = settings->max_output;
+    if (attempt->reads_output) command.flags = RUN_WATCH_LOG;
+    if (has_shorter_timeout(attempt, step)) command.timeout = step->timeout;
+    else if (settings->timeout) command.timeout = seconds_left(attempt);
+    return command;
+}
+
+static void start_step(Attempt *attempt, size_t number) {
+    const Step *step = &attempt->settings->run.items[number - 1];
+    Command command = timed_command(attempt, step);
+    if (!instruments_wrap(&attempt->instruments, step, &command)) return;
+    attempt->step_number = number;
+    attempt->step_log_start = step->parsers ? file_length(attempt->log) : 0;
+    attempt->running = step_start(attempt->session, attempt->spec.probes, &attempt->context, step, command);
+}
+
+void attempt_start(Attempt *attempt) {
+    attempt->has_started = is_passing(attempt);
+    if (attempt->has_started) start_step(attempt, 1);
 }
 
 static void warn_of_flags(const Attempt *attempt, unsigned flags) {
@@ -41,22 +219,24 @@ static void warn_of_flags(const Attempt *attempt, unsigned flags) {
                                "earlier lines; `>&2` is safe");
 }
 
-static void add_built_in(const Attempt *attempt, const Outcome *total) {
-    Sample samples[] = {
-        sample_new("wall_time", "s", "lower", total->wall_time),
-        sample_new("user_time", "s", "lower", total->user_time),
-        sample_new("system_time", "s", "lower", total->system_time),
-        sample_new("peak_memory", "B", "lower", total->peak_memory),
-    };
-    if (total->message && *total->message) samples[0].basis = total->message;
-    samples[3].basis = total->flags & DONE_TREE_MEMORY ? "tree" : "process";
-    for (size_t i = 0; i < COUNT_OF(samples); i++)
-        if (!isnan(samples[i].value))
-            *ARENA_APPEND(attempt->scene.arena, attempt->trial->samples, attempt->trial->sample_count) = samples[i];
+static void take_step_ending(Attempt *attempt, const Step *step, size_t number, const Outcome *outcome) {
+    /* A message names the recipe's time-out, and not what was left of it. */
+    Command command = attempt->running.command;
+    if (!has_shorter_timeout(attempt, step)) command.timeout = attempt->settings->timeout;
+    StepStatus status = step_status(outcome, &command, attempt->arena);
+    if (status.message && attempt->settings->run.count > 1)
+        status.message = arena_format(attempt->arena, "step %zu: %s", number, status.message);
+    take_status(attempt, status);
+
+    bool has_exited = outcome->ending == ENDED_BY_ITSELF && !outcome->signal;
+    attempt->trial->exit_code = has_exited ? outcome->exit_code : NO_EXIT_CODE;
+    attempt->trial->signal = signal_name(outcome->signal, attempt->arena);
+    attempt->reader.is_partial = !is_passing(attempt);
+    warn_of_flags(attempt, outcome->flags);
 }
 
 /* Times add up over the steps, and the largest peak stands. */
-static void add_outcome(Outcome *total, const Outcome *step) {
+static void add_to_total(Outcome *total, const Outcome *step) {
     total->wall_time += step->wall_time;
     total->user_time += step->user_time;
     total->system_time += step->system_time;
@@ -66,202 +246,128 @@ static void add_outcome(Outcome *total, const Outcome *step) {
     total->flags = step->flags;
 }
 
-static void run_steps(const Attempt *attempt) {
-    const Settings *settings = attempt->scene.settings;
-    Arena *arena = attempt->scene.arena;
-    Trial *trial = attempt->trial;
-    Outcome total = {0};
-    for (size_t i = 0; i < settings->run.count && trial->status == STATUS_OK; i++) {
-        const Step *step = &settings->run.items[i];
-        double left = settings->timeout ? fmax(settings->timeout - total.wall_time, 1e-6) : 0;
-        bool has_own_limit = step->timeout && (!left || step->timeout < left);
-        Command command = {
-            .output = settings->discards_output && !attempt->reads_output && !step->parsers ? NULL : attempt->log,
-            .errors = attempt->errors,
-            .timeout = has_own_limit ? step->timeout : left,
-            .max_output = settings->max_output,
-            .flags = attempt->reads_output ? RUN_WATCH_LOG : 0,
-        };
-        Part printed = {attempt->log, "the step's output", step->parsers ? file_size(attempt->log) : 0, true};
-        if (printed.offset < 0) printed.offset = 0;
-        Outcome outcome = station_run(attempt->station, &attempt->station->measuring, &attempt->scene, step, &command);
-        if (!has_own_limit) command.timeout = settings->timeout;
-        Fate fate = outcome_fate(&outcome, &command, arena);
-        if (fate.message && settings->run.count > 1)
-            fate.message = arena_format(arena, "step %zu: %s", i + 1, fate.message);
-        befall(trial, fate);
-        bool has_run = outcome.ending < ENDED_NOT_STARTED;
-        trial->exit_code = outcome.ending == ENDED_BY_ITSELF && !outcome.signal ? outcome.exit_code : NO_EXIT_CODE;
-        trial->signal = signal_name(outcome.signal, arena);
-        warn_of_flags(attempt, outcome.flags);
-        if (attempt->harvest) attempt->harvest->has_failed = trial->status != STATUS_OK;
-        if (!has_run) return;
-        if (attempt->harvest) harvest_step(attempt->harvest, step, printed);
-        add_outcome(&total, &outcome);
-    }
-    add_built_in(attempt, &total);
+static void add_process_samples(const Attempt *attempt) {
+    const Outcome *total = &attempt->total;
+    const char *time_basis = total->message && *total->message ? total->message : NULL;
+    const char *memory_basis = total->flags & DONE_TREE_MEMORY ? "tree" : "process";
+    add_process_sample(attempt, WALL_TIME, "s", total->wall_time, time_basis);
+    add_process_sample(attempt, USER_TIME, "s", total->user_time, NULL);
+    add_process_sample(attempt, SYSTEM_TIME, "s", total->system_time, NULL);
+    add_process_sample(attempt, PEAK_MEMORY, "B", total->peak_memory, memory_basis);
 }
 
-/* A service's death is the likelier cause of a failure than what the command made of it, so it is told in its place. */
-static void add_service(const Attempt *attempt, Stage *stage) {
-    Trial *trial = attempt->trial;
+/* Waits for the step in flight and starts the next. After the last, the trial gets the probe's samples. */
+static void finish_step(Attempt *attempt) {
+    size_t number = attempt->step_number;
+    const Step *step = &attempt->settings->run.items[number - 1];
+    Outcome outcome = step_wait(attempt->session, &attempt->running);
+    attempt->step_number = 0;
+    take_step_ending(attempt, step, number, &outcome);
+    bool has_run = outcome.ending < ENDED_NOT_STARTED;
+    if (!has_run) return;
+    read_step_output(attempt, step, attempt->log, "the step's output", attempt->step_log_start);
+    add_to_total(&attempt->total, &outcome);
+    if (is_passing(attempt) && number < attempt->settings->run.count) start_step(attempt, number + 1);
+    else add_process_samples(attempt);
+}
+
+static void check_service_after(const Attempt *attempt) {
     double memory;
-    Fate fate = service_check(attempt->station, stage, attempt->errors, &memory, attempt->scene.arena);
-    if (fate.status != STATUS_OK && trial->status != STATUS_INTERRUPTED) trial->status = STATUS_OK;
-    if (fate.status != STATUS_OK) befall(trial, fate);
-    else if (!isnan(memory))
-        *ARENA_APPEND(attempt->scene.arena, trial->samples, trial->sample_count) =
-            sample_new("service_memory", "B", "lower", memory);
+    StepStatus status = service_check(&attempt->spec.instance->service, attempt->errors, &memory);
+    if (status.status == STATUS_OK) add_process_sample(attempt, SERVICE_MEMORY, "B", memory, NULL);
+    else if (attempt->trial->status != STATUS_INTERRUPTED) override_status(attempt, status.status, status.message);
 }
 
-static void run_hook(const Attempt *attempt, Stage *stage, Steps steps, const char *name) {
-    for (Step *step = steps.items; step < steps.items + steps.count; step++) {
-        Part printed = {stage->log, name, file_size(stage->log) > 0 ? file_size(stage->log) : 0, true};
-        Fate fate = hook_run(attempt->station, stage, &attempt->scene, (Steps){step, 1}, name, attempt->log);
-        befall(attempt->trial, fate);
-        if (fate.status != STATUS_OK) break;
-        if (attempt->harvest) harvest_step(attempt->harvest, step, printed);
-    }
+void attempt_wait(Attempt *attempt) {
+    if (!attempt->has_folder) return;
+    while (attempt->step_number) finish_step(attempt);
+    if (attempt->has_started && attempt->settings->service) check_service_after(attempt);
+    if (attempt->context.device.is_remote) fetch_outputs(attempt);
+
+    DeviceSession *session = attempt->session;
+    if (session_job_is_ending(session, attempt->trial->status))
+        override_status(attempt, STATUS_INTERRUPTED, "interrupted");
+    if (!is_passing(attempt) && attempt->trial->status != STATUS_INTERRUPTED) session_diagnose(session);
+    if (session->loss) override_status(attempt, STATUS_ERROR, session->loss);
 }
 
-/* `send` goes to a remote device's working folder, and `fetch` comes to the trial's output folder. */
-static void carry_files(const Attempt *attempt, bool is_sending) {
-    const Scene *scene = &attempt->scene;
-    const Value *names = is_sending ? scene->settings->sent : scene->settings->fetched;
-    const Site *origin = is_sending ? &scene->host : &scene->device;
-    for (size_t i = 0; scene->device.is_remote && attempt->trial->status == STATUS_OK && i < value_count(names); i++) {
-        const char *from = path_join(scene->arena, origin->directory, expand_text(&origin->scope, value_at(names, i)));
-        const char *to = path_join(scene->arena, is_sending ? scene->device.directory : scene->host.output_directory,
-                                   path_name(from));
-        Error error;
-        if (!(is_sending && file_size(from) < 0) &&
-            !station_copy(attempt->station, is_sending ? "push" : "pull", from, to, scene->arena, &error))
-            befall(attempt->trial, (Fate){STATUS_ERROR, arena_text(scene->arena, error.message)});
-        if (file_size(is_sending ? from : to) < 0)
-            befall(attempt->trial, (Fate){STATUS_FAILED, arena_format(scene->arena, "there is no %s to %s", from,
-                                                                      is_sending ? "send" : "fetch")});
-    }
-}
-
-/* What a kind's function returns may hold `warnings`, and `metrics` in the form of $TARE_METRICS. */
-static void consult_kind(const Attempt *attempt, const char *action, const PlannedCase *planned) {
-    if (!station_can(attempt->station, action)) return;
-    Arena *arena = attempt->scene.arena;
-    Value *about = value_map(arena);
-    value_put_text(about, "case", planned->id);
-    value_put_number(about, "number", attempt->trial->number);
-    value_put(about, "params", value_spelt(arena, planned->params));
-    value_put(about, "vars", value_spelt(arena, attempt->scene.settings->vars));
-    value_put_text(about, "log", attempt->log);
-    value_put_text(about, "output_dir", attempt->scene.host.output_directory);
-    Error error;
-    const Value *answer = station_act(attempt->station, action, about, NULL, arena, &error);
-    const Value *warnings = value_get(answer, "warnings"), *records = value_get(answer, "metrics");
-    bool ok = answer;
-    for (size_t i = 0; i < value_count(warnings); i++)
-        warnings_add(attempt->trial->warnings, value_to_text(arena, value_at(warnings, i)));
-    for (size_t i = 0; ok && i < value_count(records); i++)
-        ok = collector_add_record(attempt->collector, value_at(records, i), &error);
-    if (!ok)
-        befall(attempt->trial,
-               (Fate){interrupt_signal() ? STATUS_INTERRUPTED : STATUS_ERROR, arena_text(arena, error.message)});
-}
-
-static void join_logs(const Attempt *attempt) {
+static void append_errors_to_log(const Attempt *attempt) {
     Buffer last = {0};
     file_read_end(attempt->log, 0, 1, &last);
     bool needs_line_end = last.length && *last.data != '\n' && file_size(attempt->errors) > 0;
     buffer_free(&last);
     Error error;
-    if ((!needs_line_end || file_append(attempt->log, "\n", 1, &error)) &&
-        file_append_file(attempt->log, attempt->errors, 0, &error))
-        unlink(attempt->errors);
+    if (needs_line_end && !file_append(attempt->log, "\n", 1, &error)) return;
+    if (file_append_file(attempt->log, attempt->errors, 0, &error)) unlink(attempt->errors);
 }
 
-/* Making and removing files costs more than a short trial, so a log and a folder that stayed empty serve again. */
-static void keep_files(const Attempt *attempt) {
+/* What the program says of its own failure tells more than its exit code, or than a metric that is missing. */
+static void take_reading_problems(const Attempt *attempt) {
     Trial *trial = attempt->trial;
-    const Site *host = &attempt->scene.host;
-    int64_t size = file_size(attempt->log);
-    bool is_dropped = trial->status == STATUS_OK && (attempt->scene.settings->discards_output || !trial->number);
-    if (size > 0 && is_dropped) unlink(attempt->log);
-    if (size > 0 && !is_dropped) trial->log = attempt->log;
-    if (size > LARGE_LOG_BYTES && !is_dropped && !attempt->reads_output && trial->status == STATUS_OK)
-        warnings_add(trial->warnings,
-                     "its times include writing over 32 MiB of output to a log; `output: discard` leaves that out");
-    trial->files = value_list(attempt->scene.arena);
-    bool has_entries = value_count(directory_list(attempt->scene.arena, host->output_directory));
-    if (has_entries) directory_list_files(host->output_directory, trial->files);
-    if (!trial->log && !has_entries && file_size(host->metrics_path) < 0 && !attempt->scene.device.is_remote) return;
-    attempt->station->serial++;
-    if (!has_entries) rmdir(host->output_directory);
-    if (!size) unlink(attempt->log);
+    const char *reported = attempt->builder->reported_error;
+    if (reported && trial->status == STATUS_FAILED && trial->exit_code > 0) trial->message = reported;
+    if (reported) trial_fail_once(trial, STATUS_FAILED, reported);
+    if (attempt->reader.problem) trial_fail_once(trial, STATUS_FAILED, attempt->reader.problem);
 }
 
-Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planned, int number, Arena *arena) {
-    const Settings *settings = &planned->method->settings;
-    const char *stem = arena_format(arena, "%s/%d", station->log_directory, station->serial);
-    Attempt attempt = {station,
-                       station_scene(station, arena, stage, settings, planned, number, stem),
-                       collector_new(arena, settings),
-                       NULL,
-                       arena_format(arena, "%s.log", stem),
-                       NULL,
-                       false,
-                       NULL};
-    Trial *trial = attempt.trial = &attempt.collector->groups[0]->trial;
-    trial->number = number;
-    trial->started = clock_now();
-    if (mkdir(stem, 0777) != 0 && errno != EEXIST) {
-        befall(trial, (Fate){STATUS_ERROR, arena_format(arena, "cannot make the folder %s: %m", stem)});
-        return attempt.collector;
+void attempt_read(Attempt *attempt) {
+    if (!attempt->has_folder) return;
+    bool was_cleaning = interrupt_set_cleaning(true);
+    bool has_metrics = attempt->spec.purpose == ATTEMPT_TIMED && attempt->has_inputs &&
+                       attempt->trial->status != STATUS_INTERRUPTED && !attempt->session->loss;
+    instruments_after(&attempt->instruments);
+    if (has_metrics) metric_reader_read_early(&attempt->reader, attempt->log, attempt->errors);
+    if (attempt->reads_output) append_errors_to_log(attempt);
+    if (!attempt->session->loss) run_hook(attempt, attempt->settings->after, "after");
+    if (has_metrics) {
+        metric_reader_finish(&attempt->reader, attempt->instruments.readings);
+        take_reading_problems(attempt);
+    } else {
+        unlink(attempt->context.host.metrics_path);
     }
-    Harvest harvest = {.station = station,
-                       .scene = &attempt.scene,
-                       .collector = attempt.collector,
-                       .log = attempt.log,
-                       .stage = stage};
-    harvest_begin(&harvest);
-    if (number) attempt.harvest = &harvest;
-    attempt.reads_output = harvest_reads_output(&harvest);
-    harvest.errors = attempt.errors = attempt.reads_output ? arena_format(arena, "%s.errors", stem) : attempt.log;
-
-    run_hook(&attempt, stage, settings->before, "before");
-    harvest_after_hook(&harvest);
-    carry_files(&attempt, true);
-    bool has_begun = trial->status == STATUS_OK;
-    if (has_begun) consult_kind(&attempt, "before_trial", planned);
-    double memory;
-    if (trial->status == STATUS_OK && settings->service)
-        befall(trial, service_check(station, stage, attempt.log, &memory, arena));
-    if (trial->status == STATUS_OK) {
-        run_steps(&attempt);
-        if (settings->service) add_service(&attempt, stage);
-        carry_files(&attempt, false);
-    }
-
-    if (job_is_being_ended(station, trial->status)) {
-        trial->status = STATUS_INTERRUPTED;
-        trial->message = "interrupted";
-    }
-    if (trial->status != STATUS_OK && trial->status != STATUS_INTERRUPTED) station_diagnose(station);
-    if (station->loss) {
-        trial->status = STATUS_ERROR;
-        trial->message = station->loss;
-    }
-
-    bool was_cleaning = interrupt_set_cleaning(true),
-         is_read = number && has_begun && trial->status != STATUS_INTERRUPTED && !station->loss;
-    if (has_begun) consult_kind(&attempt, "after_trial", planned);
-    if (is_read) harvest_early(&harvest);
-    if (attempt.reads_output) join_logs(&attempt);
-    if (!station->loss) run_hook(&attempt, stage, settings->after, "after");
-    const char *problem = is_read ? harvest_finish(&harvest) : NULL;
-    const char *complaint = attempt.collector->complaint;
-    if (complaint && trial->status == STATUS_FAILED && trial->exit_code > 0) trial->message = complaint;
-    if (complaint || problem) befall(trial, (Fate){STATUS_FAILED, complaint ? complaint : problem});
-    if (!is_read) unlink(attempt.scene.host.metrics_path);
-    keep_files(&attempt);
     interrupt_set_cleaning(was_cleaning);
-    return attempt.collector;
+}
+
+/* Gives the size that the log had. */
+static int64_t keep_or_drop_log(const Attempt *attempt) {
+    int64_t size = file_size(attempt->log);
+    if (size <= 0) return size;
+    bool is_wanted = attempt->spec.purpose == ATTEMPT_TIMED && !attempt->settings->discards_output;
+    if (is_passing(attempt) && !is_wanted) {
+        unlink(attempt->log);
+        return size;
+    }
+    attempt->trial->log = attempt->log;
+    if (size > LARGE_LOG_BYTES && !attempt->reads_output && is_passing(attempt))
+        warnings_add(attempt->trial->warnings,
+                     "its times include writing over 32 MiB of output to a log; `output: discard` leaves that out");
+    return size;
+}
+
+AttemptResult attempt_tidy(Attempt *attempt) {
+    AttemptResult result = {attempt->builder, attempt->instruments.readings};
+    const Location *host = &attempt->context.host;
+    Trial *trial = attempt->trial;
+    trial->files = value_list(attempt->arena);
+    if (!attempt->has_folder) return result;
+
+    int64_t log_size = keep_or_drop_log(attempt);
+    bool has_outputs = value_count(directory_list(attempt->arena, host->output_directory));
+    if (has_outputs) directory_list_files(host->output_directory, trial->files);
+    bool is_unused = !trial->log && !has_outputs && file_size(host->metrics_path) < 0;
+    if (is_unused && !attempt->context.device.is_remote) {
+        session_give_file_number_back(attempt->session, attempt->file_number);
+        return result;
+    }
+    if (!has_outputs) rmdir(host->output_directory);
+    if (log_size == 0) unlink(attempt->log);
+    return result;
+}
+
+AttemptResult attempt_run(AttemptSpec spec, Arena *arena) {
+    Attempt *attempt = attempt_prepare(spec, arena);
+    attempt_start(attempt);
+    attempt_wait(attempt);
+    attempt_read(attempt);
+    return attempt_tidy(attempt);
 }

@@ -1,7 +1,36 @@
-/* One attempt at a trial: its hooks, its timed steps, its samples and its files. */
+/* One attempt at a trial, in five phases: prepare, start, wait, read and tidy. Each phase must follow the one before,
+   however that went. Attempts that have probes of their own can be in flight on one device at the same time. */
 #pragma once
-#include "engine/collector.h"
-#include "engine/hooks.h"
+#include "engine/class_instance.h"
+#include "metrics/builder.h"
 
-/* The attempt's trial is that of the collector's first group. `number` is 0 for a warm-up. All lives in `arena`. */
-Collector *attempt_run(Station *station, Stage *stage, const PlannedCase *planned, int number, Arena *arena);
+typedef enum {
+    ATTEMPT_TIMED,
+    ATTEMPT_WARM_UP,       /* nothing is read */
+    ATTEMPT_OF_INSTRUMENT, /* only the instruments' readings are wanted, since they disturb the timing */
+} AttemptPurpose;
+
+typedef struct {
+    AttemptPurpose purpose;
+    ClassInstance *instance; /* which is set up */
+    const PlannedCase *planned;
+    int number;               /* of the trial; 0 in a warm-up */
+    Probes *probes;           /* for its timed steps */
+    const Value *instruments; /* a list of names, or NULL */
+} AttemptSpec;
+
+typedef struct {
+    TrialBuilder *builder; /* the attempt's trial is that of its own case */
+    const Value *readings; /* the records that the instruments gave */
+} AttemptResult;
+
+typedef struct Attempt Attempt;
+
+/* Makes its files, runs `before`, sends its inputs and starts the instruments. All of it lives in `arena`. */
+Attempt *attempt_prepare(AttemptSpec spec, Arena *arena);
+void attempt_start(Attempt *attempt);         /* starts its first timed step */
+void attempt_wait(Attempt *attempt);          /* waits for that, runs the other steps, and fetches the outputs */
+void attempt_read(Attempt *attempt);          /* stops the instruments, runs `after`, and makes the samples */
+AttemptResult attempt_tidy(Attempt *attempt); /* keeps the files that hold something */
+
+AttemptResult attempt_run(AttemptSpec spec, Arena *arena); /* all five */

@@ -1,259 +1,288 @@
 #include "engine/engine.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#include "analysis/analysis.h"
 #include "analysis/points.h"
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/text.h"
-#include "engine/dispatch.h"
-#include "engine/merge.h"
 #include "host/facts.h"
 
-enum { REDRAW_NANOSECONDS = 250 * 1000 * 1000 };
+enum { REDRAW_NANOSECONDS = 250 * 1000 * 1000, NANOSECONDS = 1000 * 1000 * 1000 };
 
-typedef struct {
-    Shared shared;
-    Worker *workers;
-    size_t worker_count;
-    Value *worker_positions, *case_positions; /* by device name, and by id with variant */
-} Engine;
+static Worker *find_worker(const Engine *engine, const char *device) {
+    for (size_t i = 0; i < engine->worker_count; i++)
+        if (text_equal(engine->workers[i].device.name, device)) return &engine->workers[i];
+    return NULL;
+}
 
 static bool add_worker(Engine *engine, const HardwareEntry *entry, const Value *found, Error *error) {
-    const Job *job = engine->shared.job;
-    const char *name = value_get_text(found, "name"), *identity = value_get_text(found, "identity");
-    if (value_get(engine->worker_positions, name)) return fail_system(error, "two devices are called \"%s\"", name);
-    const char *earlier = value_get_text(value_get(job->run->devices, name), "identity");
-    if (earlier && !text_equal(earlier, identity))
+    const RunConfig *config = engine->recorder.config;
+    Device device = {.name = value_get_text(found, "name"),
+                     .identity = value_get_text(found, "identity"),
+                     .entry = entry,
+                     .found = found,
+                     .most_jobs = (size_t)value_get_number(found, "jobs", 0)};
+    if (find_worker(engine, device.name)) return fail_system(error, "two devices are called \"%s\"", device.name);
+    const char *earlier = value_get_text(run_device_facts(config->run, device.name), "identity");
+    if (earlier && !text_equal(earlier, device.identity))
         return fail_input(error, "the run began on %s, and its trials cannot be mixed with those of %s", earlier,
-                          identity);
-    value_put_number(engine->worker_positions, name, (double)engine->worker_count);
-    *ARENA_APPEND(job->arena, engine->workers, engine->worker_count) =
-        (Worker){.shared = &engine->shared, .device = {name, identity, entry, found}};
-    Value *facts = value_map(job->arena);
-    value_put_text(facts, "kind", entry->kind);
-    value_put_text(facts, "identity", identity);
-    if (!engine->shared.is_resumed)
-        value_put(job->run->devices, name, value_overlay(job->arena, facts, value_get(found, "facts")));
+                          device.identity);
+    *ARENA_APPEND(config->arena, engine->workers, engine->worker_count) =
+        (Worker){.recorder = &engine->recorder, .meter = &engine->meter, .device = device};
     return true;
+}
+
+static bool has_cluster(const Engine *engine) {
+    for (size_t i = 0; i < engine->worker_count; i++)
+        if (engine->workers[i].device.most_jobs) return true;
+    return false;
 }
 
 static bool find_devices(Engine *engine, Error *error) {
-    const Job *job = engine->shared.job;
-    for (const HardwareEntry *entry = job->plan->hardware; entry < job->plan->hardware + job->plan->hardware_count;
-         entry++) {
-        const Value *found = job->lua.find_devices(job->lua.context, entry, job->arena, error);
+    Recorder *recorder = &engine->recorder;
+    const RunConfig *config = recorder->config;
+    for (size_t i = 0; i < config->plan->hardware_count; i++) {
+        const HardwareEntry *entry = &config->plan->hardware[i];
+        const Value *found = config->lua.find_devices(config->lua.context, entry, config->arena, error);
         if (!found) return error_prefix(error, "hardware \"%s\": ", entry->name);
-        for (size_t i = 0; i < value_count(found); i++)
-            if (!add_worker(engine, entry, value_at(found, i), error)) return false;
+        for (size_t j = 0; j < value_count(found); j++)
+            if (!add_worker(engine, entry, value_at(found, j), error)) return false;
+        recorder->case_copies += entry->spreads ? 1 : value_count(found);
     }
-    engine->shared.device_count = engine->worker_count;
-    bool has_cluster = false;
-    for (size_t i = 0; i < engine->worker_count; i++)
-        has_cluster |= value_get(engine->workers[i].device.found, "jobs") != NULL;
-    return has_cluster || !job->detaches ||
-           fail_input(error, "--detach needs hardware that is a cluster, such as slurm");
-}
-
-/* With `spread`, an entry's devices take the cases in turn. Those that are compared stay together. */
-static bool is_share_of(const Engine *engine, const PlannedCase *planned, const Worker *worker) {
-    if (!worker->device.entry->spreads) return true;
-    size_t count = 0, rank = 0;
-    for (const Worker *other = engine->workers; other < engine->workers + engine->worker_count; other++) {
-        count += other->device.entry == worker->device.entry;
-        rank += other->device.entry == worker->device.entry && other < worker;
-    }
-    return count && planned->turn % count == rank;
-}
-
-/* All of the run's treatments share the chance of a false alarm. */
-static const Value *rules_of(const Engine *engine, const PlannedCase *planned, Arena *arena) {
-    return plan_case_rules(arena, planned, engine->shared.job->plan->treatment_count * engine->worker_count);
-}
-
-static bool add_case(const Engine *engine, const PlannedCase *planned, const char *device, Arena *arena, Error *error) {
-    const Job *job = engine->shared.job;
-    const Method *method = planned->method;
-    Value *params = value_map(arena);
-    for (size_t i = 0; i < planned->params->length; i++)
-        value_put_text(params, value_key_at(planned->params, i)->text,
-                       value_to_text(arena, value_at(planned->params, i)));
-    Case subject = {.id = planned->id,
-                    .class_name = method->owner->name,
-                    .method = method->name,
-                    .device = device,
-                    .params = params,
-                    .variant = method->settings.variant->name,
-                    .rules = value_spelt(arena, rules_of(engine, planned, arena)),
-                    .planned = method->settings.trials.most};
-    return store_add_case(job->store, job->run, &subject, error);
-}
-
-static const Value *as_texts(Arena *arena, const Value *value) {
-    if (value_is_scalar(value)) return value_text(arena, value_to_text(arena, value));
-    Value *list = value_list(arena);
-    for (size_t i = 0; i < value_count(value); i++) value_push(list, as_texts(arena, value_at(value, i)));
-    return list;
-}
-
-static bool record_run(Engine *engine, Error *error) {
-    const Job *job = engine->shared.job;
-    const Plan *plan = job->plan;
-    Run *run = job->run;
-    run->source = plan->recipe.path;
-    value_put_text(run->environment, "tare", TARE_VERSION);
-    facts_add_machine(run->environment);
-    if (!job->share) value_put(run->environment, "git", facts_git(job->arena, plan->recipe.directory));
-    if (plan->shard) value_put(run->environment, "shard", plan->shard);
-    for (size_t i = 0; i < value_count(plan->vars); i++)
-        value_set(run->vars, value_key_at(plan->vars, i), as_texts(job->arena, value_at(plan->vars, i)));
-
-    for (size_t i = 0; plan->variants->name && i < plan->variant_count; i++)
-        value_push_text(run->variants, plan->variants[i].name);
-
-    Arena *scratch = arena_new();
-    bool ok = store_begin(job->store, error) &&
-              store_add_run(job->store, run, job->share ? NULL : plan_freeze(scratch, plan), error);
-    for (size_t i = 0, count = 0; ok && i < plan->case_count; i++, arena_reset(scratch))
-        for (const Worker *worker = engine->workers; ok && worker < engine->workers + engine->worker_count; worker++)
-            if (is_share_of(engine, &plan->cases[i], worker))
-                ok = (++count <= PLAN_MAX_CASES ||
-                      fail_input(error, "on all its devices, the run is past the limit of 100,000 cases")) &&
-                     add_case(engine, &plan->cases[i], worker->device.name, scratch, error);
-    arena_free(scratch);
-    if (!store_end(job->store, ok, error)) run->row = 0;
-    return run->row;
-}
-
-static void warn_of_changes(Engine *engine) {
-    const Job *job = engine->shared.job;
-    const Value *before = value_get(job->run->environment, "git"),
-                *now = facts_git(job->arena, job->plan->recipe.directory);
-    if (!text_equal(value_get_text(before, "commit"), value_get_text(now, "commit")) ||
-        !text_equal(value_get_text(before, "changes"), value_get_text(now, "changes")))
-        shared_warn(&engine->shared, "the git commit or tracked files changed before the run was resumed, so its "
-                                     "trials may be of different code");
-    if (job->plan->changed_variable)
-        shared_warn(&engine->shared, arena_format(job->arena, "{{%s}} had another value when the run began",
-                                                  job->plan->changed_variable));
-}
-
-static bool record_resumption(Engine *engine, Error *error) {
-    const Job *job = engine->shared.job;
-    bool has_work = job->run->status != STATUS_OK;
-    job->run->status = STATUS_RUNNING;
-    if (has_work) warn_of_changes(engine);
-    return store_update_run(job->store, job->run, error);
-}
-
-/* New or resumed, the work is what the store lists. */
-static bool assign_case(void *context, Family *family, Error *error) {
-    Engine *engine = context;
-    const Job *job = engine->shared.job;
-    const Case *stored = family->cases;
-    const Value *worker_position = value_get(engine->worker_positions, stored->device),
-                *case_position =
-                    value_get(engine->case_positions, variant_label(family->arena, stored->id, stored->variant));
-    if (!worker_position) return fail_system(error, "the run's device \"%s\" cannot be found now", stored->device);
-    if (!case_position) return fail_input(error, "the run's plan no longer gives the case %s", stored->id);
-    Worker *worker = &engine->workers[(size_t)worker_position->number];
-    const PlannedCase *planned = &job->plan->cases[(size_t)case_position->number];
-    const Method *method = planned->method;
-    *ARENA_APPEND(job->arena, worker->tasks, worker->task_count) = (Task){
-        .planned = planned,
-        .expected = method->settings.trials.least,
-        .subject = {.row = stored->row,
-                    .id = planned->id,
-                    .class_name = method->owner->name,
-                    .method = method->name,
-                    .device = worker->device.name,
-                    .params = value_spelt(job->arena, stored->params),
-                    .variant = method->settings.variant->name,
-                    .rules = rules_of(engine, planned, job->arena),
-                    .planned = stored->planned,
-                    .status = stored->status},
-    };
-    engine->shared.progress.total += (int64_t)method->settings.trials.least + method->settings.warmup;
+    recorder->device_count = engine->worker_count;
+    if (config->job) recorder->case_copies = config->job->case_copies;
+    if (config->detaches && !has_cluster(engine))
+        return fail_input(error, "--detach needs hardware that is a cluster, such as slurm");
     return true;
 }
 
-/* A job goes on from the trials that its cases had, and from those of its own earlier starts. */
-static void read_earlier_journals(Engine *engine) {
-    const Job *job = engine->shared.job;
-    Merger merger = merger_new(job->arena, engine->workers);
-    const Value *names = directory_list(job->arena, job->share);
-    for (size_t i = 0; i < value_count(names); i++)
-        if (text_equal(value_at(names, i)->text, "earlier") || text_starts(value_at(names, i)->text, "journal-"))
-            merge_journal(&merger, path_join(job->arena, job->share, value_at(names, i)->text), &(int64_t){0});
-    for (size_t i = 0; i < engine->workers->task_count; i++) engine->workers->tasks[i].is_done = false;
-    engine->shared.progress.done = 0;
-    engine->shared.is_resumed = true;
-    engine->shared.journal = job->journal;
+/* With `spread`, an entry's devices take the cases in turn. Those that are compared stay together. */
+static bool runs_on(const Engine *engine, const PlannedCase *planned, const Worker *worker) {
+    const HardwareEntry *entry = worker->device.entry;
+    if (!entry->spreads) return true;
+    size_t earlier = 0, later = 0;
+    for (const Worker *other = engine->workers; other < engine->workers + engine->worker_count; other++) {
+        if (other->device.entry == entry && other < worker) earlier++;
+        if (other->device.entry == entry && other > worker) later++;
+    }
+    return planned->turn % (earlier + 1 + later) == earlier;
 }
 
-static void run_workers(Engine *engine) {
-    for (Worker *worker = engine->workers; worker < engine->workers + engine->worker_count; worker++) {
-        void *(*work)(void *) = value_get(worker->device.found, "jobs") ? dispatch_run : worker_run;
-        int cause = worker->task_count ? pthread_create(&worker->thread, NULL, work, worker) : 0;
-        if (!cause) continue;
-        Error error;
-        fail_system(&error, "cannot start a thread for the device \"%s\": %s", worker->device.name, strerror(cause));
-        shared_fail(&engine->shared, &error);
-        worker->task_count = 0;
-    }
-    for (Worker *worker = engine->workers; worker < engine->workers + engine->worker_count; worker++) {
-        while (worker->task_count) {
-            struct timespec until;
-            clock_gettime(CLOCK_REALTIME, &until);
-            until.tv_sec += (until.tv_nsec + REDRAW_NANOSECONDS) / 1000000000;
-            until.tv_nsec = (until.tv_nsec + REDRAW_NANOSECONDS) % 1000000000;
-            if (pthread_timedjoin_np(worker->thread, NULL, &until) == 0) break;
-            shared_show_again(&engine->shared);
+static Case case_of(const Engine *engine, const PlannedCase *planned, const Worker *worker, Arena *arena) {
+    const Method *method = planned->method;
+    return (Case){.id = planned->id,
+                  .class_name = method->owner->name,
+                  .method = method->name,
+                  .device = worker->device.name,
+                  .variant = method->settings.variant->name,
+                  .params = value_to_texts(arena, planned->params),
+                  .rules = method->settings.rules,
+                  .pairing = plan_pairing(engine->recorder.config->plan, planned, engine->recorder.case_copies),
+                  .planned = method->settings.trials.most};
+}
+
+static bool store_cases(const Engine *engine, Error *error) {
+    const RunConfig *config = engine->recorder.config;
+    if (config->plan->case_count * engine->recorder.case_copies > PLAN_MAX_CASES && !config->job)
+        return fail_input(error, "on all its devices, the run is past the limit of 100,000 cases");
+    Arena *scratch = arena_new();
+    bool ok = true;
+    for (size_t i = 0; ok && i < config->plan->case_count; i++) {
+        const PlannedCase *planned = &config->plan->cases[i];
+        for (size_t j = 0; ok && j < engine->worker_count; j++) {
+            if (!runs_on(engine, planned, &engine->workers[j])) continue;
+            Case added = case_of(engine, planned, &engine->workers[j], scratch);
+            ok = store_add_case(config->store, config->run, &added, error);
         }
+        arena_reset(scratch);
+    }
+    arena_free(scratch);
+    return ok;
+}
+
+static void describe_devices(const Engine *engine) {
+    const RunConfig *config = engine->recorder.config;
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        const Device *device = &engine->workers[i].device;
+        Value *facts = value_map(config->arena);
+        value_put_text(facts, "kind", device->entry->kind);
+        value_put_text(facts, "identity", device->identity);
+        value_put(config->run->devices, device->name,
+                  value_overlay(config->arena, facts, value_get(device->found, "facts")));
     }
 }
 
-static bool close_run(Engine *engine, Error *error) {
-    const Job *job = engine->shared.job;
-    Tally tally = {.has_error = engine->shared.has_failed || engine->shared.has_lost_device};
-    if (engine->shared.has_failed) warnings_add(job->run->warnings, engine->shared.error.message);
-    bool ok = points_tally_run(job->store, job->run, &tally, error);
-    if (!engine->shared.is_detached) tally_demand_verdict(&tally, job->run);
-    job->run->is_detached = engine->shared.is_detached;
-    job->run->status = interrupt_signal() || job->run->is_detached ? STATUS_INTERRUPTED
-                       : ok                                        ? tally_status(&tally)
-                                                                   : STATUS_ERROR;
-    job->run->fails_on_verdict = tally.has_forbidden_verdict;
-    ok = points_close_run(job->store, job->run, error) && store_is_present(job->store, error) && ok;
-    if (engine->shared.has_failed) *error = engine->shared.error;
-    return ok && !engine->shared.has_failed;
+static void describe_run(const RunConfig *config) {
+    const Plan *plan = config->plan;
+    Arena *arena = config->arena;
+    Run *run = config->run;
+    run->source = plan->recipe.path;
+    value_put_text(run->environment, "tare", TARE_VERSION);
+    facts_add_machine(run->environment);
+    if (!config->job) value_put(run->environment, "git", facts_git(arena, plan->recipe.directory));
+    if (plan->shard) value_put(run->environment, "shard", plan->shard);
+    for (size_t i = 0; i < value_count(plan->vars); i++) {
+        const Value *var = value_at(plan->vars, i);
+        const Value *text =
+            value_is_scalar(var) ? value_text(arena, value_to_text(arena, var)) : value_to_texts(arena, var);
+        value_set(run->vars, value_key_at(plan->vars, i), text);
+    }
+    for (size_t i = 0; i < plan->variant_count; i++)
+        if (plan->variants[i].name) value_push_text(run->variants, plan->variants[i].name);
 }
 
-bool engine_run(const Job *job, Error *error) {
-    Engine engine = {
-        .shared = {.job = job, .is_resumed = job->run->row, .lock = PTHREAD_MUTEX_INITIALIZER},
-        .worker_positions = value_map(job->arena),
-        .case_positions = value_map(job->arena),
-    };
-    for (size_t i = 0; i < job->plan->case_count; i++)
-        value_put_number(
-            engine.case_positions,
-            variant_label(job->arena, job->plan->cases[i].id, job->plan->cases[i].method->settings.variant->name),
-            (double)i);
-    if (!store_hold_run(job->store, job->run, error) || !find_devices(&engine, error) ||
-        (!engine.shared.is_resumed && !record_run(&engine, error)) ||
-        !store_each_family(job->store, job->run, 0, READ_CASES, assign_case, &engine, error) ||
-        (engine.shared.is_resumed && !record_resumption(&engine, error))) {
-        job->run->row = 0;
-        return false;
+static bool store_new_run(Engine *engine, Error *error) {
+    const RunConfig *config = engine->recorder.config;
+    describe_devices(engine);
+    describe_run(config);
+    Arena *scratch = arena_new();
+    const char *frozen_plan = config->job ? NULL : plan_freeze(scratch, config->plan);
+    bool ok = store_begin(config->store, error) && store_add_run(config->store, config->run, frozen_plan, error) &&
+              store_cases(engine, error);
+    arena_free(scratch);
+    if (!store_end(config->store, ok, error)) return false;
+    const char *warning = config->job ? NULL : plan_control_warning(config->arena, config->plan);
+    if (warning) recorder_warn(&engine->recorder, warning);
+    return true;
+}
+
+static void warn_of_changed_code(Engine *engine) {
+    const RunConfig *config = engine->recorder.config;
+    const Value *before = value_get(config->run->environment, "git");
+    const Value *now = facts_git(config->arena, config->plan->recipe.directory);
+    if (!text_equal(value_get_text(before, "commit"), value_get_text(now, "commit")) ||
+        !text_equal(value_get_text(before, "changes"), value_get_text(now, "changes")))
+        recorder_warn(&engine->recorder, "the git commit or tracked files changed before the run was resumed, so its "
+                                         "trials may be of different code");
+    if (config->plan->changed_variable)
+        recorder_warn(&engine->recorder, arena_format(config->arena, "{{%s}} had another value when the run began",
+                                                      config->plan->changed_variable));
+}
+
+static bool store_resumption(Engine *engine, Error *error) {
+    const RunConfig *config = engine->recorder.config;
+    bool has_work = config->run->status != STATUS_OK;
+    config->run->status = STATUS_RUNNING;
+    if (has_work) warn_of_changed_code(engine);
+    return store_update_run(config->store, config->run, error);
+}
+
+typedef struct {
+    Engine *engine;
+    Names labels; /* of the plan's cases: each one's id with its variant */
+} TaskLister;
+
+static bool add_task(void *context, CaseTree *tree, Error *error) {
+    const TaskLister *lister = context;
+    Engine *engine = lister->engine;
+    const RunConfig *config = engine->recorder.config;
+    const Case *stored = tree->cases;
+    Worker *worker = find_worker(engine, stored->device);
+    if (!worker) return fail_system(error, "the run's device \"%s\" cannot be found now", stored->device);
+    size_t position = names_find(lister->labels, variant_label(tree->arena, stored->id, stored->variant));
+    if (position == NOT_FOUND) return fail_input(error, "the run's plan no longer gives the case %s", stored->id);
+
+    const PlannedCase *planned = &config->plan->cases[position];
+    const Settings *settings = &planned->method->settings;
+    Task task = {.planned = planned,
+                 .stored = case_of(engine, planned, worker, config->arena),
+                 .expected_trials = settings->trials.least};
+    task.stored.row = stored->row;
+    task.stored.planned = stored->planned;
+    task.stored.status = stored->status;
+    *ARENA_APPEND(config->arena, worker->tasks, worker->task_count) = task;
+    meter_expect(&engine->meter, (int64_t)settings->trials.least + settings->warmup);
+    return true;
+}
+
+/* Whether the run is new or resumed, its work is what the store lists. */
+static bool list_tasks(Engine *engine, Error *error) {
+    const RunConfig *config = engine->recorder.config;
+    Arena *scratch = arena_new();
+    TaskLister lister = {engine, names_new(scratch)};
+    bool ok = true;
+    for (size_t i = 0; ok && i < config->plan->case_count; i++) {
+        const PlannedCase *planned = &config->plan->cases[i];
+        const char *label = variant_label(scratch, planned->id, planned->method->settings.variant->name);
+        if (names_add(lister.labels, label) != i) ok = fail_input(error, "two cases would be called %s", label);
     }
-    if (job->share) read_earlier_journals(&engine);
+    ok = ok && store_each_case_tree(config->store, config->run, READ_CASES, add_task, &lister, error);
+    arena_free(scratch);
+    return ok;
+}
+
+Engine *engine_open(const RunConfig *config, Error *error) {
+    bool is_resumed = config->run->row;
+    Engine *engine = arena_allocate(config->arena, sizeof *engine);
+    engine->recorder =
+        (Recorder){.config = config, .has_earlier_trials = is_resumed, .lock = PTHREAD_MUTEX_INITIALIZER};
+    engine->meter.recorder = &engine->recorder;
+    if (!store_hold_run(config->store, config->run, error) || !find_devices(engine, error)) return NULL;
+    if (!is_resumed && !store_new_run(engine, error)) return NULL;
+    if (!list_tasks(engine, error)) return NULL;
+    if (is_resumed && !store_resumption(engine, error)) return NULL;
+    return engine;
+}
+
+static void *work(void *argument) {
+    Worker *worker = argument;
+    if (worker->device.most_jobs) worker->recorder->config->drive_cluster(worker);
+    else worker_run(worker);
+    return NULL;
+}
+
+static void start_worker(Worker *worker) {
+    int cause = pthread_create(&worker->thread, NULL, work, worker);
+    worker->has_thread = cause == 0;
+    if (worker->has_thread) return;
+    Error error;
+    fail_system(&error, "cannot start a thread for the device \"%s\": %s", worker->device.name, strerror(cause));
+    recorder_fail(worker->recorder, &error);
+}
+
+/* Meanwhile it redraws the progress, so that the time left goes down during a long trial too. */
+static void await_worker(Worker *worker) {
+    for (;;) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_sec += (until.tv_nsec + REDRAW_NANOSECONDS) / NANOSECONDS;
+        until.tv_nsec = (until.tv_nsec + REDRAW_NANOSECONDS) % NANOSECONDS;
+        if (pthread_timedjoin_np(worker->thread, NULL, &until) == 0) return;
+        meter_show_again(worker->meter);
+    }
+}
+
+/* How the engine itself has fared. What became of the cases is for the result to add. */
+static Status engine_status(const Recorder *recorder) {
+    if (interrupt_signal() || recorder->is_detached) return STATUS_INTERRUPTED;
+    if (recorder->has_failed || recorder->has_lost_device) return STATUS_ERROR;
+    return STATUS_OK;
+}
+
+static bool close_run(const Recorder *recorder, Result *result, Error *error) {
+    const RunConfig *config = recorder->config;
+    config->run->status = engine_status(recorder);
+    if (recorder->has_failed) warnings_add(config->run->warnings, recorder->error.message);
+    ResultOptions options = {.purpose = RESULT_OF_RUN};
+    bool ok = run_close(config->store, config->run, options, config->arena, result, error);
+    if (recorder->has_failed) {
+        *error = recorder->error;
+        ok = false;
+    }
+    result->incidents.has_system_failure = !ok;
+    result->incidents.is_detached = ok && recorder->is_detached;
+    return ok;
+}
+
+bool engine_run(Engine *engine, Result *result, Error *error) {
+    const RunConfig *config = engine->recorder.config;
     interrupt_defer(2);
-    if (job->audience.on_start) job->audience.on_start(job->audience.context, run_to_value(job->arena, job->run));
-    run_workers(&engine);
-    return close_run(&engine, error);
+    if (config->listener.on_start)
+        config->listener.on_start(config->listener.context, run_to_value(config->arena, config->run));
+    for (size_t i = 0; i < engine->worker_count; i++)
+        if (engine->workers[i].task_count) start_worker(&engine->workers[i]);
+    for (size_t i = 0; i < engine->worker_count; i++)
+        if (engine->workers[i].has_thread) await_worker(&engine->workers[i]);
+    return close_run(&engine->recorder, result, error);
 }

@@ -1,39 +1,17 @@
 /* Runs a plan: a thread for each device, trials in order, each in the store before the next starts. */
 #pragma once
-#include "engine/extensions.h"
-#include "store/store.h"
+#include "analysis/result.h"
+#include "engine/worker.h"
 
 typedef struct {
-    const char *subject, *device; /* a case id or a class; `device` is NULL where there is only one */
-    const char *stage;            /* "setup", "warm-up", "trial" or "teardown" */
-    int number, count;            /* of the warm-up or trial */
-    bool is_new;                  /* the subject has just begun */
-    int64_t done, total;          /* warm-ups and trials of the whole run */
-    double seconds_left;          /* NaN until something has finished */
-} Progress;
+    Recorder recorder;
+    ProgressMeter meter;
+    Worker *workers;
+    size_t worker_count;
+} Engine;
 
-/* Those who follow a run. Calls come from any of the engine's threads, one at a time, and never during a trial of
-   the device that they tell of, except that `progress` is repeated a few times a second. */
-typedef struct {
-    void *context;
-    void (*progress)(const Progress *progress);
-    void (*on_start)(void *context, const Value *run);
-    void (*on_trial)(void *context, const Value *trial, const Value *subject); /* any of these may be NULL */
-    void (*on_case)(void *context, const Value *subject);
-} Audience;
-
-typedef struct {
-    Arena *arena;
-    const Plan *plan;
-    Store *store;
-    Run *run; /* one that has a row is resumed */
-    bool fails_fast;
-    bool detaches;               /* it leaves a cluster's jobs to run, and does not wait for them */
-    const char *share, *journal; /* of a cluster's job: its folder, and the file that it appends to */
-    EngineExtensions lua;
-    Audience audience;
-} Job;
-
-/* Sets the run's status. False if the hardware or the store failed; the run has a row if there is anything to report.
- */
-bool engine_run(const Job *job, Error *error);
+/* Finds the devices, stores the run or takes it up again, and gives each device its cases. The engine lives in the
+   configuration's arena. NULL on failure, and there is then nothing to report. */
+Engine *engine_open(const RunConfig *config, Error *error);
+/* Runs the trials and closes the run. False if the store has failed, but `result` has what was finished even then. */
+bool engine_run(Engine *engine, Result *result, Error *error);

@@ -1,6 +1,6 @@
 /* Brings the machine to where a plan can run: its data, its repositories and its build. */
 #pragma once
-#include "engine/engine.h"
+#include "engine/config.h"
 
 typedef struct {
     Arena *arena; /* what was fetched is in use until it is freed */
@@ -12,4 +12,4 @@ typedef struct {
     bool is_for_discovery; /* only what the plan's waiting classes need */
 } Provision;
 
-bool provision(const Provision *job, Error *error);
+bool provision(const Provision *work, Error *error);

@@ -34,82 +34,98 @@ static bool accepts_connections(int port) {
 }
 
 /* Waits up to `seconds` for it to end, and then notes how it did. */
-static bool has_died(Station *station, Service *service, double seconds) {
-    if (service->death || !probe_has_ended(service->running.probe, seconds)) return service->death;
-    Outcome outcome = station_finish(station, &service->running);
-    service->death = arena_format(station->arena, "the service stopped: %s",
-                                  outcome_describe(&outcome, &service->running.command, station->arena));
+static bool has_died(Service *service, double seconds) {
+    if (service->death) return true;
+    if (!probe_has_ended(service->running.probe, seconds)) return false;
+    Arena *arena = service->session->arena;
+    Outcome outcome = step_wait(service->session, &service->running);
+    service->death =
+        arena_format(arena, "the service stopped: %s", outcome_describe(&outcome, &service->running.command, arena));
     return true;
 }
 
+/* How the service is asked whether it is ready. */
+typedef struct {
+    const StepContext *context;
+    Probes *probes;
+    const char *log;
+} ReadinessCheck;
+
 /* NULL if it is ready. */
-static const char *why_unready(Station *station, Stage *stage, const Scene *scene, double seconds) {
-    const Value *ready = value_get(scene->settings->service, "ready");
-    if (!ready)
-        return scene->device.is_remote || accepts_connections(stage->port) ? NULL : "its port took no connection";
-    Command command = {.output = stage->log, .errors = stage->log, .timeout = seconds, .flags = RUN_KEEP_TREE};
-    Outcome outcome = station_run(station, &stage->probes, scene, &(Step){.command = ready}, &command);
-    return outcome_is_success(&outcome)
-               ? NULL
-               : arena_format(scene->arena, "ready: %s", outcome_describe(&outcome, &command, scene->arena));
+static const char *why_unready(const Service *service, ReadinessCheck check, double seconds) {
+    Step ready = {.command = value_get(check.context->settings->service, "ready")};
+    if (!ready.command) {
+        if (check.context->device.is_remote || accepts_connections(service->port)) return NULL;
+        return "its port took no connection";
+    }
+    Command command = step_command(check.context, &ready);
+    command.output = command.errors = check.log;
+    command.timeout = seconds;
+    command.flags = RUN_KEEP_TREE;
+    Outcome outcome = step_run(service->session, check.probes, check.context, &ready, command);
+    if (outcome_is_success(&outcome)) return NULL;
+    return arena_format(check.context->arena, "ready: %s", outcome_describe(&outcome, &command, check.context->arena));
 }
 
-static void add_log(const Service *service, const char *log) {
-    int64_t size = file_size(service->log);
-    file_append_file(log, service->log, size > SHOWN_BYTES ? size - SHOWN_BYTES : 0, &(Error){0});
-}
-
-Fate service_start(Station *station, Stage *stage, const Scene *scene) {
-    const Value *given = scene->settings->service;
-    Service *service = &stage->service;
-    service->log =
-        arena_format(station->arena, "%s/service-%zu.log", station->log_directory, stage->owner->position + 1);
-    service->probes.is_for_hooks = true;
-    Scene lasting = station_scene(station, station->arena, stage, scene->settings, NULL, 0, NULL);
-    Command command = {.output = service->log,
-                       .errors = service->log,
-                       .max_output = scene->settings->max_output,
-                       .flags = RUN_AS_SERVICE};
-    Error error;
-    if (!station_start(station, &service->probes, &lasting, &(Step){.command = value_get(given, "run")}, &command,
-                       &service->running, &error))
-        return (Fate){STATUS_ERROR, arena_format(scene->arena, "service: %s", error.message)};
-    double patience = value_get_number(given, "timeout", DEFAULT_PATIENCE), start = clock_seconds(), waited = 0;
+static StepStatus await_ready(Service *service, ReadinessCheck check) {
+    Arena *arena = check.context->arena;
+    double patience = value_get_number(check.context->settings->service, "timeout", DEFAULT_PATIENCE);
+    double start = clock_seconds(), waited = 0;
     const char *reason = NULL;
-    while (waited < patience && !has_died(station, service, fmin(0.01 + waited / 10, 0.5))) {
-        if (interrupt_signal()) return (Fate){STATUS_INTERRUPTED, NULL};
-        const char *latest = why_unready(station, stage, scene, patience - waited);
-        if (!latest) return (Fate){STATUS_OK, NULL};
+    while (waited < patience) {
+        if (has_died(service, fmin(0.01 + waited / 10, 0.5))) return (StepStatus){STATUS_ERROR, service->death};
+        if (interrupt_signal()) return (StepStatus){STATUS_INTERRUPTED, NULL};
+        const char *latest = why_unready(service, check, patience - waited);
+        if (!latest) return STEP_PASSED;
         waited = clock_seconds() - start;
-        if (!reason || waited < patience) reason = latest; /* the last try may only have been cut short */
+        /* The last try may only have been cut short, so an earlier reason says more. */
+        if (!reason || waited < patience) reason = latest;
     }
-    const char *failure = service->death ? service->death
-                                         : arena_format(scene->arena, "the service was not ready within %s (%s)",
-                                                        units_format(scene->arena, patience, "s"),
-                                                        reason ? reason : "it was never asked");
-    service_stop(station, stage);
-    add_log(service, stage->log);
-    if (file_size(stage->log) <= 0) { /* the failure names this log, and an empty one is not kept */
-        static const char note[] = "tare: the service printed nothing\n";
-        file_append(stage->log, note, sizeof note - 1, &error);
-    }
-    return (Fate){STATUS_ERROR, failure};
+    return (StepStatus){STATUS_ERROR,
+                        arena_format(arena, "the service was not ready within %s (%s)",
+                                     units_format(arena, patience, "s"), reason ? reason : "it was never asked")};
 }
 
-Fate service_check(Station *station, Stage *stage, const char *failure_log, double *memory, Arena *arena) {
-    Service *service = &stage->service;
+static void copy_end_of_log(const Service *service, const char *to) {
+    int64_t size = file_size(service->log);
+    file_append_file(to, service->log, size > SHOWN_BYTES ? size - SHOWN_BYTES : 0, &(Error){0});
+}
+
+StepStatus service_start(Service *service, const StepContext *context, Probes *hook_probes, const char *hook_log) {
+    Step step = {.command = value_get(context->settings->service, "run")};
+    Command command = step_command(context, &step);
+    command.output = command.errors = service->log;
+    command.max_output = context->settings->max_output;
+    command.flags = RUN_AS_SERVICE;
+    service->probes.role = PROBES_FOR_HOOKS;
+    service->running = step_start(service->session, &service->probes, context, &step, command);
+    if (service->running.is_run_by_kind)
+        return (StepStatus){STATUS_ERROR, "service: no probe can run on this device, and a service needs one"};
+    if (!service->running.probe)
+        return (StepStatus){STATUS_ERROR, arena_format(context->arena, "service: %s", service->running.problem)};
+
+    StepStatus status = await_ready(service, (ReadinessCheck){context, hook_probes, hook_log});
+    if (status.status != STATUS_ERROR) return status;
+    service_stop(service);
+    copy_end_of_log(service, hook_log);
+    /* The failure names the hooks' log, and an empty log would not be kept. */
+    static const char note[] = "tare: the service printed nothing\n";
+    if (file_size(hook_log) <= 0) file_append(hook_log, note, sizeof note - 1, &(Error){0});
+    return status;
+}
+
+StepStatus service_check(Service *service, const char *failure_log, double *memory) {
     *memory = service->death ? NAN : probe_ask_memory(service->running.probe);
-    if (!has_died(station, service, DYING_SECONDS)) return (Fate){STATUS_OK, NULL};
-    add_log(service, failure_log);
-    return (Fate){interrupt_signal() ? STATUS_INTERRUPTED : STATUS_FAILED, arena_text(arena, service->death)};
+    if (!has_died(service, DYING_SECONDS)) return STEP_PASSED;
+    copy_end_of_log(service, failure_log);
+    return (StepStatus){interrupt_signal() ? STATUS_INTERRUPTED : STATUS_FAILED, service->death};
 }
 
-void service_stop(Station *station, Stage *stage) {
-    Service *service = &stage->service;
+void service_stop(Service *service) {
     if (service->running.probe && !service->death) {
         probe_cancel(service->running.probe);
-        station_finish(station, &service->running);
+        step_wait(service->session, &service->running);
     }
-    service->death = service->death ? service->death : "the service was stopped";
+    if (!service->death) service->death = "the service was stopped";
     probes_close(&service->probes);
 }

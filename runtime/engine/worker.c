@@ -1,267 +1,240 @@
 #include "engine/worker.h"
 
-#include <math.h>
-#include <string.h>
-
-#include "analysis/compare.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/message.h"
-#include "base/text.h"
-#include "engine/attempt.h"
+#include "engine/measurement.h"
 
-typedef struct {
-    Worker *worker;
-    Shared *shared;
-    Station station;
-    Stage *stages; /* one for each class */
-    Arena *arena;  /* of the attempt in hand */
-    Task **order;  /* of the round in hand */
-    bool has_run;
-    double trial_seconds;
-} Shift;
-
-static const Settings *settings_of(const Task *task) { return &task->planned->method->settings; }
-static Stage *stage_of(const Shift *shift, const Task *task) {
-    return &shift->stages[task->planned->method->owner->position];
+static size_t class_position(const Task *task) { return task->planned->method->owner->position; }
+static ClassInstance *class_of(const Worker *worker, const Task *task) {
+    return &worker->classes[class_position(task)];
 }
-static bool should_stop(const Shift *shift) { return shift->station.loss || shared_should_stop(shift->shared); }
-static bool expects_failure(const Task *task) {
-    return text_equal(value_get_text(settings_of(task)->rules, "expect"), "fail");
-}
+static bool should_stop(const Worker *worker) { return worker->session.loss || recorder_should_stop(worker->recorder); }
+static bool expects_failure(const Task *task) { return task->stored.rules->expects_failure; }
 
-/* Trial 0 is a warm-up, and `warmup` says which. NULL if the run stopped during the cooldown. */
-static Collector *run_attempt(Shift *shift, Task *task, int number, int warmup) {
-    const Settings *settings = settings_of(task);
-    Progress progress = {task->subject.id,
-                         task->subject.device,
-                         number ? "trial" : "warm-up",
-                         number ? number : warmup,
-                         number ? task->expected : settings->warmup,
-                         !task->timed_count &&
-                             (task->planned->is_control || !task->subject.variant || task->planned->side_count == 1),
-                         0,
-                         0,
-                         0};
-    shared_show(shift->shared, progress, task->timed_count ? task->busy_seconds / task->timed_count : 0);
-    double start = clock_seconds();
-    if (shift->has_run && !interrupt_sleep(settings->cooldown)) return NULL;
-    shift->has_run = true;
-    arena_reset(shift->arena);
-    Collector *collector = attempt_run(&shift->station, stage_of(shift, task), task->planned, number, shift->arena);
-    task->timed_count++;
-    task->busy_seconds += clock_seconds() - start;
-    shift->trial_seconds += clock_seconds() - start;
-    return collector;
-}
-
-static void warm_up(Shift *shift, Task *task) {
-    for (int i = 1; i <= settings_of(task)->warmup && !should_stop(shift); i++) {
-        double before = task->busy_seconds;
-        const Collector *collector = run_attempt(shift, task, 0, i);
-        shared_count(shift->shared, 1, task->busy_seconds - before);
-        const Trial *trial = collector ? &collector->groups[0]->trial : NULL;
-        if (trial && trial->status != STATUS_OK && trial->status != STATUS_INTERRUPTED && !expects_failure(task))
-            shared_warn_case(shift->shared, &task->subject,
-                             arena_format(shift->arena, "a warm-up did not pass: %s", trial->message));
-    }
-}
-
-/* A class is set up only once one of its trials is found to be missing. */
-static bool begin_task(Shift *shift, Task *task) {
-    Stage *stage = stage_of(shift, task);
-    if (task->has_begun) return !stage->failure;
-    if (!stage->owner) {
-        stage->owner = task->planned->method->owner;
-        stage_set_up(&shift->station, stage);
-    }
-    task->has_begun = true;
-    if (stage->failure) {
-        shared_set_status(shift->shared, &task->subject, STATUS_ERROR, stage->failure, stage->log);
-        return false;
-    }
-    if (task->subject.status) shared_set_status(shift->shared, &task->subject, STATUS_NONE, NULL, NULL);
-    warm_up(shift, task);
-    return true;
+static bool is_unexpected_failure(const Task *task, Status status) {
+    return status != STATUS_OK && status != STATUS_INTERRUPTED && !expects_failure(task);
 }
 
 static bool wants_retry(const Task *task, Status status, int attempt) {
-    return status != STATUS_OK && status != STATUS_INTERRUPTED && attempt <= settings_of(task)->retries &&
-           !expects_failure(task);
+    return is_unexpected_failure(task, status) && attempt <= task_settings(task)->retries;
 }
 
-static void tell_of_failure(const Shift *shift, const Task *task, const Trial *trial) {
-    if (trial->status == STATUS_OK || trial->status == STATUS_INTERRUPTED || expects_failure(task)) return;
+static void show_attempt(const Worker *worker, const Task *task, const char *activity, int number, int count) {
+    /* The variants of a case have one id, so only the control announces it. */
+    bool speaks_for_id = !task->stored.variant || !task->stored.pairing.side || task->stored.pairing.is_control;
+    Progress progress = {.subject = task->stored.id,
+                         .device = task->stored.device,
+                         .activity = activity,
+                         .number = number,
+                         .count = count,
+                         .is_new = !task->attempt_count && speaks_for_id};
+    meter_show(worker->meter, progress, task->attempt_count ? task->busy_seconds / task->attempt_count : 0);
+}
+
+/* `number` is 0 for a warm-up. Gives NULL if the run was interrupted during the cooldown. */
+static TrialBuilder *run_attempt(Worker *worker, Task *task, int number) {
+    double start = clock_seconds();
+    if (worker->has_run_attempt && !interrupt_sleep(task_settings(task)->cooldown)) return NULL;
+    worker->has_run_attempt = true;
+    arena_reset(worker->attempt_arena);
+    TrialBuilder *builder = measure_trial(class_of(worker, task), task->planned, number, worker->attempt_arena);
+    double seconds = clock_seconds() - start;
+    task->attempt_count++;
+    task->busy_seconds += seconds;
+    worker->trial_seconds += seconds;
+    return builder;
+}
+
+static void warm_up(Worker *worker, Task *task) {
+    int count = task_settings(task)->warmup;
+    for (int i = 1; i <= count && !should_stop(worker); i++) {
+        double busy_before = task->busy_seconds;
+        show_attempt(worker, task, "warm-up", i, count);
+        const TrialBuilder *builder = run_attempt(worker, task, 0);
+        meter_count_one(worker->meter, task->busy_seconds - busy_before);
+        if (!builder || !is_unexpected_failure(task, builder->own->trial.status)) continue;
+        const char *warning = arena_format(builder->arena, "a warm-up did not pass: %s", builder->own->trial.message);
+        recorder_apply(worker->recorder,
+                       (Change){.kind = CHANGE_CASE_WARNING, .target = &task->stored, .message = warning});
+    }
+}
+
+/* A class is set up only once one of its trials is found to be missing. False if that set-up has failed. */
+static bool begin_task(Worker *worker, Task *task) {
+    ClassInstance *instance = class_of(worker, task);
+    if (task->has_begun) return !instance->failure;
+    task->has_begun = true;
+    if (!instance->owner) class_set_up(instance, &worker->session, task->planned->method->owner);
+    if (instance->failure) {
+        recorder_set_status(worker->recorder, &task->stored, STATUS_ERROR, instance->failure, instance->log);
+        return false;
+    }
+    /* An error from before the run was resumed no longer stands. */
+    if (task->stored.status != STATUS_NONE)
+        recorder_set_status(worker->recorder, &task->stored, STATUS_NONE, NULL, NULL);
+    warm_up(worker, task);
+    return true;
+}
+
+static void record_attempt(const Worker *worker, Task *task, TrialBuilder *builder) {
+    /* What an interrupted attempt has reported of its children is cut short, and the attempt will be run again. */
+    bool is_interrupted = builder->own->trial.status == STATUS_INTERRUPTED;
+    recorder_apply(worker->recorder, (Change){.kind = CHANGE_ATTEMPT,
+                                              .target = &task->stored,
+                                              .trials = trial_builder_trials(builder, &task->stored),
+                                              .trial_count = is_interrupted ? 1 : builder->case_count});
+}
+
+static void react_to_failure(const Worker *worker, const Task *task, const Trial *trial) {
     bool is_retried = wants_retry(task, trial->status, trial->attempt);
     if (!task->has_failed)
-        message("%s: trial %d: %s%s", variant_label(shift->arena, task->subject.id, task->subject.variant),
+        message("%s: trial %d: %s%s", variant_label(worker->attempt_arena, task->stored.id, task->stored.variant),
                 trial->number, trial->message, is_retried ? "; trying again" : "");
-    if (!is_retried && shift->shared->job->fails_fast && !case_is_excused(&task->subject) &&
-        value_get_flag(settings_of(task)->rules, "gate", true))
-        shift->shared->is_stopping = true;
+    bool fails_run = !is_retried && task->stored.rules->gates && !case_may_fail(&task->stored);
+    if (fails_run && worker->recorder->config->fails_fast) worker->recorder->is_stopping = true;
 }
 
-static void run_trial(Shift *shift, Task *task, int number) {
-    int attempt;
-    Status status;
-    shared_last_attempt(shift->shared, &task->subject, number, &attempt, &status);
-    if (status == STATUS_INTERRUPTED) attempt--;
-    bool is_missing =
-        !status || status == STATUS_INTERRUPTED || status == STATUS_ERROR || wants_retry(task, status, attempt);
-    task->has_failed |= !is_missing && status != STATUS_OK;
-    is_missing = is_missing && begin_task(shift, task);
-    double before = task->busy_seconds;
-    while (is_missing && !should_stop(shift)) {
-        Collector *collector = run_attempt(shift, task, number, 0);
-        if (!collector) break;
-        Trial *trial = &collector->groups[0]->trial;
-        trial->attempt = ++attempt;
-        shared_store_attempt(shift->shared, collector_entries(collector, &task->subject),
-                             trial->status == STATUS_INTERRUPTED ? 1 : collector->group_count);
-        tell_of_failure(shift, task, trial);
-        is_missing = wants_retry(task, trial->status, attempt);
-        task->has_failed |= !is_missing && trial->status != STATUS_OK;
-    }
-    shared_count(shift->shared, 1, task->busy_seconds - before);
-}
-
-static void tear_down(Shift *shift, Stage *stage) {
-    if (!stage->is_open) return;
-    bool had_failed = stage->failure;
-    stage_tear_down(&shift->station, stage);
-    if (stage->failure && !had_failed && shift->shared->job->fails_fast) shift->shared->is_stopping = true;
-    for (size_t i = 0; stage->failure && !had_failed && !shift->station.loss && i < shift->worker->task_count; i++) {
-        Task *task = &shift->worker->tasks[i];
-        if (stage_of(shift, task) == stage && task->has_begun)
-            shared_set_status(shift->shared, &task->subject, STATUS_ERROR, stage->failure, stage->log);
+static void run_attempts(Worker *worker, Task *task, int number, int first_attempt) {
+    for (int attempt = first_attempt; !should_stop(worker); attempt++) {
+        show_attempt(worker, task, "trial", number, task->expected_trials);
+        TrialBuilder *builder = run_attempt(worker, task, number);
+        if (!builder) return;
+        Trial *trial = &builder->own->trial;
+        trial->attempt = attempt;
+        record_attempt(worker, task, builder);
+        if (is_unexpected_failure(task, trial->status)) react_to_failure(worker, task, trial);
+        if (wants_retry(task, trial->status, attempt)) continue;
+        if (trial->status != STATUS_OK) task->has_failed = true;
+        return;
     }
 }
 
-/* SplitMix64's mixing of the run's seed with the place of a draw, so that a resumed run draws the same. */
-static uint64_t draw(uint64_t seed, uint64_t place) {
-    uint64_t bits = seed + (place + 1) * UINT64_C(0x9E3779B97F4A7C15);
-    bits = (bits ^ bits >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94D049BB133111EB);
-    return bits ^ bits >> 31;
+static LastAttempt earlier_attempt(const Worker *worker, const Task *task, int number) {
+    if (!worker->recorder->has_earlier_trials) return (LastAttempt){0};
+    return recorder_last_attempt(worker->recorder, &task->stored, number);
 }
 
-/* One trial of each side, in a random order: that is all that the verdicts assume of the machine. */
-static void run_round(Shift *shift, Task *sides, size_t count, int number) {
-    uint64_t seed = draw(draw(shift->shared->job->run->seed, sides->planned->group), (uint64_t)number);
-    for (size_t i = 0; i < count; i++) {
-        size_t other = draw(seed, i) % (i + 1);
-        shift->order[i] = shift->order[other];
-        shift->order[other] = &sides[i];
-    }
-    const Trials *trials = &settings_of(sides)->trials;
-    for (size_t i = 0; i < count && !should_stop(shift); i++)
-        if (trials->least < trials->most && shift->order[i]->has_failed) shared_count(shift->shared, 1, 0);
-        else run_trial(shift, shift->order[i], number);
+/* An error is not the benchmark's fault, so a resumed run tries that trial again. */
+static bool is_finished(const Task *task, LastAttempt last) {
+    if (last.status == STATUS_NONE || last.status == STATUS_INTERRUPTED || last.status == STATUS_ERROR) return false;
+    return !wants_retry(task, last.status, last.attempt);
 }
 
-/* A guess on the high side, so that the budget never ends a comparison before it could be sure of anything. */
-static double expected_comparisons(const Task *task) {
-    enum { UNDECLARED_METRICS = 4 };
-    return value_get_number(value_get(task->subject.rules, "pairing"), "treatments", 1) *
-           fmax((double)settings_of(task)->metric_count, UNDECLARED_METRICS);
-}
-
-/* After round `number`: whether to stop. If not, the progress learns of the trials up to the next look. */
-static bool has_enough(Shift *shift, Task *sides, size_t count, int number) {
-    const Trials *trials = &settings_of(sides)->trials;
+static void run_trial(Worker *worker, Task *task, int number) {
+    LastAttempt last = earlier_attempt(worker, task, number);
     double seconds = 0;
-    bool has_ended = true; /* on every side: by a failure, or before the run was resumed */
-    for (size_t i = 0; i < count; i++) {
-        has_ended &= sides[i].has_failed || number >= sides[i].subject.planned;
-        seconds += sides[i].busy_seconds;
+    if (is_finished(task, last)) {
+        if (last.status != STATUS_OK) task->has_failed = true;
+    } else if (begin_task(worker, task)) {
+        /* A new attempt takes the place of an interrupted one. */
+        int attempt = last.status == STATUS_INTERRUPTED ? last.attempt : last.attempt + 1;
+        double busy_before = task->busy_seconds;
+        run_attempts(worker, task, number, attempt);
+        seconds = task->busy_seconds - busy_before;
     }
-    if (number < trials->least) return false;
-    Design design = {
-        .comparisons = expected_comparisons(sides), .least = (size_t)trials->least, .most = (size_t)trials->most};
-    bool may_stop = count == 1 || (size_t)number >= design_fewest_pairs(&design);
-    if (has_ended || number >= trials->most || (may_stop && trials->budget && seconds >= trials->budget)) return true;
-    if (number < sides->expected) return false;
-    const Case **subjects = arena_allocate(shift->arena, count * sizeof *subjects);
-    for (size_t i = 0; i < count; i++) subjects[i] = &sides[i].subject;
-    if (seconds && shared_is_settled(shift->shared, subjects, count, trials->precision)) return true;
-    int next = count > 1 ? (int)design_next_look(&design, (size_t)number) : number + number / 4 + 1;
-    for (size_t i = 0; i < count; i++) sides[i].expected = next < trials->most ? next : trials->most;
-    shared_expect(shift->shared, (int64_t)count * (sides->expected - number));
-    return false;
+    meter_count_one(worker->meter, seconds);
 }
 
-static void finish_task(Shift *shift, Task *task, int number) {
-    bool is_whole = !task->has_failed && !stage_of(shift, task)->failure; /* else a resumed run may have more to do */
-    if (is_whole && number != task->subject.planned) shared_set_planned(shift->shared, &task->subject, number);
-    shared_count(shift->shared, task->expected - number + (task->timed_count ? 0 : settings_of(task)->warmup), 0);
+static void run_round(Worker *worker, Assignment round) {
+    if (round.newly_expected) meter_expect(worker->meter, (int64_t)round.newly_expected);
+    if (round.dropped_count) meter_count_skipped(worker->meter, (int64_t)round.dropped_count);
+    for (size_t i = 0; i < round.task_count && !should_stop(worker); i++)
+        run_trial(worker, round.tasks[i], round.number);
+}
+
+static void tear_down(Worker *worker, ClassInstance *instance) {
+    if (!instance->is_open) return;
+    bool had_failed = instance->failure;
+    class_tear_down(instance);
+    if (had_failed || !instance->failure) return;
+    if (worker->recorder->config->fails_fast) worker->recorder->is_stopping = true;
+    if (worker->session.loss) return;
+    for (size_t i = 0; i < worker->task_count; i++) {
+        Task *task = &worker->tasks[i];
+        if (class_of(worker, task) == instance && task->has_begun)
+            recorder_set_status(worker->recorder, &task->stored, STATUS_ERROR, instance->failure, instance->log);
+    }
+}
+
+/* A case that has stopped early is whole with the trials that it has. After a failure, a resumed run may do more. */
+static void close_task(const Worker *worker, Task *task, int trial_count) {
+    bool is_whole = !task->has_failed && !class_of(worker, task)->failure;
+    if (is_whole && trial_count != task->stored.planned)
+        recorder_apply(worker->recorder,
+                       (Change){.kind = CHANGE_PLANNED, .target = &task->stored, .planned = trial_count});
+    int unrun_warmups = task->attempt_count ? 0 : task_settings(task)->warmup;
+    meter_count_skipped(worker->meter, task->expected_trials - trial_count + unrun_warmups);
     task->is_done = true;
 }
 
-/* Round 1 of each group, then round 2. With `order: cases` a block is one group. */
-static void run_block(Shift *shift, Task *first, Task *end) {
-    for (int number = 1, left = 1; left; number++) {
-        left = 0;
-        for (Task *sides = first; sides < end && !should_stop(shift); sides += sides->planned->side_count) {
-            size_t count = sides->planned->side_count;
-            if (sides->is_done) continue;
-            run_round(shift, sides, count, number);
-            bool is_cut_short = number < settings_of(sides)->trials.most && should_stop(shift);
-            if (is_cut_short || !has_enough(shift, sides, count, number)) {
-                left++;
-                continue;
-            }
-            for (Task *task = sides; task < sides + count; task++) finish_task(shift, task, number);
-            for (Task *task = sides; task < sides + count; task++) {
-                if (task->has_begun || shift->shared->journal) shared_finish_case(shift->shared, &task->subject);
-                if (!--stage_of(shift, task)->open_cases) tear_down(shift, stage_of(shift, task));
-            }
-        }
+static void finish_tasks(Worker *worker, Assignment finish) {
+    for (size_t i = 0; i < finish.task_count; i++) close_task(worker, finish.tasks[i], finish.number);
+    for (size_t i = 0; i < finish.task_count; i++) {
+        Task *task = finish.tasks[i];
+        /* A job's submitter needs to hear of every case, even of one that had all its trials before. */
+        if (task->has_begun || worker->recorder->config->job)
+            recorder_apply(worker->recorder, (Change){.kind = CHANGE_CASE_FINISHED, .target = &task->stored});
+        worker->unfinished_tasks[class_position(task)]--;
+        if (!worker->unfinished_tasks[class_position(task)]) tear_down(worker, class_of(worker, task));
     }
-    station_check_claim(&shift->station);
+    session_warn_if_shared(&worker->session);
 }
 
-static void run_tasks(Shift *shift) {
-    size_t class_count = shift->shared->job->plan->class_count;
-    shift->stages = arena_allocate(shift->station.arena, class_count * sizeof *shift->stages);
-    shift->order = arena_allocate(shift->station.arena, shift->worker->task_count * sizeof *shift->order);
-    Task *first = shift->worker->tasks, *last = first + shift->worker->task_count;
-    for (Task *task = first; task < last; task++) stage_of(shift, task)->open_cases++;
-    for (Task *end; first < last && !should_stop(shift); first = end) {
-        end = first + first->planned->side_count;
-        while (end < last && settings_of(first)->in_rounds && settings_of(end)->in_rounds)
-            end += end->planned->side_count;
-        run_block(shift, first, end);
+static bool is_settled(void *context, const Task *sides, size_t count) {
+    const Worker *worker = context;
+    if (count == 1)
+        return recorder_is_precise(worker->recorder, &sides->stored, task_settings(sides)->trials.precision);
+    int64_t *rows = arena_allocate(worker->attempt_arena, count * sizeof *rows);
+    for (size_t i = 0; i < count; i++) rows[i] = sides[i].stored.row;
+    return recorder_has_verdicts(worker->recorder, rows, count);
+}
+
+static void run_tasks(Worker *worker) {
+    const RunConfig *config = worker->recorder->config;
+    Arena *arena = worker->session.arena;
+    size_t class_count = config->plan->class_count;
+    worker->classes = arena_allocate(arena, class_count * sizeof *worker->classes);
+    worker->unfinished_tasks = arena_allocate(arena, class_count * sizeof *worker->unfinished_tasks);
+    for (size_t i = 0; i < worker->task_count; i++) worker->unfinished_tasks[class_position(&worker->tasks[i])]++;
+
+    Scheduler *scheduler = scheduler_new(arena, config->run->seed, (StoppingRule){worker, is_settled});
+    for (size_t i = 0; i < worker->task_count; i += worker->tasks[i].planned->side_count)
+        scheduler_add(scheduler, &worker->tasks[i], worker->tasks[i].planned->side_count);
+    for (;;) {
+        Assignment next = should_stop(worker) ? scheduler_wind_up(scheduler) : scheduler_next(scheduler);
+        if (next.kind == ASSIGN_NOTHING) break;
+        if (next.kind == ASSIGN_ROUND) run_round(worker, next);
+        else finish_tasks(worker, next);
     }
-    for (size_t i = class_count; i--;) tear_down(shift, &shift->stages[i]);
-    shared_add_phase(shift->shared, "trials", shift->trial_seconds);
+
+    for (size_t left = class_count; left; left--) tear_down(worker, &worker->classes[left - 1]);
+    recorder_add_phase(worker->recorder, "trials", worker->trial_seconds);
 }
 
 void worker_fail_tasks(Worker *worker, const Error *error) {
     message("tare: error: device \"%s\": %s", worker->device.name, error->message);
-    worker->shared->has_lost_device = true;
-    for (Task *task = worker->tasks; task < worker->tasks + worker->task_count; task++) {
-        int attempt;
-        Status status;
-        shared_last_attempt(worker->shared, &task->subject, task->subject.planned, &attempt, &status);
-        if (!task->is_done && (!status || status == STATUS_INTERRUPTED))
-            shared_set_status(worker->shared, &task->subject, STATUS_ERROR, error->message, NULL);
+    worker->recorder->has_lost_device = true;
+    for (size_t i = 0; i < worker->task_count; i++) {
+        Task *task = &worker->tasks[i];
+        Status last_status = earlier_attempt(worker, task, task->stored.planned).status;
+        bool had_last_trial = last_status != STATUS_NONE && last_status != STATUS_INTERRUPTED;
+        if (!task->is_done && !had_last_trial)
+            recorder_set_status(worker->recorder, &task->stored, STATUS_ERROR, error->message, NULL);
     }
 }
 
-void *worker_run(void *thing) {
-    Worker *worker = thing;
-    Shift shift = {.worker = worker,
-                   .shared = worker->shared,
-                   .station = {.shared = worker->shared, .device = &worker->device},
-                   .arena = arena_new()};
+void worker_run(Worker *worker) {
+    DeviceSession *session = &worker->session;
+    *session = (DeviceSession){.recorder = worker->recorder, .meter = worker->meter, .device = &worker->device};
+    worker->attempt_arena = arena_new();
     double start = clock_seconds();
     Error error;
-    bool is_ready = station_open(&shift.station, &error);
-    shared_add_phase(worker->shared, "hardware", clock_seconds() - start);
-    if (is_ready) run_tasks(&shift);
-    if (shift.station.loss) fail_system(&error, "%s", shift.station.loss);
-    if ((!is_ready || shift.station.loss) && !interrupt_signal()) worker_fail_tasks(worker, &error);
-    station_close(&shift.station);
-    arena_free(shift.arena);
-    return NULL;
+    bool ok = session_open(session, &error);
+    recorder_add_phase(worker->recorder, "hardware", clock_seconds() - start);
+    if (ok) run_tasks(worker);
+    if (session->loss) ok = fail_system(&error, "%s", session->loss);
+    if (!ok && !interrupt_signal()) worker_fail_tasks(worker, &error);
+    session_close(session);
+    arena_free(worker->attempt_arena);
 }

@@ -1,24 +1,27 @@
-/* The thread of one device: it takes its cases through their trials, in the recipe's order. */
+/* The work of one device's thread: it does what its scheduler assigns, and records each trial before the next starts.
+ */
 #pragma once
-#include "engine/station.h"
+#include "engine/class_instance.h"
+#include "engine/scheduler.h"
 
-typedef struct {
-    const PlannedCase *planned;
-    Case subject;
-    bool has_begun, has_failed, is_done;
-    int expected; /* the trials that the progress counts on */
-    int timed_count;
-    double busy_seconds;
-} Task;
-
-typedef struct {
-    Shared *shared;
+struct Worker {
+    Recorder *recorder;
+    ProgressMeter *meter;
     Device device;
-    Task *tasks; /* those of a class stand together */
+    Task *tasks; /* in the plan's order, so the sides of a comparison stand together */
     size_t task_count;
     pthread_t thread;
-} Worker;
+    bool has_thread;
 
-/* Of a resumed run, the cases that are whole keep their results. */
+    /* The rest belongs to worker_run. */
+    DeviceSession session;
+    ClassInstance *classes;   /* one for each class of the plan */
+    size_t *unfinished_tasks; /* for each of those */
+    Arena *attempt_arena;
+    bool has_run_attempt;
+    double trial_seconds;
+};
+
+void worker_run(Worker *worker);
+/* Gives the device's unfinished cases an error. Those of a resumed run that are whole keep their results. */
 void worker_fail_tasks(Worker *worker, const Error *error);
-void *worker_run(void *thing); /* a Worker */

@@ -42,6 +42,13 @@ typedef struct {
     char problem[CURL_ERROR_SIZE];
 } Exchange;
 
+char *url_decoded(Arena *arena, const char *text) {
+    char *decoded = curl_easy_unescape(NULL, text, 0, NULL);
+    char *copy = arena_text(arena, decoded ? decoded : text);
+    curl_free(decoded);
+    return copy;
+}
+
 char *url_redacted(Arena *arena, const char *url) {
     const char *scheme_end = strstr(url, "://");
     if (!scheme_end) return arena_text(arena, url);

@@ -22,4 +22,5 @@ bool http_download(const Value *request, const char *path, const char *state_pat
                    Error *error);
 
 char *url_redacted(Arena *arena, const char *url);        /* without its user, password and query */
+char *url_decoded(Arena *arena, const char *text);        /* with each %XX as its byte */
 bool address_is_metadata(const struct sockaddr *address); /* of a cloud's instance service, which is never asked */

@@ -2,8 +2,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "model/model.h"
+#include "model/case.h"
 #include "plan/internal.h"
+#include "plan/shell.h"
 
 typedef struct {
     Planner *planner;
@@ -39,41 +40,62 @@ static bool check_steps(const Checker *checker, Steps steps) {
     return true;
 }
 
-static bool check_class_hooks(Checker *checker, const Settings *settings) {
-    checker->scope = settings_scope(checker->scope.arena, settings, NULL, "", 0, NULL);
-    if (check_steps(checker, settings->setup) && check_steps(checker, settings->teardown) &&
-        check_text(checker, settings->files) && check_text(checker, settings->service))
-        return true;
-    if (text_starts(checker->planner->error->hint, "did you mean") ||
-        !text_starts(checker->planner->error->message, "unknown"))
-        return false;
+static bool check_class_texts(const Checker *checker, const Settings *settings) {
+    return check_steps(checker, settings->setup) && check_steps(checker, settings->teardown) &&
+           check_text(checker, settings->files) && check_text(checker, settings->service);
+}
+
+static bool check_class_hooks(Checker *checker, const Settings *settings, const Value *params) {
+    Arena *arena = checker->scope.arena;
+    checker->scope = settings_scope(arena, settings, NULL, "", 0, NULL);
+    if (check_class_texts(checker, settings)) return true;
+
+    /* If the same texts would do within a trial, the mistake is not a misspelling, and needs another hint. */
+    Planner quiet = *checker->planner;
+    quiet.error = &(Error){0};
+    Checker in_trial = {&quiet, settings_scope(arena, settings, params, "", 1, ""), checker->is_chosen};
+    if (!check_class_texts(&in_trial, settings)) return false;
     return error_hint(
         checker->planner->error,
         "setup and teardown run once for a class, with no parameters or trial; before and after have them");
 }
 
-/* A bound's unit can be checked now only where the metric's is known. */
-static bool check_bounds(const Settings *settings, const Value *checks, Error *error) {
-    for (size_t i = 0; i < value_count(checks); i++) {
-        const char *name = value_key_at(checks, i)->text;
-        const Metric *metric = settings_metric(settings, name);
-        const char *unit = metric && metric->unit      ? metric->unit
-                           : !metric_is_built_in(name) ? NULL
-                           : text_ends(name, "_time")  ? "s"
-                                                       : "B";
-        const Value *bounds[] = {value_get(value_at(checks, i), "min"), value_get(value_at(checks, i), "max")};
-        double numbers[] = {-INFINITY, INFINITY};
-        bool are_known = true;
-        for (size_t j = 0; j < COUNT_OF(bounds); j++) {
-            are_known &= !bounds[j] || units_parse(bounds[j]->text, unit, &numbers[j]);
-            if (are_known || !unit || !bounds[j]) continue;
-            fail_at(error, bounds[j], "\"%s\" is in %s, which cannot be compared with %s", name, unit, bounds[j]->text);
-            return error_hint(error, "write units in full, as in 200ms, 2GB or 2GiB");
-        }
-        if (are_known && numbers[0] > numbers[1])
-            return fail_at(error, bounds[0], "the min of \"%s\" is above its max", name);
+/* Leaves *number NaN where the bound is absent, or has a unit while the metric's is not known yet. */
+static bool read_bound(const Check *check, const Value *bound, const char *unit, double *number, Error *error) {
+    if (bound && units_parse(bound->text, unit, number)) return true;
+    *number = NAN;
+    if (!bound || !unit) return true;
+    fail_at(error, bound, "\"%s\" is in %s, which cannot be compared with %s", check->metric, unit, bound->text);
+    return error_hint(error, "write units in full, as in 200ms, 2GB or 2GiB");
+}
+
+static bool check_bounds(const Settings *settings, Checks checks, Error *error) {
+    for (size_t i = 0; i < checks.count; i++) {
+        const Check *check = &checks.items[i];
+        const Metric *metric = settings_metric(settings, check->metric);
+        const char *unit = metric && metric->unit ? metric->unit : process_metric_unit(check->metric);
+        double min, max;
+        if (!read_bound(check, check->min, unit, &min, error)) return false;
+        if (!read_bound(check, check->max, unit, &max, error)) return false;
+        if (min > max) return fail_at(error, check->min, "the min of \"%s\" is above its max", check->metric);
     }
     return true;
+}
+
+static bool check_instruments(const Checker *checker, const Settings *settings) {
+    const PlanExtensions *lua = checker->planner->lua;
+    Error *error = checker->planner->error;
+    for (size_t i = 0; i < value_count(settings->measure); i++) {
+        const Value *name = value_at(settings->measure, i);
+        if (!lua->check_instrument(lua->context, name->text, checker->scope.arena, error))
+            return error_place(error, name);
+    }
+    if (!settings->wrap) return true;
+    if (!check_text(checker, settings->wrap)) return false;
+    /* Only for a method that will run must every {{env.X}} have a value. */
+    if (!checker->is_chosen || command_words(&checker->scope, settings->wrap)) return true;
+    fail_at(error, settings->wrap, "`wrap` takes plain words, but \"%s\" needs a shell", settings->wrap->text);
+    return error_hint(error, "begin with a program, as in `env NAME=VALUE` or `/usr/bin/time -v`");
 }
 
 static bool check_trial(Checker *checker, const Settings *settings, const Value *params) {
@@ -86,20 +108,21 @@ static bool check_trial(Checker *checker, const Settings *settings, const Value 
               check_steps(checker, settings->before) && check_steps(checker, settings->after) &&
               check_text(checker, settings->sent) && check_text(checker, settings->fetched) &&
               check_text(checker, settings->cwd) && check_text(checker, settings->input) &&
-              check_parsers(checker, settings->parsers);
+              check_parsers(checker, settings->parsers) && check_instruments(checker, settings);
     for (size_t i = 0; ok && i < settings->metric_count; i++) {
         const Value *expression = settings->metrics[i].expression;
         ok = check_text(checker, settings->metrics[i].file) &&
              (!expression || lua->check_expression(lua->context, expression, &checker->scope, error) ||
               error_place(error, expression));
     }
-    return ok && check_bounds(settings, value_get(settings->rules, "checks"), error) &&
-           check_bounds(settings, value_get(settings->rules, "warn"), error);
+    return ok && check_bounds(settings, settings->rules->checks, error) &&
+           check_bounds(settings, settings->rules->warnings, error);
 }
 
 bool plan_check_method(Planner *planner, const Method *method, const Value *params, bool is_chosen) {
     Checker checker = {planner, {.arena = arena_new()}, is_chosen};
-    bool ok = check_trial(&checker, &method->settings, params) && check_class_hooks(&checker, &method->owner->settings);
+    bool ok = check_trial(&checker, &method->settings, params) &&
+              check_class_hooks(&checker, &method->owner->settings, params);
     arena_free(checker.scope.arena);
     return ok;
 }

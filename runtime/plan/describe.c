@@ -32,6 +32,19 @@ static void add_steps(Buffer *out, const Scope *scope, Steps steps, const char *
     for (size_t i = 0; i < steps.count; i++) buffer_format(out, "%s\n", command_text(scope, steps.items[i].command));
 }
 
+static void add_timed_steps(Buffer *out, const Scope *scope, const Settings *settings) {
+    const Value *wrap = settings->wrap ? command_words(scope, settings->wrap) : NULL;
+    if (settings->before.count) buffer_add_text(out, "# timed:\n");
+    if (!value_count(wrap)) {
+        add_steps(out, scope, settings->run, NULL);
+        return;
+    }
+    Arena *arena = scope->arena;
+    for (size_t i = 0; i < settings->run.count; i++)
+        buffer_format(out, "%s %s\n", words_join(arena, value_to_words(arena, wrap)),
+                      words_join(arena, command_arguments(scope, settings->run.items[i].command)));
+}
+
 static void add_class_hook(Buffer *out, Arena *arena, const Class *owner, Steps steps, const char *label,
                            const char *device) {
     if (!steps.count) return;
@@ -74,7 +87,7 @@ void plan_describe(const Plan *plan, Buffer *out) {
                                       settings->trials.most, warmups));
         add_surroundings(out, settings, &scope);
         add_steps(out, &scope, settings->before, "before");
-        add_steps(out, &scope, settings->run, settings->before.count ? "timed" : NULL);
+        add_timed_steps(out, &scope, settings);
         add_steps(out, &scope, settings->after, "after");
         if (!--left[owner->position]) add_class_hook(out, arena, owner, owner->settings.teardown, "teardown", device);
         arena_reset(arena);

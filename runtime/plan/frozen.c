@@ -1,3 +1,4 @@
+/* A plan as JSON, which the store keeps for --resume and a cluster's jobs are given. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,7 +7,38 @@
 #include "plan/internal.h"
 #include "recipe/schema.h"
 
-enum { FROZEN_FORMAT = 1 };
+/* Format 1 wrote a scalar such as 80.0 as text, which kept its spelling and lost its type. */
+enum { OLDEST_FORMAT = 1, FROZEN_FORMAT = 2 };
+
+/* JSON cannot keep both, so such a scalar is now written as a map with this one key. */
+#define WORD_KEY "x-word"
+
+typedef const Value *Rewrite(Arena *arena, const Value *value);
+
+static const Value *rewrite_members(Arena *arena, const Value *container, Rewrite *rewrite) {
+    Value *copy = value_new(arena, container->kind);
+    for (size_t i = 0; i < container->length; i++) {
+        const Value *member = rewrite(arena, value_at(container, i));
+        if (container->kind == VALUE_MAP) value_set(copy, value_key_at(container, i), member);
+        else value_push(copy, member);
+    }
+    return copy;
+}
+
+static const Value *freeze_words(Arena *arena, const Value *value) {
+    if (value->kind == VALUE_LIST || value->kind == VALUE_MAP) return rewrite_members(arena, value, freeze_words);
+    const Value *spelt = value_spelt(arena, value);
+    if (spelt->kind == value->kind) return spelt;
+    Value *word = value_map(arena);
+    value_put(word, WORD_KEY, spelt);
+    return word;
+}
+
+static const Value *thaw_words(Arena *arena, const Value *value) {
+    const char *word = value_get_text(value, WORD_KEY);
+    if (word && value->length == 1) return value_word(arena, word, strlen(word));
+    return value_is_scalar(value) ? value : rewrite_members(arena, value, thaw_words);
+}
 
 /* Enough of a hash to notice a change, and too little to give a secret away. */
 static Value *mark_variables(Arena *arena, const Plan *plan) {
@@ -25,29 +57,10 @@ char *plan_freeze(Arena *arena, const Plan *plan) {
     value_put_text(frozen, "path", plan->recipe.path);
     value_put_text(frozen, "directory", plan->recipe.directory);
     value_put(frozen, "recipe", plan->recipe.tree);
-    value_put(frozen, "request", plan->request);
+    value_put(frozen, "request", request_to_value(arena, &plan->request));
     value_put(frozen, "discovered", plan->discovered);
     value_put(frozen, "variables", mark_variables(arena, plan));
-    return json_text(arena, value_spelt(arena, frozen));
-}
-
-bool plan_thaw(Arena *arena, const char *frozen, const PlanExtensions *lua, Plan *plan, Error *error) {
-    const Value *parts = json_parse(arena, frozen, strlen(frozen), error);
-    if (!parts || value_get_number(parts, "format", 0) != FROZEN_FORMAT || !value_get(parts, "recipe"))
-        return fail_input(error, "the run's plan is damaged, or is from a newer tare");
-    const Value *tree = shape_check(arena, &RECIPE_SHAPE, value_get(parts, "recipe"), "the stored recipe", error);
-    *plan = (Plan){
-        .recipe = {tree, value_get_text(parts, "path"), value_get_text(parts, "directory")},
-        .request = value_get(parts, "request"),
-        .discovered = value_overlay(arena, value_get(parts, "discovered"), NULL),
-    };
-    if (!tree || !plan_complete(arena, lua, plan, error)) return false;
-    const Value *marks = mark_variables(arena, plan);
-    for (size_t i = 0; i < marks->length; i++)
-        if (value_get_number(value_get(parts, "variables"), value_key_at(marks, i)->text, -1) !=
-            value_at(marks, i)->number)
-            plan->changed_variable = value_key_at(marks, i)->text;
-    return true;
+    return json_text(arena, freeze_words(arena, frozen));
 }
 
 static bool is_same(Arena *arena, const Value *left, const Value *right) {
@@ -64,21 +77,62 @@ static const Value *first_change(Arena *arena, const Value *stored, const Value 
     return NULL;
 }
 
-bool plan_check_unchanged(Arena *arena, const Plan *plan, const Recipe *recipe, const Value *request, Error *error) {
-    const Value *key = first_change(arena, plan->recipe.tree, recipe->tree);
-    if (key || (key = first_change(arena, recipe->tree, plan->recipe.tree))) {
-        fail_at(error, key, "the recipe has changed under \"%s\" since the run began, so the run cannot be resumed",
-                key->text);
-        return error_hint(error, "undo the change, or start a new run without --resume");
+static bool check_same_recipe(Arena *arena, const Value *stored, const Value *current, Error *error) {
+    const Value *key = first_change(arena, stored, current);
+    if (!key) key = first_change(arena, current, stored);
+    if (!key) return true;
+    fail_at(error, key, "the recipe has changed under \"%s\" since the run began, so the run cannot be resumed",
+            key->text);
+    return error_hint(error, "undo the change, or start a new run without --resume");
+}
+
+static const char *find_changed_variable(Arena *arena, const Plan *plan, const Value *stored_marks) {
+    const Value *marks = mark_variables(arena, plan);
+    for (size_t i = 0; i < marks->length; i++) {
+        const char *name = value_key_at(marks, i)->text;
+        if (value_get_number(stored_marks, name, -1) != value_at(marks, i)->number) return name;
     }
-    for (size_t i = 0; i < value_count(request); i++) {
-        const Value *given = value_at(request, i), *stored = value_get(plan->request, value_key_at(request, i)->text);
-        key = given->kind == VALUE_MAP                          ? first_change(arena, stored, given)
-              : given->length && !is_same(arena, stored, given) ? value_key_at(request, i)
-                                                                : NULL;
-        if (!key) continue;
-        fail_input(error, "the run began with other %s than the command line gives", key->text);
-        return error_hint(error, "--resume keeps the run's own selection and settings: leave them out");
+    return NULL;
+}
+
+bool plan_thaw(Arena *arena, const char *frozen, const Value *current_recipe, const PlanExtensions *lua, Plan *plan,
+               Error *error) {
+    const Value *parts = json_parse(arena, frozen, strlen(frozen), error);
+    double format = value_get_number(parts, "format", 0);
+    if (format < OLDEST_FORMAT || format > FROZEN_FORMAT || !value_get(parts, "recipe"))
+        return fail_input(error, "the run's plan is damaged, or is from a newer tare");
+    parts = thaw_words(arena, parts);
+    const Value *tree = shape_check(arena, &RECIPE_SHAPE, value_get(parts, "recipe"), "the stored recipe", error);
+    if (!tree) return false;
+    if (current_recipe) {
+        if (!check_same_recipe(arena, tree, current_recipe, error)) return false;
+        tree = current_recipe; /* It has the types that format 1 lost, and places for any error. */
     }
+    *plan = (Plan){
+        .recipe = {tree, value_get_text(parts, "path"), value_get_text(parts, "directory")},
+        .request = request_from_value(arena, value_get(parts, "request")),
+        .discovered = value_overlay(arena, value_get(parts, "discovered"), NULL),
+    };
+    if (!plan_complete(arena, lua, plan, error)) return false;
+    plan->changed_variable = find_changed_variable(arena, plan, value_get(parts, "variables"));
     return true;
+}
+
+/* What is not given again stays as the run had it. */
+static const Value *first_other_flag(Arena *arena, const Value *stored, const Value *given) {
+    for (size_t i = 0; i < given->length; i++) {
+        const Value *key = value_key_at(given, i), *flag = value_at(given, i);
+        if (flag->kind == VALUE_MAP) key = first_change(arena, value_get(stored, key->text), flag);
+        else if (!flag->length || is_same(arena, value_get(stored, key->text), flag)) key = NULL;
+        if (key) return key;
+    }
+    return NULL;
+}
+
+bool plan_check_same_request(Arena *arena, const Plan *plan, const Request *request, Error *error) {
+    const Value *key =
+        first_other_flag(arena, request_to_value(arena, &plan->request), request_to_value(arena, request));
+    if (!key) return true;
+    fail_input(error, "the run began with other %s than the command line gives", key->text);
+    return error_hint(error, "--resume keeps the run's own selection and settings: leave them out");
 }

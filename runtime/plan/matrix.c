@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/model.h"
+#include "model/case.h"
 #include "recipe/source.h"
 
 static bool has_product(const Settings *settings) {
@@ -83,7 +83,7 @@ static void add_included(Arena *arena, const Settings *settings, Value *sets) {
         const Value *params =
             i < product_size ? value_at(sets, i)
                              : in_matrix_order(arena, settings->matrix, value_at(settings->included, i - product_size));
-        const char *key = case_key(arena, &(Case){.method = "", .params = params});
+        const char *key = case_key(arena, NULL, "", params);
         if (i >= product_size && !value_get(keys, key)) value_push(sets, params);
         value_put(keys, key, NULL);
     }

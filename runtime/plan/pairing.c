@@ -2,15 +2,16 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "model/model.h"
+#include "model/run.h"
 #include "plan/internal.h"
 #include "recipe/schema.h"
 
 enum { FIXED_TRIALS = 10, LEAST_TRIALS = 10, MOST_TRIALS = 320, BUDGET_SECONDS = 60 };
 #define PRECISION 0.01
 
-static const Value *compare_rule(const Settings *settings, const char *name) {
-    return value_get(value_get(settings->rules, "compare"), name);
+/* Where the recipe has that key of `compare`, for an error to point at. */
+static const Value *place_of_rule(const Settings *settings, const char *key) {
+    return value_get(value_get(settings->rules->written, "compare"), key);
 }
 
 static void add_variant(Planner *planner, const char *name, const Value *level, const Value *overrides) {
@@ -23,8 +24,7 @@ static void add_variant(Planner *planner, const char *name, const Value *level, 
 
 bool plan_read_variants(Planner *planner, const Value *overrides) {
     const Value *given = value_get(planner->plan->recipe.tree, "variants");
-    const char *against = value_get_text(planner->plan->request, "against"),
-               *at = value_get_text(planner->plan->request, "at");
+    const char *against = planner->plan->request.against, *at = planner->plan->request.at;
     if (at && (!against || text_equal(at, against)))
         return fail_input(planner->error, "--at needs --against, with another revision");
     if (against && value_count(given))
@@ -42,46 +42,55 @@ bool plan_read_variants(Planner *planner, const Value *overrides) {
     return true;
 }
 
-static bool check_by(Planner *planner, const Method *method) {
-    const Value *by = compare_rule(&method->settings, "by"), *control = compare_rule(&method->settings, "control");
-    if (!by) return !control || fail_at(planner->error, control, "`control` is a value of `by`, which is not given");
-    if (method->settings.variant->name)
-        return fail_at(planner->error, by, "cases can be compared by variant or by \"%s\", not by both", by->text);
-    if (value_get(method->parameter_names, by->text) || text_equal(by->text, "method")) return true;
-    fail_at(planner->error, by, "method \"%s\" has no parameter \"%s\" to compare by", method->name, by->text);
-    return error_suggest_key(planner->error, by->text, method->parameter_names);
+static bool check_control_variant(Planner *planner, const Settings *settings) {
+    const Plan *plan = planner->plan;
+    const char *control = settings->rules->compare.control;
+    const Value *place = place_of_rule(settings, "control");
+    if (plan->request.against)
+        return fail_at(planner->error, place, "under --against the revision is the control, so `control` has no place");
+    if (!settings->variant->name)
+        return fail_at(planner->error, place, "`control` names a variant or a value of `by`, and there is neither");
+    const Value *variants = value_get(plan->recipe.tree, "variants");
+    if (value_get(variants, control)) return true;
+    fail_at(planner->error, place, "the control \"%s\" is not among the variants", control);
+    return error_suggest_key(planner->error, control, variants);
+}
+
+static bool check_sides(Planner *planner, const Method *method) {
+    const Settings *settings = &method->settings;
+    const char *by = settings->rules->compare.by;
+    if (!by) return !settings->rules->compare.control || check_control_variant(planner, settings);
+    const Value *place = place_of_rule(settings, "by");
+    if (settings->variant->name)
+        return fail_at(planner->error, place, "cases can be compared by variant or by \"%s\", not by both", by);
+    if (value_get(method->parameter_names, by) || text_equal(by, "method")) return true;
+    fail_at(planner->error, place, "method \"%s\" has no parameter \"%s\" to compare by", method->name, by);
+    return error_suggest_key(planner->error, by, method->parameter_names);
 }
 
 bool plan_settle_trials(Planner *planner, Method *method) {
     Settings *settings = &method->settings;
     const Value *given = settings->given_trials;
-    bool is_compared = settings->variant->name || compare_rule(settings, "by");
+    bool is_compared = settings->variant->name || settings->rules->compare.by;
     int fixed = value_is(given, VALUE_NUMBER) ? (int)given->number : given || is_compared ? 0 : FIXED_TRIALS;
     int least = (int)value_get_number(given, "min", LEAST_TRIALS);
     int most = (int)value_get_number(given, "max", least > MOST_TRIALS ? least : MOST_TRIALS);
     if (least > most && value_get(given, "min")) return fail_at(planner->error, given, "the min is above the max");
     settings->trials =
         fixed ? (Trials){fixed, fixed, 0, 0}
-              : (Trials){least < most ? least : most, most, share_of(value_get(given, "precision"), PRECISION),
+              : (Trials){least < most ? least : most, most,
+                         fraction_of_percentage(value_get(given, "precision"), PRECISION),
                          value_get(given, "budget") ? value_get_number(given, "budget", 0) : BUDGET_SECONDS};
-    return check_by(planner, method);
+    return check_sides(planner, method);
 }
 
-/* Names the side that a case is, and gives what it shares with the other sides; NULL if it is not compared. */
-static const char *find_side(Arena *arena, PlannedCase *planned) {
+/* What tells a case from the other sides of its comparison. NULL if it is not compared. */
+static const char *side_of(Arena *arena, const PlannedCase *planned) {
     const Method *method = planned->method;
-    const Value *by = compare_rule(&method->settings, "by");
-    planned->side = method->settings.variant->name;
-    if (!by) return planned->side ? planned->id : NULL;
-    const Value *own = value_get(planned->params, by->text);
-    if (!own && !text_equal(by->text, "method")) return NULL;
-    planned->side = own ? value_to_text(arena, own) : method->name;
-    Value *others = value_map(arena);
-    for (size_t i = 0; i < planned->params->length; i++)
-        if (!text_equal(value_key_at(planned->params, i)->text, by->text))
-            value_set(others, value_key_at(planned->params, i), value_at(planned->params, i));
-    return case_key(arena,
-                    &(Case){.class_name = method->owner->name, .method = own ? method->name : "", .params = others});
+    const char *by = method->settings.rules->compare.by;
+    if (!by) return method->settings.variant->name;
+    if (value_get(planned->params, by)) return value_to_text(arena, value_get(planned->params, by));
+    return text_equal(by, "method") ? method->name : NULL;
 }
 
 typedef struct {
@@ -91,8 +100,9 @@ typedef struct {
 
 /* Moves the control to the front. False if the selection has left it out. */
 static bool lead_with_control(const Plan *plan, Group *group) {
-    const Value *named = compare_rule(&group->sides->method->settings, "control");
-    const char *wanted = named ? named->text : plan->variants->name ? plan->variants->name : group->sides->side;
+    const char *wanted = group->sides->method->settings.rules->compare.control;
+    if (!wanted) wanted = plan->variants->name;
+    if (!wanted) wanted = group->sides->side;
     size_t at = 0;
     while (at < group->count && !text_equal(group->sides[at].side, wanted)) at++;
     if (at == group->count) return false;
@@ -104,10 +114,11 @@ static bool lead_with_control(const Plan *plan, Group *group) {
 
 static bool check_group(Planner *planner, const Group *group, bool has_control) {
     const Settings *first = &group->sides->method->settings;
-    const Value *control = compare_rule(first, "control");
-    if (control && !has_control && group->count > 1)
-        return fail_at(planner->error, control, "the control \"%s\" is not among the cases that run beside %s",
-                       control->text, group->sides->id);
+    const CompareRules *compare = &first->rules->compare;
+    if (compare->by && compare->control && !has_control && group->count > 1)
+        return fail_at(planner->error, place_of_rule(first, "control"),
+                       "the control \"%s\" is not among the cases that run beside %s", compare->control,
+                       group->sides->id);
     for (const PlannedCase *side = group->sides; side < group->sides + group->count; side++) {
         const Trials *own = &side->method->settings.trials;
         if (own->least != first->trials.least || own->most != first->trials.most)
@@ -124,7 +135,13 @@ bool plan_pair_cases(Planner *planner) {
     Group *groups = arena_allocate(arena, plan->case_count * sizeof *groups);
     size_t group_count = 0;
     for (size_t i = 0; i < plan->case_count; i++) {
-        const char *key = find_side(arena, &plan->cases[i]);
+        PlannedCase *planned = &plan->cases[i];
+        const Method *method = planned->method;
+        planned->side = side_of(arena, planned);
+        const char *key = NULL;
+        if (planned->side)
+            key = case_group_key(arena, method->owner->name, method->name, planned->params,
+                                 method->settings.rules->compare.by);
         const Value *known = key ? value_get(positions, key) : NULL;
         if (key && !known) value_put_number(positions, key, (double)group_count);
         Group *group = &groups[known ? (size_t)known->number : group_count++];
@@ -142,29 +159,41 @@ bool plan_pair_cases(Planner *planner) {
             next->is_control = is_compared && !i;
         }
     }
-    if (value_get(plan->request, "baseline")) return true;
-    if (plan->treatment_count || plan->waiting->length || !value_get(value_get(plan->request, "settings"), "compare"))
-        return true;
+    if (plan->request.baseline) return true;
+    if (plan->treatment_count || plan->waiting->length || !value_get(plan->request.settings, "compare")) return true;
     fail_input(planner->error, "--fail-on: this run compares nothing");
     return error_hint(planner->error,
                       "give --against REV or --baseline RUN, or `variants` or `compare: {by: PARAM}` in the recipe");
 }
 
-const Value *plan_case_rules(Arena *arena, const PlannedCase *planned, size_t treatment_count) {
-    const Settings *settings = &planned->method->settings;
-    if (planned->side_count == 1) return settings->rules;
-    Value *rules = value_overlay(arena, settings->rules, NULL), *pairing = value_map(arena);
-    value_put_text(pairing, "side", planned->side);
-    value_put(pairing, "is_control", value_flag(arena, planned->is_control));
-    value_put_number(pairing, "treatments", (double)treatment_count);
-    value_put_number(pairing, "least", settings->trials.least);
-    value_put_number(pairing, "most", settings->trials.most);
-    value_put(rules, "pairing", pairing);
-    return rules;
+Pairing plan_pairing(const Plan *plan, const PlannedCase *planned, size_t device_count) {
+    if (planned->side_count == 1) return (Pairing){0};
+    const Trials *trials = &planned->method->settings.trials;
+    return (Pairing){.side = planned->side,
+                     .is_control = planned->is_control,
+                     .treatments = plan->treatment_count * device_count,
+                     .least = (size_t)trials->least,
+                     .most = (size_t)trials->most};
 }
 
-const char *variant_label(Arena *arena, const char *name, const char *variant) {
-    return variant ? arena_format(arena, "%s (%s)", name, variant) : name;
+/* The order of a Lua recipe's keys is only guessed from its text. */
+static bool is_lua_table(const Value *map) {
+    const Value *key = value_key_at(map, 0);
+    return key->is_unordered || (key->source && source_is_lua(key->source));
+}
+
+const char *plan_control_warning(Arena *arena, const Plan *plan) {
+    const Value *variants = value_get(plan->recipe.tree, "variants");
+    if (!value_count(variants) || !is_lua_table(variants)) return NULL;
+    for (size_t i = 0; i < plan->case_count; i++) {
+        const PlannedCase *planned = &plan->cases[i];
+        if (planned->is_control && !planned->method->settings.rules->compare.control)
+            return arena_format(arena,
+                                "the variants are a Lua table, which has no order of its own, and \"%s\" is taken as "
+                                "the control; name the control in `compare.control`",
+                                planned->side);
+    }
+    return NULL;
 }
 
 const char *plan_root(const Plan *plan, const Settings *settings) {

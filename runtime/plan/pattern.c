@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "model/model.h"
+#include "model/case.h"
 #include "recipe/source.h"
 #include "scan/regex.h"
 

@@ -147,10 +147,7 @@ static bool check_set_vars(Planner *planner, const Value *set) {
 }
 
 static bool read_hardware(Planner *planner, const Value *key, const Value *given, HardwareEntry *entry) {
-    Value *options = value_map(planner->arena);
-    for (size_t i = 0; i < value_count(given); i++)
-        if (text_index(value_key_at(given, i)->text, (const char *[]){"kind", "spread", NULL}) < 0)
-            value_set(options, value_key_at(given, i), value_at(given, i));
+    Value *options = value_without(planner->arena, value_without(planner->arena, given, "kind"), "spread");
     const Value *kind = value_get(given, "kind");
     *entry = (HardwareEntry){key->text, kind ? kind->text : key->text, options, value_get_flag(given, "spread", false)};
     return planner->lua->check_hardware(planner->lua->context, entry, planner->error) ||
@@ -160,7 +157,7 @@ static bool read_hardware(Planner *planner, const Value *key, const Value *given
 /* A name that the recipe lacks is taken as a kind with no options. */
 static bool choose_hardware(Planner *planner) {
     Plan *plan = planner->plan;
-    const Value *entries = value_get(plan->recipe.tree, "hardware"), *names = value_get(plan->request, "hardware");
+    const Value *entries = value_get(plan->recipe.tree, "hardware"), *names = plan->request.hardware;
     for (size_t i = 0; i < value_count(entries); i++)
         if (!read_hardware(planner, value_key_at(entries, i), value_at(entries, i), &(HardwareEntry){0})) return false;
     Value *chosen = value_map(planner->arena);
@@ -211,14 +208,14 @@ static bool check_provisions(Planner *planner, const Settings *settings) {
 bool plan_complete(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *error) {
     const Value *tree = plan->recipe.tree, *classes = value_get(tree, "benchmarks");
     if (!value_count(classes)) return fail_at(error, tree, "the recipe has no `benchmarks`");
-    const Value *patterns = value_get(plan->request, "patterns"), *overrides = value_get(plan->request, "settings");
+    const Value *patterns = plan->request.patterns, *overrides = plan->request.settings;
     if (overrides && !(overrides = shape_check(arena, &SETTINGS_SHAPE, overrides, "the command line", error)))
         return false;
     Planner planner = {.arena = arena, .plan = plan, .lua = lua, .error = error};
     plan->placeholders = planner.used_names = value_map(arena);
     planner.declared_vars = value_map(arena);
     planner.wanted = patterns_compile(arena, value_count(patterns) ? patterns : value_get(tree, "select"), error);
-    planner.unwanted = planner.wanted ? patterns_compile(arena, value_get(plan->request, "exclude"), error) : NULL;
+    planner.unwanted = planner.wanted ? patterns_compile(arena, plan->request.excluded, error) : NULL;
     if (!plan->resources) plan->resources = value_map(arena);
     plan->waiting = value_map(arena);
     plan->discovery_needs = value_map(arena);
@@ -246,9 +243,9 @@ bool plan_complete(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *e
            plan_select_cases(&planner) && plan_pair_cases(&planner) && plan_take_shard(&planner);
 }
 
-bool plan_build(Arena *arena, const Recipe *recipe, const Value *request, const PlanExtensions *lua, Plan *plan,
+bool plan_build(Arena *arena, const Recipe *recipe, const Request *request, const PlanExtensions *lua, Plan *plan,
                 Error *error) {
-    *plan = (Plan){.recipe = *recipe, .request = request, .discovered = value_map(arena)};
+    *plan = (Plan){.recipe = *recipe, .request = *request, .discovered = value_map(arena)};
     return plan_complete(arena, lua, plan, error);
 }
 

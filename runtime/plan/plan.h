@@ -1,6 +1,8 @@
 /* The plan: which cases run, in what order, with what commands and on what hardware. It follows from the recipe,
    the request and what discovery found, and from nothing else; frozen, it is those three as JSON. */
 #pragma once
+#include "model/case.h"
+#include "plan/request.h"
 #include "plan/settings.h"
 #include "recipe/recipe.h"
 
@@ -39,9 +41,7 @@ typedef struct {
 
 typedef struct {
     Recipe recipe;
-    /* What the command line adds: the lists `patterns`, `exclude`, `where` (of PARAM=VALUE) and `hardware`, `against`,
-     * `at`, and `settings`, a level of the recipe that wins over all others. */
-    const Value *request;
+    Request request;
     Value *discovered; /* for each class of a suite, what the suite added to it */
     /* Classes whose discovery waits for the data, the repositories or the build, and the placeholders that it needs. */
     Value *waiting, *discovery_needs;
@@ -73,25 +73,29 @@ typedef struct {
     bool (*check_expression)(void *context, const Value *expression, const Scope *scope, Error *error);
     bool (*check_hardware)(void *context, const HardwareEntry *entry, Error *error);
     bool (*check_parser)(void *context, const char *format, Arena *arena, Error *error);
+    bool (*check_instrument)(void *context, const char *name, Arena *arena, Error *error);
 } PlanExtensions;
 
 /* Checks the whole recipe and builds the plan, all in `arena`. */
-bool plan_build(Arena *arena, const Recipe *recipe, const Value *request, const PlanExtensions *lua, Plan *plan,
+bool plan_build(Arena *arena, const Recipe *recipe, const Request *request, const PlanExtensions *lua, Plan *plan,
                 Error *error);
 
 /* Once the plan's resources are there: discovers the classes that were waiting, and builds the plan again. */
 bool plan_finish(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *error);
 
 const char *plan_root(const Plan *plan, const Settings *settings); /* the recipe's folder, in that variant */
-/* What is stored with a case, so that it can be judged without the plan. `treatment_count` is of all devices. */
-const Value *plan_case_rules(Arena *arena, const PlannedCase *planned, size_t treatment_count);
-const char *variant_label(Arena *arena, const char *name, const char *variant); /* `name` itself for no variant */
+/* Where a case stands in its comparison, in a run on so many devices. */
+Pairing plan_pairing(const Plan *plan, const PlannedCase *planned, size_t device_count);
+/* Where the control is only the first of variants that have no order, a warning that says so. Otherwise NULL. */
+const char *plan_control_warning(Arena *arena, const Plan *plan);
 
 char *plan_freeze(Arena *arena, const Plan *plan);
-/* Builds a frozen plan again, without discovery. The Lua side must already know the frozen recipe's folder. */
-bool plan_thaw(Arena *arena, const char *frozen, const PlanExtensions *lua, Plan *plan, Error *error);
-/* Refuses a recipe that differs from the plan's in more than its reporters, or a request that asks for another run. */
-bool plan_check_unchanged(Arena *arena, const Plan *plan, const Recipe *recipe, const Value *request, Error *error);
+/* Builds a frozen plan again, without discovery. The Lua side must already know the frozen recipe's folder.
+   `current_recipe`, if there is one, is refused where it differs from the frozen one in more than its reporters. */
+bool plan_thaw(Arena *arena, const char *frozen, const Value *current_recipe, const PlanExtensions *lua, Plan *plan,
+               Error *error);
+/* Refuses a request that asks for another run than the plan's. */
+bool plan_check_same_request(Arena *arena, const Plan *plan, const Request *request, Error *error);
 
 /* The commands that a run would execute, as a shell would be given them. */
 void plan_describe(const Plan *plan, Buffer *out);

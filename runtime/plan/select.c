@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "model/model.h"
+#include "model/case.h"
 #include "plan/internal.h"
 #include "plan/matrix.h"
 
@@ -85,8 +85,7 @@ static bool refuse_pattern(const Selector *selector, const Value *pattern) {
 
 static bool check_all_used(const Selector *selector) {
     const Planner *planner = selector->planner;
-    const Value *unused = patterns_first_unused(planner->wanted),
-                *conditions = value_get(planner->plan->request, "where");
+    const Value *unused = patterns_first_unused(planner->wanted), *conditions = planner->plan->request.conditions;
     if (unused || (unused = patterns_first_unused(planner->unwanted))) return refuse_pattern(selector, unused);
     if (planner->plan->waiting->length) return true; /* their cases are still to come */
     for (size_t i = 0; i < value_count(conditions); i++) {
@@ -130,7 +129,7 @@ bool plan_select_cases(Planner *planner) {
                            "this method brings the run to %.7g cases, past the limit of 100,000", count);
     }
     Selector selector = {planner, value_map(arena), value_map(arena), value_map(arena)};
-    read_where(&selector, value_get(plan->request, "where"));
+    read_where(&selector, plan->request.conditions);
     for (size_t i = 0; i < plan->method_count; i++)
         if (choices[i].is_built && !add_cases(&selector, plan->methods[i], choices[i])) return false;
     return check_all_used(&selector);

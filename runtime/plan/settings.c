@@ -4,10 +4,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "model/model.h"
+#include "model/case.h"
 #include "recipe/source.h"
 
-const Settings DEFAULT_SETTINGS = {.max_output = 0x1p32};
+const Settings DEFAULT_SETTINGS = {.max_output = 0x1p32, .rules = &DEFAULT_RULES};
 
 static const Value *key_of(const Value *map, const char *name) { return value_key_at(map, value_find(map, name)); }
 
@@ -38,7 +38,7 @@ static bool check_metric(const Metric *metric, const Value *key, Error *error) {
     ReduceKind kind = metric->reduction.kind;
     const char *problem = NULL;
     if (sources > 1) problem = "may have only one of match, json and expr";
-    else if ((sources || metric->unit) && metric_is_built_in(metric->name))
+    else if ((sources || metric->unit) && process_metric_unit(metric->name))
         problem = "is built in, and has its own source and unit";
     else if (metric->file && !metric->match && !metric->json)
         problem = "has a file, but no match or json to read it with";
@@ -54,7 +54,7 @@ static bool read_metric(Arena *arena, Metric *metric, const Value *key, const Va
     *metric = (Metric){
         .name = key->text,
         .unit = value_get_text(given, "unit"),
-        .better = value_get_text(given, "better"),
+        .better = better_from_name(value_get_text(given, "better")),
         .match = match ? regex_compile(arena, match, false, error) : NULL,
         .json = value_get_text(given, "json"),
         .expression = value_get(given, "expr"),
@@ -90,23 +90,30 @@ static bool apply_metrics(Arena *arena, Settings *settings, const Value *metrics
     return true;
 }
 
-static bool apply_rules(Arena *arena, Settings *settings, const Value *level, Error *error) {
-    for (const char *const *name = (const char *[]){"checks", "warn", "expect", "gate", "compare", NULL}; *name;
-         name++) {
-        const Value *given = value_get(level, *name);
-        if (!given) continue;
-        for (size_t i = 0; !text_equal(*name, "compare") && i < value_count(given); i++) {
-            const Value *check = value_at(given, i);
-            if (check->kind == VALUE_MAP && !value_get(check, "min") && !value_get(check, "max") &&
-                !value_get(check, "in"))
-                return fail_at(error, value_key_at(given, i), "the check of \"%s\" needs min, max or in",
-                               value_key_at(given, i)->text);
-        }
-        Value *rules = value_overlay(arena, settings->rules, NULL);
-        value_put(rules, *name,
-                  given->kind == VALUE_MAP ? value_overlay(arena, value_get(rules, *name), given) : given);
-        settings->rules = rules;
+static bool require_bounds(const Value *checks, Error *error) {
+    for (size_t i = 0; i < value_count(checks); i++) {
+        const Value *key = value_key_at(checks, i), *check = value_at(checks, i);
+        bool has_bound = value_get(check, "min") || value_get(check, "max") || value_get(check, "in");
+        if (check->kind == VALUE_MAP && !has_bound)
+            return fail_at(error, key, "the check of \"%s\" needs min, max or in", key->text);
     }
+    return true;
+}
+
+/* The maps among the rules merge by name with those that are inherited. */
+static bool apply_rules(Arena *arena, Settings *settings, const Value *level, Error *error) {
+    static const char *const keys[] = {"checks", "warn", "expect", "gate", "compare"};
+    if (!require_bounds(value_get(level, "checks"), error)) return false;
+    if (!require_bounds(value_get(level, "warn"), error)) return false;
+    Value *merged = NULL;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const Value *given = value_get(level, keys[i]);
+        if (!given) continue;
+        if (!merged) merged = value_overlay(arena, settings->rules->written, NULL);
+        if (given->kind == VALUE_MAP) given = value_overlay(arena, value_get(merged, keys[i]), given);
+        value_put(merged, keys[i], given);
+    }
+    if (merged) settings->rules = rules_from_value(arena, merged);
     return true;
 }
 
@@ -166,6 +173,8 @@ bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error 
     take_value(&settings->sent, level, "send");
     take_value(&settings->fetched, level, "fetch");
     take_value(&settings->parsers, level, "parse");
+    take_value(&settings->wrap, level, "wrap");
+    take_value(&settings->measure, level, "measure");
     take_value(&settings->service, level, "service");
     if (settings->service && !value_get(settings->service, "run"))
         return fail_at(error, settings->service, "a service needs `run`");

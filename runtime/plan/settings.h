@@ -1,5 +1,7 @@
 /* What holds for a class or a method once the recipe's levels are laid over one another. */
 #pragma once
+#include "model/rules.h"
+#include "model/sample.h"
 #include "plan/placeholder.h"
 #include "scan/figure.h"
 #include "stats/summary.h"
@@ -17,7 +19,8 @@ typedef struct {
 } Steps;
 
 typedef struct {
-    const char *name, *unit, *better;
+    const char *name, *unit;
+    Better better;
     /* Its source: at most one of these three. With none, it shapes a metric that arrives another way. */
     const Regex *match;
     Capture capture; /* of `match` */
@@ -31,7 +34,7 @@ typedef struct {
 
 typedef struct {
     int least, most;  /* equal for a fixed number */
-    double precision; /* of the median, as a share of it, at which a case that is not compared stops */
+    double precision; /* of the median, as a fraction of it, at which a case that is not compared stops */
     double budget;    /* seconds; 0 is none */
 } Trials;
 
@@ -50,7 +53,9 @@ typedef struct {
     const Value *matrix, *excluded, *included;
     const Value *code;           /* the class's own source, which goes to a remote device as `files` do */
     const Value *sent, *fetched; /* the files that go to a remote device for each trial, and that come back */
-    const Value *rules;          /* checks, warn, expect, gate and compare */
+    const Value *wrap;           /* the words before each timed command, written as a command is */
+    const Value *measure;        /* a list of the names of instruments */
+    const Rules *rules;
     Steps build, setup, teardown, before, after, run;
     const Value *service;
     /* These three are known only as a run goes on, and until then stand in for what they will be. */

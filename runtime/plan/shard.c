@@ -12,6 +12,10 @@ static uint64_t hash_settings(const Planner *planner) {
         const char *text = arena_format(planner->arena, "%zu %d %d", i, settings->trials.least, settings->trials.most);
         uint64_t own = text_hash(text, strlen(text));
         sum += own;
+        if (settings->wrap) {
+            text = value_to_text(planner->arena, settings->wrap);
+            sum += text_hash_more(own, text, strlen(text));
+        }
         for (size_t j = 0; j < value_count(settings->vars); j++) {
             text = arena_format(planner->arena, "%s=%s", value_key_at(settings->vars, j)->text,
                                 value_to_text(planner->arena, value_at(settings->vars, j)));
@@ -23,7 +27,7 @@ static uint64_t hash_settings(const Planner *planner) {
 
 bool plan_take_shard(Planner *planner) {
     Plan *plan = planner->plan;
-    const char *given = value_get_text(plan->request, "shard");
+    const char *given = plan->request.shard;
     if (!given) return true;
     char *rest;
     long number = strtol(given, &rest, 10), count = *rest == '/' ? strtol(rest + 1, &rest, 10) : 0;

@@ -207,16 +207,17 @@ static char *shell_script(const Scope *scope, const char *command) {
     return buffer_finish(&writer.assignments, scope->arena);
 }
 
-const char **command_arguments(const Scope *scope, const Value *command) {
+Value *command_words(const Scope *scope, const Value *command) {
+    if (value_is_scalar(command)) return words_split(scope->arena, shell_script(scope, command->text));
     Value *words = value_list(scope->arena);
     for (size_t i = 0; i < value_count(command); i++) expand_words(scope, value_at(command, i)->text, words);
-    if (value_is_scalar(command)) {
-        const char *script = shell_script(scope, command->text);
-        Value *split = words_split(scope->arena, script);
-        const char *shell[] = {"sh", "-c", script};
-        for (size_t i = 0; !split && i < COUNT_OF(shell); i++) value_push_text(words, shell[i]);
-        if (split) words = split;
-    }
+    return words;
+}
+
+const char **command_arguments(const Scope *scope, const Value *command) {
+    Value *words = command_words(scope, command);
+    if (!words)
+        words = value_from_words(scope->arena, (const char *[]){"sh", "-c", shell_script(scope, command->text), NULL});
     if (!words->length) value_push_text(words, ""); /* which cannot start, and says so */
     return value_to_words(scope->arena, words);
 }

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -50,8 +49,7 @@ static const Value *read_tree(Loader *loader, const char *path) {
     source->length = text.length;
     source->text = buffer_finish(&text, arena);
     if (!ok) return NULL;
-    const char *dot = strrchr(path, '.');
-    if (!dot || strcasecmp(dot, ".lua") != 0) return yaml_read(arena, source, &loader->budget, loader->error);
+    if (!source_is_lua(source)) return yaml_read(arena, source, &loader->budget, loader->error);
     const Value *table = loader->lua.evaluate(loader->lua.context, source, arena, loader->error);
     return table ? lua_recipe_locate(arena, table, source, &loader->budget, loader->error) : NULL;
 }

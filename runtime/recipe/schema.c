@@ -121,6 +121,7 @@ static const Shape PARSER = {"a format, or a map with `format` and `file`", .sca
 static const Shape PARSERS = {"a format, or a list of formats", .item = &PARSER, .wraps = true};
 static const Shape COMMAND = {"a command: text, or a list of words", .scalar = some_text, .item = &SCALAR,
                               .needs_content = true};
+static const Shape WRAP = {"words: text, or a list", .scalar = some_text, .item = &SCALAR, .accepts_null = true};
 static const Field STEP_FIELDS[] = {
     {"run", &COMMAND}, {"host", &FLAG}, {"parse", &PARSERS}, {"timeout", &TIMEOUT}, {0}};
 static const Shape STEP = {"a command, or a map with `run`", .scalar = some_text, .item = &SCALAR,
@@ -170,31 +171,15 @@ static const Shape COMPARE = {"a map such as {metrics: [wall_time], threshold: 2
 
 /* These pass from recipe to class to method. */
 static const Field SETTING_FIELDS[] = {
-    {"trials", &TRIALS},
-    {"warmup", &COUNT},
-    {"retries", &COUNT},
-    {"timeout", &TIMEOUT},
-    {"cooldown", &DURATION},
-    {"order", &ORDER},
-    {"vars", &NAMED_VALUES},
-    {"env", &NAMED_VALUES},
-    {"cwd", &OPTIONAL_TEXT},
-    {"stdin", &OPTIONAL_TEXT},
-    {"output", &OUTPUT},
-    {"max_output", &SIZE},
-    {"matrix", &MATRIX},
-    {"before", &HOOK},
-    {"after", &HOOK},
-    {"send", &TEXTS},
-    {"fetch", &TEXTS},
-    {"metrics", &METRICS},
-    {"checks", &CHECKS},
-    {"warn", &CHECKS},
-    {"expect", &EXPECT},
-    {"gate", &FLAG},
-    {"parse", &PARSERS},
-    {"compare", &COMPARE},
-    {0},
+    {"trials", &TRIALS},       {"warmup", &COUNT},      {"retries", &COUNT},
+    {"timeout", &TIMEOUT},     {"cooldown", &DURATION}, {"order", &ORDER},
+    {"vars", &NAMED_VALUES},   {"env", &NAMED_VALUES},  {"cwd", &OPTIONAL_TEXT},
+    {"stdin", &OPTIONAL_TEXT}, {"output", &OUTPUT},     {"max_output", &SIZE},
+    {"matrix", &MATRIX},       {"before", &HOOK},       {"after", &HOOK},
+    {"send", &TEXTS},          {"fetch", &TEXTS},       {"metrics", &METRICS},
+    {"checks", &CHECKS},       {"warn", &CHECKS},       {"expect", &EXPECT},
+    {"gate", &FLAG},           {"parse", &PARSERS},     {"compare", &COMPARE},
+    {"wrap", &WRAP},           {"measure", &TEXTS},     {0},
 };
 const Shape SETTINGS_SHAPE = {"a map of settings", .fields = {SETTING_FIELDS}};
 
@@ -240,9 +225,9 @@ static const Shape REPOSITORY = {"an address, or a map with `url`", "repository"
                                  .fields = {FIELDS({"url", &TEXT}, {"ref", &TEXT})}};
 static const Shape REPOSITORIES = {"a map of names to addresses", .member = &REPOSITORY};
 
-static const Shape VARIANT = {
-    "a map with any of vars, env, cwd and ref", "variant",
-    .fields = {FIELDS({"vars", &NAMED_VALUES}, {"env", &NAMED_VALUES}, {"cwd", &OPTIONAL_TEXT}, {"ref", &TEXT})}};
+static const Shape VARIANT = {"a map with any of vars, env, cwd, wrap and ref", "variant",
+                              .fields = {FIELDS({"vars", &NAMED_VALUES}, {"env", &NAMED_VALUES},
+                                                {"cwd", &OPTIONAL_TEXT}, {"wrap", &WRAP}, {"ref", &TEXT})}};
 static const Shape VARIANTS = {"a map of names to variants", .member = &VARIANT};
 
 static const Field RECIPE_FIELDS[] = {

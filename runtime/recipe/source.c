@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/text.h"
 
@@ -35,6 +36,11 @@ static void write_excerpt(Error *error, const Value *place) {
     snprintf(error->excerpt, sizeof error->excerpt, "%5u | %.*s\n      | %*s^", place->line,
              (int)text_fit(line.data, line.length, COLUMNS_SHOWN, &width), line.data, (int)indent, "");
     buffer_free(&line);
+}
+
+bool source_is_lua(const Source *source) {
+    const char *dot = strrchr(source->path, '.');
+    return dot && strcasecmp(dot, ".lua") == 0;
 }
 
 bool error_place(Error *error, const Value *place) {

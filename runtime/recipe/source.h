@@ -9,6 +9,8 @@ struct Source {
     size_t length;
 };
 
+bool source_is_lua(const Source *source); /* and not YAML or JSON */
+
 /* Starts an input error at a value's place, if it has one. Returns false. */
 bool fail_at(Error *error, const Value *place, const char *format, ...) __attribute__((format(printf, 3, 4)));
 /* Gives an error the place of a value, unless it has one already. Returns false. */

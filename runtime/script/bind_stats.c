@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "analysis/analysis.h"
+#include "model/summary.h"
 #include "script/binding.h"
 #include "stats/changepoints.h"
 
@@ -34,7 +34,8 @@ static int summary(lua_State *L) {
     size_t count;
     const double *numbers = check_numbers(L, 1, arena, &count);
     Summary figures = stats_summary(numbers, count);
-    Value *map = summary_add_to(value_map(arena), &figures);
+    Value *map = value_map(arena);
+    summary_add_to(map, &figures);
     value_put(map, "values", value_series(arena, numbers, count));
     push_value(L, map);
     return 1;

@@ -1,76 +1,70 @@
-#include "analysis/compare.h"
 #include "script/binding.h"
 
 enum { RESULT_SCHEMA = 1 };
 
-typedef struct {
-    lua_State *L;
-    const Run *run;
-    lua_Integer count;
-    Comparer *comparer;
-    Value *comparisons;
-} Pusher;
-
-/* A family at a time, so that only Lua ever holds the whole result. */
-static bool push_family(void *context, Family *family, Error *error) {
+/* Appends to the list on top of the stack. It goes a tree at a time, so that only Lua ever holds all the cases. */
+static bool push_cases(void *context, CaseTree *tree, Error *error) {
     (void)error;
-    Pusher *pusher = context;
-    family_analyse(pusher->run, family);
-    if (!pusher->run->hides_pairs) comparer_add(pusher->comparer, family, pusher->comparisons);
-    for (size_t i = 0; i < family->count; i++) {
-        push_value(pusher->L, case_to_value(family->arena, &family->cases[i]));
-        lua_rawseti(pusher->L, -2, ++pusher->count);
+    lua_State *L = context;
+    for (size_t i = 0; i < tree->count; i++) {
+        lua_Integer position = (lua_Integer)lua_rawlen(L, -1) + 1;
+        push_value(L, case_to_value(tree->arena, &tree->cases[i]));
+        lua_rawseti(L, -2, position);
     }
     return true;
 }
 
-bool push_result(lua_State *L, Store *store, const Run *run, ReadDepth depth, Error *error) {
+bool push_result(lua_State *L, Store *store, const Result *result, ReadDepth depth, Error *error) {
     Arena *arena = push_arena(L);
-    Value *result = value_map(arena);
-    value_put_number(result, "schema", RESULT_SCHEMA);
-    value_put(result, "run", run_to_value(arena, run));
-    value_put(result, "cases", value_list(arena));
-    push_value(L, result);
+    Value *comparisons = value_list(arena);
+    for (size_t i = 0; i < result->findings.count; i++)
+        value_push(comparisons, comparison_to_value(arena, &result->findings.comparisons[i]));
+    Value *map = value_map(arena);
+    value_put_number(map, "schema", RESULT_SCHEMA);
+    value_put(map, "run", run_to_value(arena, &result->run));
+    value_put(map, "cases", value_list(arena));
+    value_put(map, "comparisons", comparisons);
+    push_value(L, map);
+
     lua_getfield(L, -1, "cases");
-    Pusher pusher = {L, run, 0, &(Comparer){0}, value_list(arena)};
-    bool ok = store_each_family(store, run, 0, depth, push_family, &pusher, error);
-    comparer_free(pusher.comparer);
-    for (size_t i = 0; i < value_count(run->comparisons); i++)
-        value_push(pusher.comparisons, value_at(run->comparisons, i));
+    bool ok = result_each_case_tree(store, result, depth, push_cases, L, error);
     lua_pop(L, 1);
-    push_value(L, pusher.comparisons);
-    lua_setfield(L, -2, "comparisons");
     return ok;
 }
 
 static void close_store(void *store) { store_close(store); }
 
-/* The arena closes it. */
-static Store *open_for_reading(lua_State *L, Arena **arena, Error *error) {
-    const char *workspace = lua_isnoneornil(L, 2) ? script_of(L)->workspace : check_text(L, 2);
-    *arena = push_arena(L);
+Store *open_store_in(Arena *arena, const char *workspace, Error *error) {
     Store *store = store_open(workspace, false, error);
-    arena_defer(*arena, close_store, store);
+    arena_defer(arena, close_store, store);
     return store;
+}
+
+static const char *check_workspace(lua_State *L, int index) {
+    return lua_isnoneornil(L, index) ? script_of(L)->workspace : check_text(L, index);
 }
 
 static int result(lua_State *L) {
     const char *reference = lua_isnoneornil(L, 1) ? "latest" : check_text(L, 1);
-    Arena *arena;
+    const char *workspace = check_workspace(L, 2);
+    Arena *arena = push_arena(L);
     Error error;
     Run run;
-    Store *store = open_for_reading(L, &arena, &error);
-    return store && store_find_run(store, reference, NULL, arena, &run, &error) &&
-                   push_result(L, store, &run, READ_SERIES, &error)
-               ? 1
-               : push_failure(L, &error);
+    Result built;
+    Store *store = open_store_in(arena, workspace, &error);
+    if (!store || !store_find_run(store, reference, NULL, arena, &run, &error) ||
+        !result_build(store, &run, &(ResultOptions){.purpose = RESULT_OF_REPORT}, arena, &built, &error) ||
+        !push_result(L, store, &built, READ_SERIES, &error))
+        return push_failure(L, &error);
+    return 1;
 }
 
 static int runs(lua_State *L) {
     lua_Integer limit = luaL_optinteger(L, 1, -1);
-    Arena *arena;
+    const char *workspace = check_workspace(L, 2);
+    Arena *arena = push_arena(L);
     Error error;
-    Store *store = open_for_reading(L, &arena, &error);
+    Store *store = open_store_in(arena, workspace, &error);
     Value *list = value_list(arena);
     if (!store || !store_list_runs(store, limit, list, &error)) return push_failure(L, &error);
     push_value(L, list);

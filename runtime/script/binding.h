@@ -40,8 +40,10 @@ const Value *check_value(lua_State *L, int index, Arena *arena, size_t max_nodes
 const Value *copy_value(lua_State *L, int index, Arena *arena, size_t max_nodes);
 void set_key_order(lua_State *L, int index, const Value *map);
 /* Pushes the result of a run, as docs/results.md has it. */
-bool push_result(lua_State *L, Store *store, const Run *run, ReadDepth depth, Error *error);
+bool push_result(lua_State *L, Store *store, const Result *result, ReadDepth depth, Error *error);
+Store *open_store_in(Arena *arena, const char *workspace, Error *error); /* for reading; the arena closes it */
 
+int open_commands(lua_State *L);
 int open_csv(lua_State *L);
 int open_fs(lua_State *L);
 int open_http(lua_State *L);

@@ -152,11 +152,14 @@ void push_value(lua_State *L, const Value *value) {
     }
 }
 
+static bool has_key_order(lua_State *L, int table) {
+    if (luaL_getmetafield(L, table, "__keys") == LUA_TNIL) return false;
+    lua_pop(L, 1);
+    return true;
+}
+
 static bool is_list(lua_State *L, int table) {
-    if (luaL_getmetafield(L, table, "__keys") != LUA_TNIL) {
-        lua_pop(L, 1);
-        return false;
-    }
+    if (has_key_order(L, table)) return false;
     lua_Integer count = 0, largest = 0;
     for (lua_pushnil(L); lua_next(L, table); count++) {
         lua_pop(L, 1);
@@ -178,7 +181,8 @@ static bool convert_record(Converter *converter, int table, Value *map, int dept
     if (lua_getmetatable(L, table)) return false;
     for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
         if (count == MOST_FIELDS || lua_type(L, -2) != LUA_TSTRING) return false;
-        const Value *key = value_text(converter->arena, lua_tostring(L, -2));
+        Value *key = value_text(converter->arena, lua_tostring(L, -2));
+        key->is_unordered = true;
         size_t place = count++;
         for (; place && by_key(&keys[place - 1], &key) > 0; place--) keys[place] = keys[place - 1];
         keys[place] = key;
@@ -209,7 +213,9 @@ static const Value *convert_table(Converter *converter, int table, int depth) {
         }
         lua_pushvalue(L, top + 2);
         lua_rawget(L, table);
-        value_put(container, lua_tostring(L, top + 2), convert(converter, top + 3, depth + 1));
+        Value *key = value_text(converter->arena, lua_tostring(L, top + 2));
+        key->is_unordered = !has_key_order(L, table);
+        value_set(container, key, convert(converter, top + 3, depth + 1));
     }
     lua_settop(L, top);
     return container;

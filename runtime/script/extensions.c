@@ -4,6 +4,7 @@
 
 #define ARGUMENTS(...) ((const Value *const[]){__VA_ARGS__, NULL})
 #define HARDWARE "tare.internal.hardware"
+#define INSTRUMENTS "tare.internal.instruments"
 #define EXPRESSIONS "tare.internal.expressions"
 #define REPORTING "tare.internal.reporting"
 #define PARSING "tare.internal.parsing"
@@ -32,8 +33,6 @@ static const Value *evaluate_recipe(void *script, const Source *source, Arena *a
                                 ARGUMENTS(path, value_bytes(arena, source->text, source->length)), NULL, arena, error),
                     error);
 }
-
-RecipeEvaluator script_recipe_evaluator(Script *script) { return (RecipeEvaluator){script, evaluate_recipe}; }
 
 static const Value *expand(void *script, const char *suite, const Value *options, const Value *place, Arena *arena,
                            Error *error) {
@@ -72,8 +71,9 @@ static bool check_parser(void *script, const char *format, Arena *arena, Error *
                     error);
 }
 
-PlanExtensions script_plan_extensions(Script *script) {
-    return (PlanExtensions){script, expand, check_expression, check_hardware, check_parser};
+static bool check_instrument(void *script, const char *name, Arena *arena, Error *error) {
+    return checking(script_call(script, INSTRUMENTS, "check", ARGUMENTS(value_text(arena, name)), NULL, arena, error),
+                    error);
 }
 
 static const Value *find_devices(void *script, const HardwareEntry *entry, Arena *arena, Error *error) {
@@ -82,23 +82,28 @@ static const Value *find_devices(void *script, const HardwareEntry *entry, Arena
     return devices;
 }
 
-static Session *open_session(void *context, const char *directory) {
+static Interpreter *open_interpreter(void *context, const char *directory) {
     Script *script = script_open(((Script *)context)->workspace, NULL);
     script_set_directory(script, directory);
-    return (Session *)script;
+    return (Interpreter *)script;
 }
 
-static void close_session(Session *session) { script_close((Script *)session); }
+static void close_interpreter(Interpreter *interpreter) { script_close((Script *)interpreter); }
 
-static const Value *act(Session *session, const char *action, const Value *const *arguments, Arena *arena,
-                        Error *error) {
-    return script_call((Script *)session, HARDWARE, "act",
-                       ARGUMENTS(value_text(arena, action), arguments[0], arguments[1]), NULL, arena, error);
+static const Value *call_kind(Interpreter *interpreter, const char *function, const Value *const *arguments,
+                              Arena *arena, Error *error) {
+    return script_call((Script *)interpreter, HARDWARE, "call",
+                       ARGUMENTS(value_text(arena, function), arguments[0], arguments[1]), NULL, arena, error);
 }
 
-static const Value *evaluate(Session *session, const char *expression, const Value *metrics, const Scope *scope,
+static const Value *call_instruments(Interpreter *interpreter, const char *function, const Value *const *arguments,
+                                     Arena *arena, Error *error) {
+    return script_call((Script *)interpreter, INSTRUMENTS, function, arguments, NULL, arena, error);
+}
+
+static const Value *evaluate(Interpreter *interpreter, const char *expression, const Value *metrics, const Scope *scope,
                              Error *error) {
-    return script_call((Script *)session, EXPRESSIONS, "evaluate",
+    return script_call((Script *)interpreter, EXPRESSIONS, "evaluate",
                        ARGUMENTS(value_text(scope->arena, expression), names_of(scope), metrics), NULL, scope->arena,
                        error);
 }
@@ -112,8 +117,8 @@ static int emit(lua_State *L) {
     return sink->take(sink->context, check_value(L, 1, push_arena(L), SIZE_MAX), &error) ? 0 : raise_refusal(L, &error);
 }
 
-static bool parse(Session *session, Part part, const Value *about, Sink sink, Error *error) {
-    lua_State *L = ((Script *)session)->state;
+static bool parse(Interpreter *interpreter, Part part, const Value *about, Sink sink, Error *error) {
+    lua_State *L = ((Script *)interpreter)->state;
     Arena *arena = arena_new();
     Value *source = value_overlay(arena, about, NULL);
     value_put_text(source, "path", part.path);
@@ -143,10 +148,6 @@ static const Value *resolve(void *script, const char *url, const Value *options,
                        arena, error);
 }
 
-EngineExtensions script_engine_extensions(Script *script) {
-    return (EngineExtensions){script, find_devices, open_session, close_session, act, evaluate, parse, resolve};
-}
-
 static void notify(Script *script, const char *event, const Value *first, const Value *second) {
     Arena *arena = arena_new();
     Error error;
@@ -162,13 +163,13 @@ static void on_trial(void *script, const Value *trial, const Value *subject) {
 }
 static void on_case(void *script, const Value *subject) { notify(script, "on_case", subject, NULL); }
 
-bool script_add_reporter(Script *script, const Value *reporter, Audience *audience, Error *error) {
+static bool add_reporter(void *script, const Value *reporter, Listener *listener, Error *error) {
     const Value *events = script_call(script, REPORTING, "add", ARGUMENTS(reporter), value_get(reporter, "options"),
                                       reporter->arena, error);
-    audience->context = script;
-    if (value_get_flag(events, "on_start", false)) audience->on_start = on_start;
-    if (value_get_flag(events, "on_trial", false)) audience->on_trial = on_trial;
-    if (value_get_flag(events, "on_case", false)) audience->on_case = on_case;
+    listener->context = script;
+    if (value_get_flag(events, "on_start", false)) listener->on_start = on_start;
+    if (value_get_flag(events, "on_trial", false)) listener->on_trial = on_trial;
+    if (value_get_flag(events, "on_case", false)) listener->on_case = on_case;
     return checking(events, error);
 }
 
@@ -180,17 +181,47 @@ static int load_result(lua_State *L) {
     return 1;
 }
 
-bool script_report(Script *script, Store *store, const Run *run) {
-    lua_State *L = script->state;
+static bool report(void *script, Store *store, const Result *result) {
+    lua_State *L = ((Script *)script)->state;
     lua_pushcfunction(L, call_module);
     lua_pushliteral(L, REPORTING);
     lua_pushliteral(L, "report");
     lua_pushlightuserdata(L, store);
-    lua_pushlightuserdata(L, (void *)run);
+    lua_pushlightuserdata(L, (void *)result);
     lua_pushcclosure(L, load_result, 2);
     Error error;
     if (!protected_call(L, 3, NULL, &error)) return !error_print(&error);
     bool ok = lua_toboolean(L, -1);
     lua_pop(L, 1);
     return ok;
+}
+
+static void set_directory(void *script, const char *directory) { script_set_directory(script, directory); }
+
+CommandExtensions script_extensions(Script *script) {
+    return (CommandExtensions){
+        .context = script,
+        .recipe = {script, evaluate_recipe},
+        .plan = {script, expand, check_expression, check_hardware, check_parser, check_instrument},
+        .engine = {.context = script,
+                   .find_devices = find_devices,
+                   .resolve = resolve,
+                   .open = open_interpreter,
+                   .close = close_interpreter,
+                   .call_kind = call_kind,
+                   .call_instruments = call_instruments,
+                   .metrics = {evaluate, parse}},
+        .set_directory = set_directory,
+        .add_reporter = add_reporter,
+        .report = report,
+    };
+}
+
+int script_run_command(const Subcommand *command, Invocation *invocation, CommandRunner *run_command) {
+    if (!invocation_complete(invocation, command)) return invocation_fail(invocation);
+    Script *script = script_open(invocation->workspace, run_command);
+    invocation->lua = script_extensions(script);
+    int exit_code = command->run(invocation);
+    script_close(script);
+    return exit_code;
 }

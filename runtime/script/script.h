@@ -1,13 +1,14 @@
 /* Lua, as the rest of tare sees it. No other folder includes lua.h. */
 #pragma once
-#include "engine/engine.h"
+#include "commands/invocation.h"
 
 typedef struct Script Script; /* one Lua state, for one thread at a time */
 
-/* Runs a command of tare's own for a script: `recipe` stands in for a file. Returns the exit code, and the id of
-   the run if there was one. */
+/* Runs a whole command line for `tare.system.command`: `recipe` stands in for a file. Returns the exit code, and the id
+   of the run if there was one. */
 typedef int CommandRunner(const char *const *arguments, const Value *recipe, Arena *arena, const char **run_id);
 
+/* Without `run_command` the state is for use within a run, and cannot start another. */
 Script *script_open(const char *workspace, CommandRunner *run_command);
 void script_close(Script *script); /* accepts NULL */
 /* Users' modules are looked for in this folder, and then on TARE_PATH. */
@@ -20,11 +21,6 @@ const Value *script_call(Script *script, const char *module, const char *functio
 /* Runs a file, or `code` if that is given, with `arguments` as `...` and `arg`. Returns the exit code. */
 int script_run(Script *script, const char *path, const char *code, const char *const *arguments);
 
-RecipeEvaluator script_recipe_evaluator(Script *script);
-PlanExtensions script_plan_extensions(Script *script);
-EngineExtensions script_engine_extensions(Script *script);
-
-/* Loads a reporter, given as {name, path, options, directory}, and has it follow the run if it wants to. */
-bool script_add_reporter(Script *script, const Value *reporter, Audience *audience, Error *error);
-/* Runs the reporters and tells of their failures. False if one that is not optional has failed. */
-bool script_report(Script *script, Store *store, const Run *run);
+CommandExtensions script_extensions(Script *script);
+/* Completes the invocation, and runs the command with a Lua state of its own. Returns the exit code. */
+int script_run_command(const Subcommand *command, Invocation *invocation, CommandRunner *run_command);

@@ -23,6 +23,7 @@ static const luaL_Reg NATIVES[] = {
     {"tare.http", open_http},
     {"tare.scan", open_scan},
     {"tare.nvml", open_nvml},
+    {"tare.internal.commands", open_commands},
     {"tare.internal.pending", open_pending},
     {0},
 };

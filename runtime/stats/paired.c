@@ -11,10 +11,6 @@
 #define ALPHA 0.05
 enum { FIRST_LOOK = 10, MOST_EXACT_PAIRS = 320, FARTHEST_FORECAST = 100 /* times the pairs so far */ };
 
-const char *verdict_name(Verdict verdict) {
-    return (const char *[]){"inconclusive", "same", "better", "worse", "suspect"}[verdict];
-}
-
 size_t design_next_look(const Design *design, size_t pairs) {
     size_t look = FIRST_LOOK;
     while (look <= pairs || look < design->least) look *= 2;
@@ -115,13 +111,14 @@ static double forecast(double pairs, double shift, double half_width, double del
     return more > 0 && more <= FARTHEST_FORECAST * pairs ? more : NAN;
 }
 
-static Finding look_at(Arena *arena, const double *control, const double *treatment, size_t count,
-                       const Design *design) {
+static Estimate look_at(Arena *arena, const double *control, const double *treatment, size_t count,
+                        const Design *design) {
     Reduction median = {REDUCE_QUANTILE, 0.5};
-    Finding found = {.pairs = count,
-                     .control = stats_reduce(control, count, median),
-                     .treatment = stats_reduce(treatment, count, median),
-                     .more_pairs = NAN};
+    Estimate found = {.pairs = count,
+                      .control = stats_reduce(control, count, median),
+                      .treatment = stats_reduce(treatment, count, median),
+                      .more_pairs = NAN,
+                      .p_value = NAN};
     double *all = arena_allocate(arena, 2 * count * sizeof *all),
            *changes = arena_allocate(arena, count * sizeof *changes);
     memcpy(all, control, count * sizeof *all);
@@ -145,10 +142,11 @@ static Finding look_at(Arena *arena, const double *control, const double *treatm
     if (design->is_exact)
         low = high = shift = by_ratio ? log(found.treatment) - log(found.control) : found.treatment - found.control;
 
-    if ((is_sure || design->is_exact) && shift && fabs(shift) >= delta)
-        found.verdict = (shift > 0) == design->is_higher_better ? VERDICT_BETTER : VERDICT_WORSE;
-    else if (design->is_exact || is_equal || (is_near && !is_coarse)) found.verdict = VERDICT_SAME;
-    else found.more_pairs = forecast((double)count, shift, (high - low) / 2, delta, looks, design->comparisons);
+    found.evidence = evidence_of_shift(shift, delta, design);
+    found.evidence.is_sure = design->is_exact || is_sure;
+    found.evidence.is_negligible = design->is_exact || is_equal || (is_near && !is_coarse);
+    if (verdict_of(found.evidence) == VERDICT_INCONCLUSIVE)
+        found.more_pairs = forecast((double)count, shift, (high - low) / 2, delta, looks, design->comparisons);
     double base = found.control > 0 ? found.control : NAN;
     found.ratio = by_ratio ? exp(shift) : 1 + shift / base;
     found.low = by_ratio ? exp(low) : 1 + low / base;
@@ -156,15 +154,16 @@ static Finding look_at(Arena *arena, const double *control, const double *treatm
     return found;
 }
 
-Finding stats_paired(const double *control, const double *treatment, size_t count, const Design *design,
-                     bool is_final) {
+Estimate stats_paired(const double *control, const double *treatment, size_t count, const Design *design,
+                      bool is_final) {
     Arena *arena = arena_new();
-    Finding found = {0};
-    for (size_t seen = 0; !found.verdict && seen < count; arena_reset(arena)) {
+    Estimate found = {0};
+    for (size_t seen = 0; verdict_of(found.evidence) == VERDICT_INCONCLUSIVE && seen < count; arena_reset(arena)) {
         size_t planned = seen < design->most ? design_next_look(design, seen) : count;
         seen = planned < count ? planned : count;
         found = look_at(arena, control, treatment, seen, design);
-        if (seen < planned && !is_final) found.verdict = VERDICT_INCONCLUSIVE; /* a look that was never planned */
+        /* A look that was never planned would add to the chance of a false alarm, so it proves nothing. */
+        if (seen < planned && !is_final) found.evidence = (Evidence){0};
     }
     arena_free(arena);
     return found;

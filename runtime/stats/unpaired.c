@@ -1,6 +1,7 @@
 #include "stats/unpaired.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "stats/changepoints.h"
@@ -33,11 +34,6 @@ static double scaled(const Scale *scale, double value) { return scale->by_ratio 
 
 static double ratio_of(const Scale *scale, double shift) {
     return scale->by_ratio ? exp(shift) : scale->base > 0 ? 1 + shift / scale->base : NAN;
-}
-
-static Verdict by_threshold(const Scale *scale, double shift, const Design *design) {
-    if (!shift || fabs(shift) < scale->delta) return VERDICT_SAME;
-    return (shift > 0) == design->is_higher_better ? VERDICT_BETTER : VERDICT_WORSE;
 }
 
 /* The normal curve's chance of a U so far from the middle. `ties` is the sum of t³ - t over groups of equal values. */
@@ -78,21 +74,23 @@ static double count_ties(double *values, size_t count) {
     return ties;
 }
 
-Finding stats_unpaired(const double *control, size_t control_count, const double *treatment, size_t treatment_count,
-                       const Design *design, double *chance) {
-    Finding found = {.control = median_of(control, control_count),
-                     .treatment = median_of(treatment, treatment_count),
-                     .low = NAN,
-                     .high = NAN,
-                     .more_pairs = NAN};
+Estimate stats_unpaired(const double *control, size_t control_count, const double *treatment, size_t treatment_count,
+                        const Design *design) {
+    Estimate found = {.control = median_of(control, control_count),
+                      .treatment = median_of(treatment, treatment_count),
+                      .low = NAN,
+                      .high = NAN,
+                      .more_pairs = NAN,
+                      .p_value = NAN};
     Scale scale = scale_new(all_positive(control, control_count) && all_positive(treatment, treatment_count),
                             found.control, design);
-    *chance = NAN;
     if (design->is_exact || control_count < LEAST_RUNS_A_SIDE || treatment_count < LEAST_RUNS_A_SIDE) {
         double shift = scaled(&scale, found.treatment) - scaled(&scale, found.control);
         found.ratio = ratio_of(&scale, shift);
-        if (design->is_exact || (!found.control && !found.treatment))
-            found.verdict = by_threshold(&scale, shift, design);
+        bool has_no_noise = design->is_exact || (!found.control && !found.treatment);
+        found.evidence = evidence_of_shift(shift, scale.delta, design);
+        found.evidence.is_sure = has_no_noise;
+        found.evidence.is_negligible = has_no_noise;
         return found;
     }
     Arena *arena = arena_new();
@@ -108,15 +106,15 @@ Finding stats_unpaired(const double *control, size_t control_count, const double
     stats_sort(changes, total);
     const double *tails = tails_new(arena, control_count, treatment_count);
     double ties = count_ties(all, count);
-    *chance = ties ? normal_tails(control_count, treatment_count, wins, ties)
-                   : tails[(size_t)fmin(wins, (double)total - wins)];
+    found.p_value = ties ? normal_tails(control_count, treatment_count, wins, ties)
+                         : tails[(size_t)fmin(wins, (double)total - wins)];
     while (tails[outside + 1] <= ALPHA) outside++; /* with five a side, tails[0] is rare enough */
     double shift = stats_quantile(changes, total, 0.5), low = changes[outside], high = changes[total - 1 - outside];
     bool is_near =
         low > -scale.delta && high < scale.delta && fabs(stats_sum(changes, total) / (double)total) < scale.delta;
-    found.verdict = by_threshold(&scale, shift, design);
-    if (found.verdict == VERDICT_SAME && !is_near && (changes[0] || changes[total - 1]))
-        found.verdict = VERDICT_INCONCLUSIVE;
+    bool are_all_equal = !changes[0] && !changes[total - 1];
+    found.evidence = evidence_of_shift(shift, scale.delta, design);
+    found.evidence.is_negligible = is_near || are_all_equal;
     found.ratio = ratio_of(&scale, shift);
     found.low = ratio_of(&scale, low);
     found.high = ratio_of(&scale, high);
@@ -124,11 +122,18 @@ Finding stats_unpaired(const double *control, size_t control_count, const double
     return found;
 }
 
-double stats_holm(double *chances, size_t count) {
-    stats_sort(chances, count);
-    size_t passed = 0;
-    while (passed < count && chances[passed] * (double)(count - passed) <= ALPHA) passed++;
-    return passed ? chances[passed - 1] : -1;
+void stats_holm(Estimate *const *estimates, size_t count) {
+    double *p_values = allocate(count * sizeof *p_values);
+    size_t tested = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(estimates[i]->p_value)) p_values[tested++] = estimates[i]->p_value;
+    stats_sort(p_values, tested);
+
+    size_t significant = 0;
+    while (significant < tested && p_values[significant] * (double)(tested - significant) <= ALPHA) significant++;
+    for (size_t i = 0; significant && i < count; i++)
+        if (estimates[i]->p_value <= p_values[significant - 1]) estimates[i]->evidence.is_sure = true;
+    free(p_values);
 }
 
 /* Where the runs begin that stand at the present level. */
@@ -144,14 +149,14 @@ static size_t window_start(const double *history, size_t count, const Design *de
     return start;
 }
 
-Finding stats_newest(const double *history, size_t count, double newest, const Design *design) {
+Estimate stats_newest(const double *history, size_t count, double newest, const Design *design) {
     /* The 99.9% point of Student's t for each size of window, from the least. */
     static const double STUDENT[MOST_WINDOW - LEAST_WINDOW + 1] = {4.297, 4.144, 4.025, 3.930, 3.852, 3.787, 3.733,
                                                                    3.686, 3.646, 3.610, 3.579, 3.552, 3.527, 3.505,
                                                                    3.485, 3.467, 3.450, 3.435, 3.421, 3.408, 3.396};
     size_t start = design->is_exact ? count - 1 : window_start(history, count, design), size = count - start;
-    double chance, window[MOST_WINDOW];
-    Finding found = stats_unpaired(history + start, size, &newest, 1, design, &chance);
+    double window[MOST_WINDOW];
+    Estimate found = stats_unpaired(history + start, size, &newest, 1, design);
     found.pairs = size;
     if (size < LEAST_WINDOW) return found;
     Scale scale = scale_new(newest > 0 && all_positive(history + start, size), found.control, design);
@@ -161,7 +166,10 @@ Finding stats_newest(const double *history, size_t count, double newest, const D
            margin = STUDENT[size - LEAST_WINDOW] * past.stddev * sqrt(1 + 1 / (double)size);
     bool is_worst = design->is_higher_better ? own < past.min : own > past.max;
     found.ratio = ratio_of(&scale, shift);
-    if (is_worst && fabs(shift) > fmax(scale.delta, margin)) found.verdict = VERDICT_SUSPECT;
-    else if (by_threshold(&scale, shift, design) == VERDICT_SAME) found.verdict = VERDICT_SAME;
+    bool are_both_zero = !found.control && !newest;
+    found.evidence = evidence_of_shift(shift, scale.delta, design);
+    found.evidence.is_sure = is_worst && fabs(shift) > fmax(scale.delta, margin);
+    found.evidence.is_negligible = are_both_zero || !evidence_reaches_threshold(found.evidence);
+    found.evidence.needs_confirmation = true;
     return found;
 }

@@ -1,17 +1,16 @@
-/* Verdicts on whole runs, each reduced to one finite number. docs/stored-runs.md has the methods. Of a Design, these
+/* Tests on whole runs, each reduced to one finite number. docs/stored-runs.md has the methods. Of a Design, these
    read the threshold, the direction and `is_exact`. Every count is above 0. */
 #pragma once
-#include "stats/paired.h"
+#include "stats/verdict.h"
 
 enum { LEAST_RUNS_A_SIDE = 5 };
 
-/* Mann-Whitney, with the Hodges-Lehmann shift. *chance is its p-value, or NaN where there is no test. A `better` or
-   `worse` that comes with a chance stands only if stats_holm lets it. */
-Finding stats_unpaired(const double *control, size_t control_count, const double *treatment, size_t treatment_count,
-                       const Design *design, double *chance);
-/* The largest of a suite's chances that Holm's method calls significant, or -1. Sorts them; none is NaN. */
-double stats_holm(double *chances, size_t count);
+/* Mann-Whitney, with the Hodges-Lehmann shift. An estimate that has a p-value is not sure until stats_holm says so. */
+Estimate stats_unpaired(const double *control, size_t control_count, const double *treatment, size_t treatment_count,
+                        const Design *design);
+/* Marks as sure those of a suite's estimates that are significant after Holm's correction. */
+void stats_holm(Estimate *const *estimates, size_t count);
 
-/* The newest run against a history, which has the oldest first. It is never `better` or `worse` unless it is exact.
-   `pairs` is the number of runs in the window that it was held against. */
-Finding stats_newest(const double *history, size_t count, double newest, const Design *design);
+/* The newest run against a history, which has the oldest first. Unless the metric is exact, an improvement is never
+   sure, and a worsening needs confirmation. */
+Estimate stats_newest(const double *history, size_t count, double newest, const Design *design);

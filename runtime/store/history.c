@@ -40,7 +40,7 @@ bool store_add_point(Store *store, const char *key, int64_t position, const Poin
     bind_text(&query, key);
     bind_integer(&query, point->run_row);
     bind_integer(&query, position);
-    const char *texts[] = {point->device, point->variant, point->metric, point->unit, point->better};
+    const char *texts[] = {point->device, point->variant, point->metric, point->unit, better_name(point->better)};
     for (size_t i = 0; i < COUNT_OF(texts); i++) bind_text(&query, texts[i]);
     bind_number(&query, point->value);
     return query_run(&query, error);
@@ -65,8 +65,9 @@ bool store_each_point(Store *store, const char *key, PointVisitor *visit, void *
     bind_text(&query, key);
     while (query_next(&query)) {
         Point point = {.run_row = column_integer(&query, 0)};
-        const char **texts[] = {&point.device, &point.variant, &point.metric, &point.unit, &point.better};
+        const char **texts[] = {&point.device, &point.variant, &point.metric, &point.unit};
         for (size_t i = 0; i < COUNT_OF(texts); i++) *texts[i] = column_borrowed(&query);
+        point.better = better_from_name(column_borrowed(&query));
         point.value = column_number(&query);
         visit(context, point);
     }

@@ -13,7 +13,8 @@ bool store_next_key(Store *store, Arena *arena, const char **key, Case *named, E
 /* The figure that stands for one metric of one case in one run. */
 typedef struct {
     int64_t run_row;
-    const char *device, *variant, *metric, *unit, *better;
+    const char *device, *variant, *metric, *unit;
+    Better better;
     double value;
 } Point;
 

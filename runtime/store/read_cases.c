@@ -23,9 +23,9 @@ static bool read_series(Store *store, int64_t row, Arena *arena, const double **
 }
 
 static bool read_samples(Store *store, Case *subject, ReadDepth depth, Arena *arena, Error *error) {
-    Query query =
-        query_start(store, "SELECT number, attempt, metric, unit, better, value, text, summary, basis, min, max,"
-                           " series, steps FROM sample WHERE \"case\" = ? ORDER BY number, attempt, position");
+    Query query = query_start(
+        store, "SELECT number, attempt, metric, unit, better, origin, value, text, summary, basis, min, max,"
+               " series, steps FROM sample WHERE \"case\" = ? ORDER BY number, attempt, position");
     bind_integer(&query, subject->row);
     bool ok = true;
     for (size_t next = 0; ok && query_next(&query);) {
@@ -38,7 +38,8 @@ static bool read_samples(Store *store, Case *subject, ReadDepth depth, Arena *ar
         Sample *sample = ARENA_APPEND(arena, trial->samples, trial->sample_count);
         sample->metric = column_text(&query, arena);
         sample->unit = column_text(&query, arena);
-        sample->better = column_text(&query, arena);
+        sample->better = better_from_name(column_borrowed(&query));
+        sample->origin = origin_from_name(column_borrowed(&query));
         sample->value = column_number(&query);
         sample->text = column_text(&query, arena);
         sample->summary = column_json(&query, arena, VALUE_MAP);
@@ -77,53 +78,76 @@ static bool read_trials(Store *store, Case *subject, Arena *arena, Error *error)
     return query_finish(&query, error);
 }
 
-static bool read_case(Query *query, Family *family, ReadDepth depth, Error *error) {
-    Arena *arena = family->arena;
-    Case *subject = ARENA_APPEND(arena, family->cases, family->count);
-    subject->row = column_integer(query, 0);
-    subject->id = column_text(query, arena);
-    subject->class_name = column_text(query, arena);
-    subject->method = column_text(query, arena);
-    subject->device = column_text(query, arena);
-    subject->variant = column_text(query, arena);
-    subject->params = column_json(query, arena, VALUE_MAP);
-    subject->rules = column_json(query, arena, VALUE_MAP);
-    subject->planned = (int)column_integer(query, 0);
-    subject->status = status_from_name(column_text(query, arena));
-    subject->message = column_text(query, arena);
-    subject->log = column_path(query, arena);
-    subject->warnings = column_json(query, arena, VALUE_LIST);
-    subject->extra = column_json(query, arena, VALUE_MAP);
-    if (family->count > 1) {
-        subject->parent_row = family->cases->row;
-        subject->parent = family->cases->id;
+bool store_read_trials(Store *store, const Run *run, CaseTree *tree, ReadDepth depth, Error *error) {
+    if (depth < READ_TRIALS) return true;
+    const char *device_kind = value_get_text(run_device_facts(run, tree->cases->device), "kind");
+    for (Case *member = tree->cases; member < tree->cases + tree->count; member++) {
+        if (!read_trials(store, member, tree->arena, error)) return false;
+        if (!read_samples(store, member, depth, tree->arena, error)) return false;
+        for (size_t i = 0; i < member->trial_count; i++) trial_infer_origins(&member->trials[i], device_kind);
     }
-    return depth < READ_TRIALS || (read_trials(query->store, subject, arena, error) &&
-                                   read_samples(query->store, subject, depth, arena, error));
+    return true;
 }
 
-static bool read_children(Store *store, Family *family, ReadDepth depth, Error *error) {
-    Query query = query_start(store, "SELECT " CASE_COLUMNS " FROM \"case\" WHERE parent = ? ORDER BY row");
-    bind_integer(&query, family->cases->row);
-    bool ok = true;
-    while (ok && query_next(&query)) ok = read_case(&query, family, depth, error);
+static void read_case(Query *query, CaseTree *tree) {
+    Arena *arena = tree->arena;
+    Case *member = ARENA_APPEND(arena, tree->cases, tree->count);
+    member->row = column_integer(query, 0);
+    member->id = column_text(query, arena);
+    member->class_name = column_text(query, arena);
+    member->method = column_text(query, arena);
+    member->device = column_text(query, arena);
+    member->variant = column_text(query, arena);
+    member->params = column_json(query, arena, VALUE_MAP);
+    const Value *rules = column_json(query, arena, VALUE_MAP);
+    member->planned = (int)column_integer(query, 0);
+    member->status = status_from_name(column_borrowed(query));
+    member->message = column_text(query, arena);
+    member->log = column_path(query, arena);
+    member->warnings = column_json(query, arena, VALUE_LIST);
+    member->extra = column_json(query, arena, VALUE_MAP);
+
+    const Case *parent = tree->cases;
+    if (member == parent) {
+        member->rules = rules_from_value(arena, rules);
+        member->pairing = pairing_from_value(arena, value_get(rules, "pairing"));
+    } else {
+        member->rules = parent->rules;
+        member->pairing = parent->pairing;
+        member->parent_row = parent->row;
+        member->parent = parent->id;
+    }
+}
+
+/* Reads the case at the query's current row, with its children. */
+static bool read_tree(Query *query, const Run *run, ReadDepth depth, CaseTree *tree, Error *error) {
+    read_case(query, tree);
+    Query children = query_start(query->store, "SELECT " CASE_COLUMNS " FROM \"case\" WHERE parent = ? ORDER BY row");
+    bind_integer(&children, tree->cases->row);
+    while (query_next(&children)) read_case(&children, tree);
+    return query_finish(&children, error) && store_read_trials(query->store, run, tree, depth, error);
+}
+
+bool store_read_case_tree(Store *store, const Run *run, int64_t row, ReadDepth depth, CaseTree *tree, Error *error) {
+    Query query = query_start(store, "SELECT " CASE_COLUMNS " FROM \"case\" WHERE row = ?");
+    bind_integer(&query, row);
+    bool ok;
+    if (query_next(&query)) ok = read_tree(&query, run, depth, tree, error);
+    else ok = fail_system(error, "run %.8s was removed while it was being read", run->id);
     return query_finish(&query, error) && ok;
 }
 
 /* The outer statement stays open throughout, so every read sees the store as it was at one moment. */
-bool store_each_family(Store *store, const Run *run, int64_t only_row, ReadDepth depth, FamilyVisitor *visit,
-                       void *context, Error *error) {
-    Query query = query_start(store, "SELECT " CASE_COLUMNS " FROM \"case\""
-                                     " WHERE run = ? AND row BETWEEN ? AND ? AND parent IS NULL ORDER BY row");
+bool store_each_case_tree(Store *store, const Run *run, ReadDepth depth, CaseTreeVisitor *visit, void *context,
+                          Error *error) {
+    Query query =
+        query_start(store, "SELECT " CASE_COLUMNS " FROM \"case\" WHERE run = ? AND parent IS NULL ORDER BY row");
     bind_integer(&query, run->row);
-    bind_integer(&query, only_row);
-    bind_integer(&query, only_row ? only_row : INT64_MAX);
     Arena *arena = arena_new();
     bool ok = true;
     while (ok && query_next(&query)) {
-        Family family = {.arena = arena};
-        ok = read_case(&query, &family, depth, error) && read_children(store, &family, depth, error) &&
-             visit(context, &family, error);
+        CaseTree tree = {.arena = arena};
+        ok = read_tree(&query, run, depth, &tree, error) && visit(context, &tree, error);
         arena_reset(arena);
     }
     arena_free(arena);

@@ -42,6 +42,9 @@ static const char *const MIGRATIONS[] = {
     /* A row is never used twice, since a lock on it may outlast it. */
     "CREATE TABLE pending ("
     "  row INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, run TEXT NOT NULL, about TEXT, payload BLOB);",
+
+    /* Version 2. The samples that are there already get their origins as they are read: trial_infer_origins. */
+    "ALTER TABLE sample ADD COLUMN origin TEXT;",
 };
 
 static bool read_version(Store *store, int64_t *version, Error *error) {

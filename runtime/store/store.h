@@ -2,7 +2,8 @@
    One Store serves one thread at a time. Whatever a write returns true for survives kill -9. */
 #pragma once
 #include "base/error.h"
-#include "model/model.h"
+#include "model/case.h"
+#include "model/run.h"
 
 typedef struct Store Store;
 
@@ -44,16 +45,13 @@ bool store_read_plan(Store *store, const Run *run, Arena *arena, const char **pl
 /* The last attempt at a trial; *attempt is 0 if there was none. */
 bool store_last_attempt(Store *store, const Case *subject, int number, int *attempt, Status *status, Error *error);
 
-/* A case, followed by its children. It lives in `arena` until the visit returns. */
-typedef struct {
-    Arena *arena;
-    Case *cases;
-    size_t count;
-} Family;
-
 typedef enum { READ_CASES, READ_TRIALS, READ_SERIES } ReadDepth; /* each includes the one before */
-typedef bool FamilyVisitor(void *context, Family *family, Error *error);
+typedef bool CaseTreeVisitor(void *context, CaseTree *tree, Error *error);
 
-/* Visits the run's families in order, or only that of `only_row` if it is not 0. */
-bool store_each_family(Store *store, const Run *run, int64_t only_row, ReadDepth depth, FamilyVisitor *visit,
-                       void *context, Error *error);
+/* Visits the run's trees in order. Each lives until its visit returns. */
+bool store_each_case_tree(Store *store, const Run *run, ReadDepth depth, CaseTreeVisitor *visit, void *context,
+                          Error *error);
+/* Reads the tree of the case at `row` into an empty tree that has an arena. */
+bool store_read_case_tree(Store *store, const Run *run, int64_t row, ReadDepth depth, CaseTree *tree, Error *error);
+/* Adds the trials to a tree that was read without them. */
+bool store_read_trials(Store *store, const Run *run, CaseTree *tree, ReadDepth depth, Error *error);

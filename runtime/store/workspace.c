@@ -55,6 +55,35 @@ static const char *read_only_address(Store *store) {
     return buffer_finish(&address, store->scratch);
 }
 
+static void configure_connection(sqlite3 *database) {
+    sqlite3_busy_timeout(database, BUSY_MILLISECONDS);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+    sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
+    sqlite3_exec(database, "PRAGMA cache_size = -16000", NULL, NULL, NULL); /* KiB; a long series is written once */
+}
+
+static void disconnect(Store *store) {
+    for (size_t i = 0; i < store->prepared_count; i++) sqlite3_finalize(store->prepared[i].statement);
+    store->prepared_count = 0;
+    sqlite3_close(store->database);
+}
+
+/* An older store that may not be written cannot be migrated, so a temporary copy of it is, which SQLite removes. */
+static bool switch_to_copy(Store *store, Error *error) {
+    sqlite3 *copy = NULL;
+    if (sqlite3_open_v2("", &copy, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL) ==
+        SQLITE_OK) {
+        sqlite3_backup *backup = sqlite3_backup_init(copy, "main", store->database, "main");
+        if (backup) sqlite3_backup_step(backup, -1);
+        sqlite3_backup_finish(backup);
+    }
+    disconnect(store);
+    store->database = copy;
+    if (sqlite3_errcode(copy) != SQLITE_OK) return store_fail(store, error);
+    configure_connection(copy);
+    return true;
+}
+
 static bool connect(Store *store, bool writable, Error *error) {
     errno = ENOENT;
     bool exists = !store->is_private && file_size(store->path) >= 0;
@@ -64,15 +93,14 @@ static bool connect(Store *store, bool writable, Error *error) {
     const char *address = is_locked ? read_only_address(store) : exists || writable ? store->path : ":memory:";
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(address, &store->database, flags, NULL) != SQLITE_OK) return store_fail(store, error);
-    sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS);
-    sqlite3_db_config(store->database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
-    sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
-    sqlite3_exec(store->database, "PRAGMA cache_size = -16000", NULL, NULL,
-                 NULL); /* KiB; a long series is written once */
+    configure_connection(store->database);
     stat(store->path, &store->file);
     bool is_current;
-    return store_check_version(store, &is_current, error) && (!writable || choose_journal(store, error)) &&
-           (is_current || store_migrate(store, error));
+    if (!store_check_version(store, &is_current, error)) return false;
+    if (writable && !choose_journal(store, error)) return false;
+    if (is_current) return true;
+    if (is_locked && !switch_to_copy(store, error)) return false;
+    return store_migrate(store, error);
 }
 
 /* SQLite's count of its memory takes a lock at each allocation. */
@@ -106,8 +134,7 @@ Store *store_open(const char *workspace, bool writable, Error *error) {
 
 void store_close(Store *store) {
     if (!store) return;
-    for (size_t i = 0; i < store->prepared_count; i++) sqlite3_finalize(store->prepared[i].statement);
-    sqlite3_close(store->database);
+    disconnect(store);
     if (store->run_lock >= 0) close(store->run_lock);
     if (store->pending_lock >= 0) close(store->pending_lock);
     arena_free(store->scratch);

@@ -61,8 +61,15 @@ static void bind_case_state(Query *query, const Case *subject) {
     bind_text(query, stored_path(query->store, subject->log));
 }
 
+/* The rules and the pairing share one column. A child takes both from its parent when it is read. */
+static const Value *stored_rules(Arena *arena, const Case *subject) {
+    Value *rules = value_overlay(arena, subject->rules->written, NULL);
+    if (subject->pairing.side) value_put(rules, "pairing", pairing_to_value(arena, &subject->pairing));
+    return value_spelt(arena, rules);
+}
+
 bool store_add_case(Store *store, const Run *run, Case *subject, Error *error) {
-    const char *key = case_key(store->scratch, subject);
+    const char *key = case_own_key(store->scratch, subject);
     if (subject->parent_row) {
         Query found = query_start(store, "SELECT row FROM \"case\" WHERE parent = ? AND key = ?");
         bind_integer(&found, subject->parent_row);
@@ -78,7 +85,7 @@ bool store_add_case(Store *store, const Run *run, Case *subject, Error *error) {
     const char *names[] = {key, subject->id, subject->class_name, subject->method, subject->device, subject->variant};
     for (size_t i = 0; i < COUNT_OF(names); i++) bind_text(&query, names[i]);
     bind_json(&query, subject->params);
-    bind_json(&query, subject->rules);
+    bind_json(&query, subject->parent_row ? NULL : stored_rules(store->scratch, subject));
     bind_integer(&query, subject->planned);
     bind_case_state(&query, subject);
     bind_json(&query, subject->warnings);
@@ -142,12 +149,12 @@ static bool add_sample(Store *store, const Case *subject, const Trial *trial, si
     if (!add_series(store, sample->series, sample->series_count, &series, error) ||
         !add_series(store, sample->steps, sample->series_count, &steps, error))
         return false;
-    Query query =
-        trial_query(store, "INSERT INTO sample VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", subject, trial);
+    Query query = trial_query(store, "INSERT INTO sample VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                              subject, trial);
     bind_integer(&query, (int64_t)position);
     bind_text(&query, sample->metric);
     bind_text(&query, sample->unit);
-    bind_text(&query, sample->better);
+    bind_text(&query, better_name(sample->better));
     bind_number(&query, sample->value);
     bind_text(&query, sample->text);
     bind_json(&query, sample->summary);
@@ -156,6 +163,7 @@ static bool add_sample(Store *store, const Case *subject, const Trial *trial, si
     bind_number(&query, sample->max);
     bind_optional(&query, series, 0);
     bind_optional(&query, steps, 0);
+    bind_text(&query, origin_name(sample->origin));
     return query_run(&query, error);
 }
 

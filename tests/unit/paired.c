@@ -31,7 +31,7 @@ TEST(the_interval_is_that_of_brute_force) {
         stats_sort(averages, total);
         for (uint32_t signs = 0; signs < 1U << count; signs++) patterns[rank_sum(signs)]++;
         for (double tail = patterns[0]; 2 * tail <= 0.05 * ldexp(1, (int)count);) tail += patterns[++outside];
-        Finding found = stats_paired(control, treatment, count, &(Design){0.02, 1, count, count, false, false}, true);
+        Estimate found = stats_paired(control, treatment, count, &(Design){0.02, 1, count, count, false, false}, true);
         assert_near(found.ratio, exp(stats_quantile(averages, total, 0.5)), 1e-12);
         assert_near(found.low, exp(averages[outside - 1]), 1e-12);
         assert_near(found.high, exp(averages[total - outside]), 1e-12);
@@ -39,7 +39,7 @@ TEST(the_interval_is_that_of_brute_force) {
 }
 
 /* A machine that drifts, and is 1% slower for the first of each pair. */
-static Finding replay(uint64_t *seed, double factor, Design design) {
+static Estimate replay(uint64_t *seed, double factor, Design design) {
     double sides[2][MOST], level = 0;
     for (size_t i = 0; i < design.most; i++) {
         size_t first = random_next(seed) & 1;
@@ -55,7 +55,7 @@ TEST(false_alarms_stay_under_one_in_twenty_even_with_no_threshold) {
     uint64_t seed = 2;
     int alarms = 0;
     for (int i = 0; i < 1000; i++)
-        alarms += replay(&seed, 1, (Design){0, 1, 10, 80, false, false}).verdict >= VERDICT_BETTER;
+        alarms += verdict_of(replay(&seed, 1, (Design){0, 1, 10, 80, false, false}).evidence) >= VERDICT_BETTER;
     assert_in_range(alarms, 10, 50);
 }
 
@@ -63,14 +63,14 @@ TEST(a_slowdown_is_caught_and_lies_in_its_interval) {
     uint64_t seed = 3;
     int caught = 0, covered = 0;
     for (int i = 0; i < 200; i++) {
-        Finding found = replay(&seed, 1.05, DEFAULT);
-        caught += found.verdict == VERDICT_WORSE;
+        Estimate found = replay(&seed, 1.05, DEFAULT);
+        caught += verdict_of(found.evidence) == VERDICT_WORSE;
         covered += found.low <= 1.05 && 1.05 <= found.high;
     }
     assert_true(caught >= 198 && covered >= 190);
 }
 
-static Finding steady(double before, double after, size_t count, Design design, bool is_final) {
+static Estimate steady(double before, double after, size_t count, Design design, bool is_final) {
     double control[1000], treatment[1000];
     for (size_t i = 0; i < count; i++) control[i] = before, treatment[i] = after;
     return stats_paired(control, treatment, count, &design, is_final);
@@ -79,21 +79,23 @@ static Finding steady(double before, double after, size_t count, Design design, 
 TEST(steady_figures) {
     assert_int_equal(steady(100, 200, 40, DEFAULT, true).pairs, 10);
     assert_int_equal(steady(100, 200, 40, (Design){0.02, 5, 10, MOST, false, false}, true).pairs, 20);
-    assert_int_equal(steady(100, 101, 10, DEFAULT, true).verdict, VERDICT_SAME);
-    assert_int_equal(steady(0, 0, 2, DEFAULT, true).verdict, VERDICT_SAME);
-    assert_int_equal(steady(-4, -2, 10, DEFAULT, true).verdict, VERDICT_WORSE);
+    assert_int_equal(verdict_of(steady(100, 101, 10, DEFAULT, true).evidence), VERDICT_SAME);
+    assert_int_equal(verdict_of(steady(0, 0, 2, DEFAULT, true).evidence), VERDICT_SAME);
+    assert_int_equal(verdict_of(steady(-4, -2, 10, DEFAULT, true).evidence), VERDICT_WORSE);
     assert_true(isnan(steady(0, 5, 10, DEFAULT, true).ratio));
-    assert_int_equal(steady(100, 50, 1000, (Design){0.02, 1, 1000, 1000, true, false}, true).verdict, VERDICT_WORSE);
-    assert_int_equal(steady(100, 103, 1, (Design){0.02, 1, 1, 1, false, true}, true).verdict, VERDICT_WORSE);
+    assert_int_equal(verdict_of(steady(100, 50, 1000, (Design){0.02, 1, 1000, 1000, true, false}, true).evidence),
+                     VERDICT_WORSE);
+    assert_int_equal(verdict_of(steady(100, 103, 1, (Design){0.02, 1, 1, 1, false, true}, true).evidence),
+                     VERDICT_WORSE);
     assert_true(steady(100, 200, 2, (Design){0.02, 1, 2, 2, false, false}, true).more_pairs == 4);
-    assert_int_equal(steady(100, 200, 9, DEFAULT, true).verdict, VERDICT_WORSE);
-    assert_int_equal(steady(100, 200, 9, DEFAULT, false).verdict, VERDICT_INCONCLUSIVE);
+    assert_int_equal(verdict_of(steady(100, 200, 9, DEFAULT, true).evidence), VERDICT_WORSE);
+    assert_int_equal(verdict_of(steady(100, 200, 9, DEFAULT, false).evidence), VERDICT_INCONCLUSIVE);
 }
 
 TEST(a_coarse_clock_is_never_the_same) {
     double ticks[40];
     for (size_t i = 0; i < 40; i++) ticks[i] = i % 3 ? 10 : 20;
-    assert_int_equal(stats_paired(ticks, ticks, 40, &DEFAULT, true).verdict, VERDICT_INCONCLUSIVE);
+    assert_int_equal(verdict_of(stats_paired(ticks, ticks, 40, &DEFAULT, true).evidence), VERDICT_INCONCLUSIVE);
 }
 
 int main(void) {

@@ -5,14 +5,13 @@ local frequency = require "tare.phone.frequency"
 local fs = require "tare.fs"
 local options = require "tare.options"
 local phones = require "tare.phone"
-local power = require "tare.phone.power"
 local process = require "tare.process"
 local remotes = require "tare.remote"
 
 local MONSOON = { voltage = "number", usb = "boolean", serials = "table" }
 local POWER = { meter = "table", monsoon = "table", window = "number", disable_usb = "string" }
 
----@type tare.HardwareKind
+---@class tare.AndroidKind: tare.HardwareKind
 local M = {
   options = {
     devices = "any",
@@ -34,7 +33,6 @@ local M = {
 }
 
 local phone ---@type tare.AndroidPhone
-local finish_power ---@type (fun(): tare.Record[], string?)?
 local standing_warning ---@type string?
 
 ---@param script string
@@ -79,7 +77,9 @@ function M.prepare(device, ctx)
   facts.serial, facts.architecture, facts.kernel, facts.cpus =
     device.serial, machine.architecture, machine.kernel, machine.cpus
   device.facts, device.directory, device.has_no_probe = facts, phone.shell.directory, given.app and true
+  device.runs_apps = given.app ~= nil
   device.env = { LD_LIBRARY_PATH = device.directory }
+  device.instruments = given.power and { "power", "logcat" } or { "logcat" }
   phone.shell:run "for size in 128M 16M 1M; do logcat -G $size 2>&1 | grep -q failed || break; done"
   if given.app and given.app.apk then
     pcall(phone.adb, phone, "uninstall", given.app.package) -- it may not be there
@@ -110,66 +110,44 @@ function M.run(_, command, ctx)
   return { exit_code = tonumber(said:match("(%d+)\n$")) }
 end
 
----@return fun(): tare.Record[], string?
-local function begin_battery()
-  local before = phone:battery()
-  if not before.charge then options.refuse "the phone has no charge counter" end
-  return function()
-    local after = phone:battery()
-    local used = before.charge - after.charge
-    local volts = ((before.volts or 0) + (after.volts or 0)) / 2
-    return {
-      { name = "battery_start", value = before.charge, unit = "mAh" },
-      { name = "battery_used", value = used, unit = "mAh", better = "lower" },
-      volts > 0 and { name = "battery_energy", value = used * 3.6 * volts, unit = "J", better = "lower" } or nil,
-    },
-      (before.is_powered or after.is_powered or used < 0)
-          and "the phone was plugged in, so its battery shows less than it used"
-        or nil
+--- The phone of this Lua state, for its instruments.
+---@return tare.AndroidPhone
+function M.current() return phone or options.refuse "the device is no Android phone" end
+
+--- Writes 1 to a file of the phone that switches its charging off. `tare gc` undoes that if tare is killed.
+---@param device tare.Device
+---@param switch string
+---@param ctx tare.HardwareContext
+function M.stop_charging(device, switch, ctx)
+  if not device.usb_switch then
+    device.usb_switch = switch
+    ctx:remember("the charging of " .. device.name .. " switched off")
   end
+  as_root("echo 1 > " .. process.quote { switch })
 end
+
+---@param device tare.Device
+function M.resume_charging(device) as_root("echo 0 > " .. process.quote { device.usb_switch }) end
 
 ---@param given table<string, any>
 ---@return string?
-local function unreadiness(given)
+local function why_unready(given)
   local battery = phone:battery()
   if given.max_temperature and (battery.temperature or math.huge) > given.max_temperature then
     return ("%s is not known to be at or below %s °C"):format(phone.serial, given.max_temperature)
   end
-  return given.min_battery
-      and (battery.level or 0) < given.min_battery
-      and ("%s has under %s%% of charge"):format(phone.serial, given.min_battery)
-    or nil
+  if given.min_battery and (battery.level or 0) < given.min_battery then
+    return ("%s has under %s%% of charge"):format(phone.serial, given.min_battery)
+  end
 end
 
-function M.before_trial(device, trial, ctx)
+function M.before_trial(_, _, ctx)
   local given, warnings = ctx.options, { standing_warning }
-  local obstacle = (given.max_temperature or given.min_battery)
-    and devices.await(ctx, function() return unreadiness(given) end)
-  warnings[#warnings + 1] = obstacle and "a trial began although " .. obstacle or nil
-  if given.power and trial.number > 0 and (trial.vars or {}).power ~= false then
-    if given.power.disable_usb and not device.usb_switch then
-      device.usb_switch = given.power.disable_usb
-      ctx:remember("the charging of " .. device.name .. " switched off")
-    end
-    if device.usb_switch then as_root("echo 1 > " .. process.quote { device.usb_switch }) end
-    finish_power = given.power == "battery" and begin_battery() or power.begin(given.power, device, trial, ctx)
+  if given.max_temperature or given.min_battery then
+    local obstacle = devices.await(ctx, function() return why_unready(given) end)
+    if obstacle then table.insert(warnings, "a trial began although " .. obstacle) end
   end
-  phone.shell:run "logcat -b all -c; true"
   return { warnings = warnings }
-end
-
-function M.after_trial(device, trial)
-  local finish, notes = finish_power, {}
-  finish_power = nil
-  local ok, log = pcall(phone.shell.run, phone.shell, "logcat -d", { timeout = 30 })
-  if ok and log:find("%S") and trial.number > 0 then assert(fs.write(trial.output_dir .. "/logcat.txt", log)) end
-  notes.warnings = { not ok and "logcat could not be read" or nil }
-  if finish then
-    notes.metrics, notes.warnings[#notes.warnings + 1] = finish()
-  end
-  if device.usb_switch then as_root("echo 0 > " .. process.quote { device.usb_switch }) end
-  return notes
 end
 
 function M.diagnose() phone.shell:run("true", { timeout = 30 }) end
@@ -178,7 +156,7 @@ function M.restore(device, ctx)
   phone = phone and phone.serial == device.serial and phone or adb.open(device.serial)
   phone.shell.directory = device.directory
   phone.shell:tidy(ctx)
-  if device.usb_switch then as_root("echo 0 > " .. process.quote { device.usb_switch }) end
+  if device.usb_switch then M.resume_charging(device) end
   if device.saved then frequency.restore(as_root, device.saved) end
 end
 

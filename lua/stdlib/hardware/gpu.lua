@@ -1,4 +1,4 @@
---- This machine's GPUs. A device is one trial's share of them.
+--- This machine's GPUs. A device is the cards that one trial gets.
 local devices = require "tare.devices"
 local json = require "tare.json"
 local nvml = require "tare.nvml"
@@ -21,15 +21,6 @@ local M = {
   },
   probe = this_machine.probe,
 }
-
-local READINGS = {
-  { "memory", unit = "B", better = "lower" },
-  { "utilization", unit = "%" },
-  { "energy", unit = "J", better = "lower" },
-  { "clock", unit = "MHz" },
-}
-
-local watch ---@type tare.GpuWatch?
 
 ---@return tare.Card[]
 local function amd_cards()
@@ -65,12 +56,19 @@ local function is_among(card, list)
   return false
 end
 
+--- Whether the variable by which a user or a scheduler hands out cards leaves this one to tare.
+---@param card tare.Card
+---@return boolean
+function M.is_visible(card)
+  local visible = os.getenv(card.uuid and "CUDA_VISIBLE_DEVICES" or "ROCR_VISIBLE_DEVICES")
+  return not visible or is_among(card, visible)
+end
+
 ---@param card tare.Card
 ---@param given table<string, any>
 ---@return string?
 local function objection(card, given)
-  local visible = os.getenv(card.uuid and "CUDA_VISIBLE_DEVICES" or "ROCR_VISIBLE_DEVICES")
-  if visible and not is_among(card, visible) then return "is hidden from tare" end
+  if not M.is_visible(card) then return "is hidden from tare" end
   if given.devices and not is_among(card, given.devices) then return "is not among `devices`" end
   if given.name and not assert(regex.compile(given.name)):match(card.model or "") then
     return "does not match `name`"
@@ -86,68 +84,63 @@ function M.check(given)
   if not compiled then options.refuse(tostring(problem), nil, "name") end
 end
 
+--- The device that these cards make together.
+---@param cards tare.Card[]
+---@return tare.Device
+local function device_of(cards)
+  local indexes, ids = {}, {}
+  for i, card in ipairs(cards) do
+    indexes[i], ids[i] = card.index, card.uuid or card.index
+  end
+  local facts, list =
+    cards[1], --[[@as table]]
+    table.concat(ids, ",")
+  local device = { name = "gpu" .. table.concat(indexes, "+"), identity = "gpu " .. list, facts = facts, parts = ids }
+  local is_nvidia = facts.uuid ~= nil
+  if is_nvidia then
+    device.env = { CUDA_VISIBLE_DEVICES = list } -- By UUID, since CUDA may number the cards in another order.
+    device.indexes, device.instruments = indexes, { "gpu" }
+  else
+    device.env = { ROCR_VISIBLE_DEVICES = list }
+  end
+  facts.index, facts.uuid, facts.temperature, facts.count = nil, nil, nil, #cards
+  return device
+end
+
 function M.find(given)
   local cards, why_none = M.cards()
-  local count, fit, reasons, found = given.count or 1, {}, {}, {}
   if not cards[1] then options.refuse("there is no GPU: " .. why_none) end
+  local count, fit, reasons = given.count or 1, {}, {}
   for _, card in ipairs(cards) do
     local reason = objection(card, given)
-    table.insert(
-      reason and reasons or fit,
-      reason and ("GPU %d (%s) %s"):format(card.index, card.model, reason) or card
-    )
+    if reason then
+      table.insert(reasons, ("GPU %d (%s) %s"):format(card.index, card.model, reason))
+    else
+      table.insert(fit, card)
+    end
   end
   if #fit < count then
-    options.refuse(
-      table.concat({ ("%d GPU(s) are needed, and %d fit"):format(count, #fit), table.unpack(reasons) }, "; ")
-    )
+    table.insert(reasons, 1, ("%d GPU(s) are needed, and %d fit"):format(count, #fit))
+    options.refuse(table.concat(reasons, "; "))
   end
+  local found = {}
   for first = 1, #fit - count + 1, count do
-    local indexes, ids, facts = {}, {}, fit[first]
-    for i = 1, count do
-      indexes[i], ids[i] = fit[first + i - 1].index, fit[first + i - 1].uuid or fit[first + i - 1].index
-    end
-    local list, is_nvidia = table.concat(ids, ","), facts.uuid ~= nil
-    facts.index, facts.uuid, facts.temperature, facts.count = nil, nil, nil, count
-    found[#found + 1] = {
-      name = "gpu" .. table.concat(indexes, "+"),
-      identity = "gpu " .. list,
-      facts = facts,
-      parts = ids,
-      indexes = is_nvidia and indexes or nil,
-      env = { [is_nvidia and "CUDA_VISIBLE_DEVICES" or "ROCR_VISIBLE_DEVICES"] = list }, -- CUDA's own order may differ
-    }
+    table.insert(found, device_of { table.unpack(fit, first, first + count - 1) })
   end
   return found
 end
 
 function M.before_trial(device, _, ctx)
-  if not device.indexes then return end
-  local heat = ctx.options.max_temperature
-    and devices.await(ctx, function()
-      for _, card in ipairs(assert(nvml.cards())) do
-        if is_among(card, device.indexes) and (card.temperature or 0) > ctx.options.max_temperature then
-          return ("GPU %d is above %s °C"):format(card.index, ctx.options.max_temperature)
-        end
+  local limit = ctx.options.max_temperature
+  if not (limit and device.indexes) then return end
+  local heat = devices.await(ctx, function()
+    for _, card in ipairs(assert(nvml.cards())) do
+      if is_among(card, device.indexes) and (card.temperature or 0) > limit then
+        return ("GPU %d is above %s °C"):format(card.index, limit)
       end
-    end)
-  watch = assert(nvml.watch(device.indexes))
-  return { warnings = { heat and "a trial began although " .. heat } }
-end
-
-function M.after_trial()
-  local seen, notes = watch and watch:finish(), { metrics = {}, warnings = {} }
-  watch = nil
-  if not seen then return end
-  for _, reading in ipairs(READINGS) do
-    local record =
-      { name = "gpu_" .. reading[1], value = seen[reading[1]], unit = reading.unit, better = reading.better }
-    notes.metrics[#notes.metrics + 1] = record.value and record or nil
-  end
-  notes.warnings[1] = seen.throttled[1] and "the GPU was throttled by " .. table.concat(seen.throttled, " and ")
-  notes.warnings[#notes.warnings + 1] = seen.strangers[1]
-    and ("another process used the GPU (id %s)"):format(table.concat(seen.strangers, ", "))
-  return notes
+    end
+  end)
+  if heat then return { warnings = { "a trial began although " .. heat } } end
 end
 
 return M

@@ -97,6 +97,7 @@ end
 function M.find(given) return phones.choose(detect(ssh.connect(given.via, given.options)), given) end
 
 function M.prepare(device, ctx)
+  device.runs_apps = true
   local given = ctx.options
   mac = ssh.connect(given.via, given.options)
   mac:enter(".cache/tare/ios/" .. device.serial, true)

@@ -49,9 +49,23 @@ function M.check(given)
   if given.time and not minutes(given.time) then options.refuse("`time` must be such as 2h or 1-12:00", nil, "time") end
 end
 
+--- GPUs can also be asked for among the words for sbatch, as with --gres=gpu:2 or --gpus-per-node=2.
+---@param given table<string, any>
+---@return boolean
+local function has_gpus(given)
+  if given.gpus then return tostring(given.gpus) ~= "0" end
+  local words = " " .. table.concat(given.options or {}, " ")
+  return (words:find(" %-%-gpus") or words:find(" %-G") or words:find(" %-%-gres[= ]%S*gpu")) ~= nil
+end
+
 function M.find(given)
-  local facts = { partition = given.partition, nodes = given.nodes, gpus = given.gpus }
-  return { { identity = "slurm " .. (given.partition or "default"), facts = facts, jobs = given.jobs or DEFAULT_JOBS } }
+  local cluster = {
+    identity = "slurm " .. (given.partition or "default"),
+    facts = { partition = given.partition, nodes = given.nodes, gpus = given.gpus },
+    jobs = given.jobs or DEFAULT_JOBS,
+  }
+  if has_gpus(given) then cluster.instruments = { "gpu" } end
+  return { cluster }
 end
 
 function M.survey(_, given)
@@ -101,11 +115,10 @@ local function is_over(state) return (" " .. OVER .. " "):find(" " .. state .. "
 ---@param id? string
 ---@return string?
 local function accounted_state(id)
-  local ok, said = pcall(
-    id and call or error,
-    { "sacct", "--noheader", "--parsable2", "--allocations", "--format=state", "--jobs=" .. tostring(id) }
-  )
-  return ok and tostring(said):match("^[%u_]+") or nil
+  if not id then return nil end
+  local ok, said =
+    pcall(call, { "sacct", "--noheader", "--parsable2", "--allocations", "--format=state", "--jobs=" .. id })
+  if ok then return said:match("^[%u_]+") end
 end
 
 function M.poll(_, batch)

@@ -50,8 +50,9 @@ function Bisection:measure(control, treatment)
   local given = { patterns = self.patterns, against = control, at = treatment, reporter = "table=/dev/null" }
   given.label = { bisect = treatment }
   for name, values in pairs(self.flags) do
-    given[name] = not OWN_FLAGS[name] and values or nil
+    if not OWN_FLAGS[name] then given[name] = values end
   end
+  given.wrap = self:flag "wrap" -- A list would be taken for the words themselves.
   local result, exit_code = tare.run(self.recipe, given)
   local kept, like = {}, self.followed
   for _, found in ipairs(result and result.comparisons or {}) do

@@ -7,8 +7,6 @@ local system = require "tare.system"
 
 local M = {}
 
-local OPTIONAL = { "probe", "run", "before_trial", "after_trial" }
-
 local kind ---@type tare.HardwareKind
 local device ---@type tare.Device
 local context ---@type tare.HardwareContext
@@ -108,25 +106,31 @@ local function prepare(found, ctx)
   if device.directory and not (kind.push and kind.pull) then
     options.refuse("a device with a `directory` needs `push` and `pull`")
   end
-  local prepared = { directory = device.directory, env = device.env, facts = device.facts } ---@type table<string, any>
-  for _, name in ipairs(OPTIONAL) do
-    prepared[name] = kind[name] ~= nil
-  end
-  prepared.probe = prepared.probe and not device.has_no_probe
-  return prepared
+  return {
+    directory = device.directory,
+    env = device.env,
+    facts = device.facts,
+    instruments = device.instruments,
+    has_probe = kind.probe ~= nil and not device.has_no_probe,
+    has_trial_hooks = kind.before_trial ~= nil or kind.after_trial ~= nil,
+  }
 end
 
+--- The device that this state serves, once it is prepared.
+---@return tare.HardwareKind, tare.Device, tare.HardwareContext
+function M.current() return kind, device, context end
+
 --- Calls a function of the kind with the device, the arguments and the context.
----@param action string
+---@param name string
 ---@param ... any
 ---@return any
-function M.act(action, ...)
-  if action == "prepare" then return prepare(...) end
-  if action == "restore" then return restore() end
-  if not (kind and kind[action]) then return nil end
+function M.call(name, ...)
+  if name == "prepare" then return prepare(...) end
+  if name == "restore" then return restore() end
+  if not (kind and kind[name]) then return nil end
   local arguments = { ... }
-  arguments[#arguments + 1] = context
-  return kind[action](device, table.unpack(arguments))
+  table.insert(arguments, context)
+  return kind[name](device, table.unpack(arguments))
 end
 
 return M

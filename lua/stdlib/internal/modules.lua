@@ -63,7 +63,7 @@ local function search(names)
 end
 
 --- The names of the built-in extensions of one sort, and then of those in users' folders of that name.
----@param sort "reporters"|"suites"|"hardware"
+---@param sort "reporters"|"suites"|"hardware"|"instruments"
 ---@return string[]
 function M.names(sort)
   local names = {}
@@ -79,7 +79,7 @@ function M.names(sort)
   return names
 end
 
----@param sort "reporters"|"suites"|"hardware"
+---@param sort "reporters"|"suites"|"hardware"|"instruments"
 ---@param name string
 ---@return boolean
 function M.exists(sort, name)
@@ -87,7 +87,7 @@ function M.exists(sort, name)
 end
 
 --- A built-in extension, or else a user's: SORT/NAME.lua or NAME.lua, beside the recipe or on TARE_PATH.
----@param sort "reporters"|"suites"|"hardware"
+---@param sort "reporters"|"suites"|"hardware"|"instruments"
 ---@param name string
 ---@param noun string for messages
 ---@return table module

@@ -13,7 +13,6 @@ M.STATUS_STYLES =
   { ok = "green", failed = "red", timeout = "red", error = "red", interrupted = "yellow", skipped = "dim" }
 M.LEGEND = "Figures are medians, where there is one; ± is the standard deviation as a share of the mean."
 
-local BUILT_IN = { wall_time = true, user_time = true, system_time = true, peak_memory = true }
 local BARS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 local BINS = 8
 local MOST_METRICS_ABREAST = 8
@@ -168,14 +167,25 @@ local function chosen_metrics(result, given)
   return names
 end
 
+--- Who measured a metric, by the first of the group's cases that has it.
+---@param group tare.CaseGroup
+---@param name string
+---@return tare.Origin?
+local function origin_of(group, name)
+  for _, case in ipairs(group.cases) do
+    if case.metrics[name] then return case.metrics[name].origin end
+  end
+end
+
 --- The metric whose trials are drawn: the benchmark's own first one that has a direction and varies, or the time.
 ---@param group tare.CaseGroup
 ---@return string?
 local function main_metric(group)
   for _, name in ipairs(group.metrics) do
-    for _, case in ipairs(BUILT_IN[name] and {} or group.cases) do
-      local metric = case.metrics[name]
-      if metric and metric.better and metric.min ~= metric.max then return name end
+    for _, case in ipairs(group.cases) do
+      local metric = case.metrics[name] or {}
+      local is_own = metric.origin == "benchmark" or metric.origin == "method"
+      if is_own and metric.better and metric.min ~= metric.max then return name end
     end
   end
   return group.metrics[1]
@@ -233,7 +243,8 @@ local function columns_of(group, run, is_chosen)
   table.insert(columns, 2, { "status", cell = bad_status })
   for _, is_built_in in ipairs { false, true } do
     for _, name in ipairs(group.metrics) do
-      if name ~= main and (BUILT_IN[name] and not is_chosen or false) == is_built_in then
+      local stands_last = not is_chosen and origin_of(group, name) == "process"
+      if name ~= main and stands_last == is_built_in then
         local is_minor = is_built_in and (name == "user_time" or name == "system_time")
         columns[#columns + 1] =
           metric_column(name, { name, align = "unit", optional = is_minor and 3 or nil }, M.figure)

@@ -1,0 +1,150 @@
+--- Stands between the engine and the instruments, and calls those of one attempt in turn.
+local hardware = require "tare.internal.hardware"
+local modules = require "tare.internal.modules"
+local options = require "tare.options"
+
+local M = {}
+
+--- An instrument at work around one attempt.
+---@class tare.ActiveInstrument
+---@field name? string nil for the hooks of the device's kind
+---@field module tare.Instrument
+---@field trial tare.TrialInfo its own copy, in which it may keep what it needs from `before` to `after`
+
+--- What the instruments of an attempt have said, as the engine takes it.
+---@class tare.InstrumentNotes
+---@field warnings string[]
+---@field metrics tare.Record[]
+---@field problem? string the first error
+---@field handle? integer
+---@field wraps? boolean
+---@field words? string[]
+
+local attempts = {} ---@type table<integer, tare.ActiveInstrument[]> by handle, since several may be in flight
+local last_handle = 0
+
+---@param name string
+---@return tare.Instrument
+local function find(name) return (modules.find("instruments", name, "instrument")) end
+
+---@param name string
+function M.check(name)
+  local instrument = find(name)
+  if not (instrument.before or instrument.wrap or instrument.after) then
+    options.refuse(('the instrument "%s" needs a function `before`, `wrap` or `after`'):format(name))
+  end
+end
+
+--- Sorts the instruments by whether they may stand around a timed attempt. One that is named twice runs once.
+---@param names string[]
+---@return { beside_timing: string[], disturbing: string[] }
+function M.choose(names)
+  local choice, is_chosen = { beside_timing = {}, disturbing = {} }, {}
+  for _, name in ipairs(names) do
+    if not is_chosen[name] then
+      is_chosen[name] = true
+      table.insert(find(name).disturbs_timing and choice.disturbing or choice.beside_timing, name)
+    end
+  end
+  return choice
+end
+
+---@param notes tare.InstrumentNotes
+---@param active tare.ActiveInstrument
+---@param problem any
+local function note_problem(notes, active, problem)
+  if notes.problem then return end
+  notes.problem = options.describe(problem)
+  if active.name then notes.problem = ('the instrument "%s": %s'):format(active.name, notes.problem) end
+end
+
+--- Calls `before` or `after`, and adds what it returns to the notes.
+---@param active tare.ActiveInstrument
+---@param phase "before"|"after"
+---@param notes tare.InstrumentNotes
+local function consult(active, phase, notes)
+  if not active.module[phase] then return end
+  local _, device, ctx = hardware.current()
+  local ok, problem = pcall(function()
+    local said = active.module[phase](device, active.trial, ctx)
+    if type(said) ~= "table" then return end
+    for _, key in ipairs { "warnings", "metrics" } do
+      for _, item in pairs(said[key] or {}) do
+        table.insert(notes[key], item)
+      end
+    end
+  end)
+  if not ok then note_problem(notes, active, problem) end
+end
+
+---@param name? string
+---@param module tare.Instrument
+---@param trial tare.TrialInfo
+---@return tare.ActiveInstrument
+local function activate(name, module, trial)
+  local copy = {}
+  for key, value in pairs(trial) do
+    copy[key] = value
+  end
+  return { name = name, module = module, trial = copy }
+end
+
+--- The kind's own hooks come first, since they may wait for the device to be ready.
+---@param trial tare.TrialInfo
+---@param names string[]
+---@return tare.InstrumentNotes
+function M.before(trial, names)
+  local kind = hardware.current()
+  local wanted = { activate(nil, { before = kind.before_trial, after = kind.after_trial }, trial) }
+  for _, name in ipairs(names) do
+    table.insert(wanted, activate(name, find(name), trial))
+  end
+  last_handle = last_handle + 1
+  local begun, notes = {}, { warnings = {}, metrics = {}, handle = last_handle }
+  attempts[last_handle] = begun
+  for _, active in ipairs(wanted) do
+    -- One that fails halfway may have changed something already, so it gets its `after` too.
+    table.insert(begun, active)
+    if active.module.wrap then notes.wraps = true end
+    consult(active, "before", notes)
+    if notes.problem then break end
+  end
+  return notes
+end
+
+--- The last instrument wraps first, so that the first one's words stand at the front of the command.
+---@param handle integer
+---@param step tare.StepInfo
+---@return tare.InstrumentNotes
+function M.wrap(handle, step)
+  local _, device, ctx = hardware.current()
+  local begun, notes = attempts[handle], { warnings = {}, metrics = {} }
+  for i = #begun, 1, -1 do
+    local active = begun[i]
+    if active.module.wrap then
+      local ok, words = pcall(active.module.wrap, device, active.trial, step, ctx)
+      if ok and type(words) == "table" and words[1] then
+        step.words = words
+      else
+        note_problem(notes, active, ok and "`wrap` must return a list of words" or words)
+        return notes
+      end
+    end
+  end
+  notes.words = step.words
+  return notes
+end
+
+--- They stop in the reverse of the order in which they began, and each does even if another has failed.
+---@param handle integer
+---@return tare.InstrumentNotes
+function M.after(handle)
+  local begun, notes = attempts[handle], { warnings = {}, metrics = {} }
+  attempts[handle] = nil
+  for i = #begun, 1, -1 do
+    consult(begun[i], "after", notes)
+  end
+  return notes
+end
+
+return M

@@ -1,0 +1,104 @@
+#include "analysis/judged.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+static bool has_direction(const MetricSummary *metric) {
+    return metric->better != BETTER_UNKNOWN && metric_has_number(metric);
+}
+
+static bool has_benchmark_metric(const CaseTree *tree) {
+    for (const Case *member = tree->cases; member < tree->cases + tree->count; member++) {
+        for (size_t i = 0; i < member->metrics.count; i++) {
+            const MetricSummary *metric = &member->metrics.items[i];
+            if (metric->origin == ORIGIN_BENCHMARK && has_direction(metric)) return true;
+        }
+    }
+    return false;
+}
+
+/* The time that is judged where the benchmark reports nothing that could be. NULL if there is no need of one. */
+static const MetricSummary *default_time(const CaseTree *tree) {
+    if (has_benchmark_metric(tree)) return NULL;
+    const MetricSummary *method_time = metrics_find(&tree->cases->metrics, METHOD_TIME);
+    return method_time ? method_time : metrics_find(&tree->cases->metrics, WALL_TIME);
+}
+
+static bool is_judged(const Case *member, const MetricSummary *metric, const MetricSummary *time) {
+    const char *const *named = member->rules->compare.metrics;
+    if (named) return text_index(metric->name, named) >= 0;
+    if (metric->origin == ORIGIN_BENCHMARK || metric->origin == ORIGIN_INSTRUMENT) return has_direction(metric);
+    return metric == time;
+}
+
+JudgedMetrics judged_metrics(const CaseTree *tree) {
+    JudgedMetrics judged = {0};
+    const MetricSummary *time = default_time(tree);
+    for (const Case *member = tree->cases; member < tree->cases + tree->count; member++) {
+        for (size_t i = 0; i < member->metrics.count; i++) {
+            const MetricSummary *metric = &member->metrics.items[i];
+            if (is_judged(member, metric, time))
+                *ARENA_APPEND(tree->arena, judged.items, judged.count) = (JudgedMetric){member, metric};
+        }
+    }
+    return judged;
+}
+
+Design judged_metric_design(JudgedMetric judged, size_t judged_count) {
+    const Rules *rules = judged.owner->rules;
+    const Pairing *pairing = &judged.owner->pairing;
+    return (Design){
+        .threshold = rules_threshold(rules, judged.metric->name),
+        .comparisons = (double)pairing->treatments * (double)judged_count,
+        .least = pairing->least,
+        .most = pairing->most,
+        .is_higher_better = judged.metric->better == BETTER_HIGHER,
+        .is_exact = text_index(judged.metric->name, rules->compare.exact) >= 0,
+    };
+}
+
+static bool is_among(JudgedMetrics judged, const char *name) {
+    for (size_t i = 0; i < judged.count; i++)
+        if (text_equal(judged.items[i].metric->name, name)) return true;
+    return false;
+}
+
+static bool is_reported(const CaseTree *tree, const char *name) {
+    for (size_t i = 0; i < tree->count; i++)
+        if (metric_has_number(metrics_find(&tree->cases[i].metrics, name))) return true;
+    return false;
+}
+
+void warn_of_unjudged_metrics(const CaseTree *tree, JudgedMetrics judged, Value *warnings) {
+    const CompareRules *compare = &tree->cases->rules->compare;
+    if (compare->metrics) {
+        if (tree->cases->status != STATUS_OK) return;
+        for (const char *const *name = compare->metrics; *name; name++)
+            if (!is_among(judged, *name))
+                warnings_add(warnings, arena_format(tree->arena, "there is no metric \"%s\" to compare", *name));
+        return;
+    }
+    for (const char *const *name = compare->exact; *name; name++)
+        if (is_reported(tree, *name) && !is_among(judged, *name))
+            warnings_add(warnings,
+                         arena_format(tree->arena,
+                                      "%s is `exact`, but has no verdict unless `compare.metrics` names it", *name));
+}
+
+void warn_of_unknown_direction(const MetricSummary *metric, Value *warnings) {
+    if (metric->better != BETTER_UNKNOWN) return;
+    warnings_add(warnings,
+                 arena_format(warnings->arena, "%s has no `better`, so lower is taken as better", metric->name));
+}
+
+bool case_tree_is_precise(const CaseTree *tree, double precision) {
+    JudgedMetrics judged = judged_metrics(tree);
+    for (size_t i = 0; i < judged.count; i++) {
+        const Summary *summary = &judged.items[i].metric->summary;
+        if (!summary->count) continue;
+        double half_width = (summary->median_high - summary->median_low) / 2;
+        if (isnan(half_width) || half_width > precision * fabs(summary->median)) return false;
+    }
+    return true;
+}

@@ -1,0 +1,26 @@
+/* Which metrics of an analysed tree get a verdict, and by what design. Pairs and stored runs go by the same rules. */
+#pragma once
+#include "model/case.h"
+#include "stats/verdict.h"
+
+typedef struct {
+    const Case *owner;
+    const MetricSummary *metric;
+} JudgedMetric;
+
+typedef struct {
+    JudgedMetric *items;
+    size_t count;
+} JudgedMetrics;
+
+/* Those that `compare.metrics` names. By default they are the benchmark's own metrics that have a direction, or else
+   the method's time, or else the wall time. An instrument's readings are judged beside those, never in their place. */
+JudgedMetrics judged_metrics(const CaseTree *tree);
+/* The design for one of `judged_count` metrics of a tree. */
+Design judged_metric_design(JudgedMetric judged, size_t judged_count);
+/* Warns of the metrics that the rules speak of and that get no verdict, since a misspelt one would pass every gate. */
+void warn_of_unjudged_metrics(const CaseTree *tree, JudgedMetrics judged, Value *warnings);
+void warn_of_unknown_direction(const MetricSummary *metric, Value *warnings);
+
+/* Whether the median of each metric that would be judged is known to within this fraction of itself. */
+bool case_tree_is_precise(const CaseTree *tree, double precision);

@@ -1,0 +1,320 @@
+#include "analysis/run_comparison.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/cases.h"
+#include "analysis/judged.h"
+#include "base/text.h"
+#include "base/units.h"
+
+enum { MOST_RUNS = 100 /* in a set, since each is read whole */ };
+
+/* The reading of one run of either set. */
+typedef struct {
+    RunComparison *comparison;
+    const RunSet *set;
+    size_t position; /* where its medians go */
+    const Run *run;
+    Buffer vanished, failing, skipped; /* lists of names, for the run that the control names */
+} RunReader;
+
+RunSet run_set_of_one(Arena *arena, const char *reference, Run *run) {
+    RunSet set = {.name = arena_format(arena, "run %.8s", run->id), .runs = run, .count = 1};
+    if (!strchr(reference, '=')) return set;
+    set.name = reference;
+    set.label = arena_bytes(arena, reference, strcspn(reference, "="));
+    set.label_value = value_get_text(run->labels, set.label);
+    return set;
+}
+
+bool run_set_add_earlier(Store *store, RunSet *set, Arena *arena, Error *error) {
+    const Run *named = set->runs;
+    return store_runs_until(store, named, set->label, set->label_value, MOST_RUNS, arena, &set->runs, &set->count,
+                            error);
+}
+
+static void warn(const RunComparison *comparison, const char *warning) {
+    warnings_add(comparison->findings->run_warnings, warning);
+}
+
+static const char *device_of(const Case *member) { return member->device ? member->device : "local"; }
+
+/* Of a run made by --against only the working tree counts, and it matches a plain run. */
+static bool is_other_revision(const Run *run, const CaseTree *tree) {
+    return run_is_against(run) && !text_equal(tree->cases->variant, WORKING_TREE);
+}
+
+static const char *key_across_runs(Arena *arena, const Run *run, const Case *member) {
+    const char *variant = member->variant && !run_is_against(run) ? member->variant : "";
+    return arena_format(arena, "%s\n%s\n%s", case_own_key(arena, member), device_of(member), variant);
+}
+
+static const char *name_in_warnings(Arena *arena, const Case *member) {
+    const char *name = variant_label(arena, member->id, member->variant);
+    if (text_equal(device_of(member), "local")) return arena_text(arena, name);
+    return arena_format(arena, "%s on %s", name, member->device);
+}
+
+static ComparedCase *find_case(const RunComparison *comparison, const Run *run, const Case *member, Arena *arena) {
+    size_t position = names_find(comparison->keys, key_across_runs(arena, run, member));
+    return position == NOT_FOUND ? NULL : &comparison->cases[position];
+}
+
+static void add_case(RunComparison *comparison, const CaseTree *tree, const Case *member) {
+    Arena *arena = comparison->findings->arena;
+    const Rules *rules = member->rules;
+    ComparedCase compared = {
+        .id = arena_text(arena, member->id),
+        .device = arena_text(arena, member->device),
+        .variant = arena_text(arena, member->variant),
+        .name = name_in_warnings(arena, member),
+        .status = member->status,
+        .is_parent = member == tree->cases,
+        .is_gated = rules->gates && (comparison->fails_on_worse || rules->compare.fails_on_worse),
+        .reported = names_new(arena),
+    };
+    /* A child that passed shares the fate of a parent that did not. */
+    bool has_own_trouble = status_is_bad(member->status) || member->status == STATUS_SKIPPED;
+    if (!has_own_trouble && !case_is_usable(tree, member)) compared.status = tree->cases->status;
+    for (size_t i = 0; i < member->metrics.count; i++)
+        if (metric_has_number(&member->metrics.items[i])) names_add(compared.reported, member->metrics.items[i].name);
+
+    size_t position = names_add(comparison->keys, key_across_runs(tree->arena, comparison->run, member));
+    if (position == comparison->case_count) *ARENA_APPEND(arena, comparison->cases, comparison->case_count) = compared;
+}
+
+static double *unknown_medians(Arena *arena, size_t count) {
+    double *medians = arena_allocate(arena, count * sizeof *medians);
+    for (size_t i = 0; i < count; i++) medians[i] = NAN;
+    return medians;
+}
+
+static void add_metric(RunComparison *comparison, ComparedCase *compared, JudgedMetric judged, size_t judged_count) {
+    Arena *arena = comparison->findings->arena;
+    *ARENA_APPEND(arena, compared->metrics, compared->metric_count) = (MetricHistory){
+        .metric = arena_text(arena, judged.metric->name),
+        .unit = arena_text(arena, judged.metric->unit),
+        .design = judged_metric_design(judged, judged_count),
+        .control = unknown_medians(arena, comparison->control.count),
+        .treatment = unknown_medians(arena, comparison->treatment.count),
+    };
+    warn_of_unknown_direction(judged.metric, comparison->findings->run_warnings);
+}
+
+static bool list_treatment_tree(void *context, CaseTree *tree, Error *error) {
+    (void)error;
+    RunComparison *comparison = context;
+    if (is_other_revision(comparison->run, tree)) return true;
+    case_tree_analyse(comparison->run, tree);
+    for (size_t i = 0; i < tree->count; i++) add_case(comparison, tree, &tree->cases[i]);
+
+    JudgedMetrics judged = judged_metrics(tree);
+    warn_of_unjudged_metrics(tree, judged, comparison->findings->run_warnings);
+    for (size_t i = 0; i < judged.count; i++) {
+        const Case *owner = judged.items[i].owner;
+        if (case_is_usable(tree, owner))
+            add_metric(comparison, find_case(comparison, comparison->run, owner, tree->arena), judged.items[i],
+                       judged.count);
+    }
+    return true;
+}
+
+static void read_medians(const RunReader *reader, const Case *member, ComparedCase *compared, Arena *arena) {
+    for (size_t i = 0; i < compared->metric_count; i++) {
+        MetricHistory *history = &compared->metrics[i];
+        const MetricSummary *metric = metrics_find(&member->metrics, history->metric);
+        if (!metric_has_number(metric)) continue;
+        double median = metric_median(metric);
+        double *medians = reader->set == &reader->comparison->control ? history->control : history->treatment;
+        if (units_convert(&median, metric->unit, history->unit)) medians[reader->position] = median;
+        else
+            warn(reader->comparison,
+                 arena_format(arena, "%s: runs in \"%s\" cannot be converted to \"%s\" and are left out",
+                              history->metric, metric->unit ? metric->unit : "", history->unit ? history->unit : ""));
+    }
+}
+
+static void add_name(Buffer *list, const char *name) { buffer_format(list, "%s%s", list->length ? ", " : "", name); }
+
+static void note_vanished_metrics(RunReader *reader, const CaseTree *tree) {
+    JudgedMetrics judged = judged_metrics(tree);
+    for (size_t i = 0; i < judged.count; i++) {
+        const MetricSummary *metric = judged.items[i].metric;
+        const ComparedCase *compared = find_case(reader->comparison, reader->run, judged.items[i].owner, tree->arena);
+        if (!compared || compared->status != STATUS_OK || !metric_has_number(metric)) continue;
+        if (names_find(compared->reported, metric->name) == NOT_FOUND)
+            add_name(&reader->vanished, arena_format(tree->arena, "%s of %s", metric->name, compared->name));
+    }
+}
+
+/* A parent that broke may not have reported its children at all, so they wait for an earlier run with it. */
+static void await_earlier_control(const RunComparison *comparison, ComparedCase *compared) {
+    compared->awaits_control = compared->metric_count > 0;
+    if (!compared->is_parent) return;
+    const ComparedCase *end = comparison->cases + comparison->case_count;
+    for (ComparedCase *child = compared + 1; child < end && !child->is_parent; child++)
+        child->awaits_control = child->metric_count > 0;
+}
+
+static void note_changed_cases(RunReader *reader, const CaseTree *tree) {
+    for (const Case *member = tree->cases; member < tree->cases + tree->count; member++) {
+        ComparedCase *compared = find_case(reader->comparison, reader->run, member, tree->arena);
+        if (!compared) {
+            add_name(&reader->vanished, name_in_warnings(tree->arena, member));
+            continue;
+        }
+        compared->is_in_control = true;
+        compared->has_failed_in_control = status_is_bad(member->status);
+        if (!case_is_usable(tree, member)) await_earlier_control(reader->comparison, compared);
+        else if (status_is_bad(compared->status)) add_name(&reader->failing, compared->name);
+        else if (compared->status == STATUS_SKIPPED) add_name(&reader->skipped, compared->name);
+    }
+}
+
+static bool read_tree(void *context, CaseTree *tree, Error *error) {
+    (void)error;
+    RunReader *reader = context;
+    const RunSet *control = &reader->comparison->control;
+    if (is_other_revision(reader->run, tree)) return true;
+    case_tree_analyse(reader->run, tree);
+    bool is_named_control = reader->set == control && reader->position + 1 == control->count;
+    if (is_named_control) {
+        note_vanished_metrics(reader, tree);
+        note_changed_cases(reader, tree);
+    }
+    for (const Case *member = tree->cases; member < tree->cases + tree->count; member++) {
+        ComparedCase *compared = find_case(reader->comparison, reader->run, member, tree->arena);
+        if (compared && case_is_usable(tree, member)) read_medians(reader, member, compared, tree->arena);
+    }
+    return true;
+}
+
+static void warn_of_other_machine(const RunComparison *comparison, const Run *other) {
+    static const char *const facts[] = {"architecture", "cpu", "cpus", "os", "host"};
+    Arena *arena = comparison->findings->arena;
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        const Value *own = value_get(comparison->run->environment, facts[i]);
+        const Value *theirs = value_get(other->environment, facts[i]);
+        if (!own || !theirs || text_equal(value_to_text(arena, own), value_to_text(arena, theirs))) continue;
+        warn(comparison, arena_format(arena, "the runs are from unlike machines: %s is \"%s\" against \"%s\"", facts[i],
+                                      value_to_text(arena, own), value_to_text(arena, theirs)));
+        return;
+    }
+}
+
+static bool read_set(RunReader *reader, const RunSet *set, Error *error) {
+    reader->set = set;
+    for (reader->position = 0; reader->position < set->count; reader->position++) {
+        reader->run = &set->runs[reader->position];
+        warn_of_other_machine(reader->comparison, reader->run);
+        if (!store_each_case_tree(reader->comparison->store, reader->run, READ_TRIALS, read_tree, reader, error))
+            return false;
+    }
+    return true;
+}
+
+static void warn_of_names(const RunComparison *comparison, const char *what, Buffer *names) {
+    if (names->length)
+        warn(comparison,
+             arena_format(comparison->findings->arena, "%s since %s: %s", what, comparison->control.name, names->data));
+    buffer_free(names);
+}
+
+bool run_comparison_read(RunComparison *comparison, Error *error) {
+    comparison->keys = names_new(comparison->findings->arena);
+    RunReader reader = {.comparison = comparison};
+    bool ok =
+        store_each_case_tree(comparison->store, comparison->run, READ_TRIALS, list_treatment_tree, comparison, error) &&
+        read_set(&reader, &comparison->control, error) && read_set(&reader, &comparison->treatment, error);
+    Buffer added = {0};
+    for (size_t i = 0; i < comparison->case_count; i++)
+        if (!comparison->cases[i].is_in_control) add_name(&added, comparison->cases[i].name);
+    warn_of_names(comparison, "newly failing", &reader.failing);
+    warn_of_names(comparison, "newly skipped", &reader.skipped);
+    warn_of_names(comparison, "new", &added);
+    warn_of_names(comparison, "vanished", &reader.vanished);
+    return ok;
+}
+
+static bool any_awaits_control(const RunComparison *comparison) {
+    for (size_t i = 0; i < comparison->case_count; i++)
+        if (comparison->cases[i].awaits_control) return true;
+    return false;
+}
+
+static bool fill_from_tree(void *context, CaseTree *tree, Error *error) {
+    (void)error;
+    const RunReader *reader = context;
+    const RunComparison *comparison = reader->comparison;
+    if (is_other_revision(reader->run, tree)) return true;
+    case_tree_analyse(reader->run, tree);
+    for (const Case *member = tree->cases; member < tree->cases + tree->count; member++) {
+        ComparedCase *compared = find_case(comparison, reader->run, member, tree->arena);
+        if (!compared || !compared->awaits_control || !case_is_usable(tree, member)) continue;
+        compared->awaits_control = false;
+        read_medians(reader, member, compared, tree->arena);
+        warn_of_other_machine(comparison, reader->run);
+        warn(comparison, arena_format(tree->arena, "what did not pass in the newest run of %s is held against run %.8s",
+                                      comparison->control.name, reader->run->id));
+    }
+    return true;
+}
+
+bool run_comparison_fill_control(RunComparison *comparison, Error *error) {
+    RunSet earlier = comparison->control;
+    if (!earlier.label || earlier.count > 1 || !any_awaits_control(comparison)) return true;
+    if (!run_set_add_earlier(comparison->store, &earlier, comparison->findings->arena, error)) return false;
+    RunReader reader = {.comparison = comparison, .set = &comparison->control};
+    for (size_t left = earlier.count; left && any_awaits_control(comparison); left--) {
+        reader.run = &earlier.runs[left - 1];
+        if (reader.run->row == comparison->run->row) continue;
+        if (!store_each_case_tree(comparison->store, reader.run, READ_TRIALS, fill_from_tree, &reader, error))
+            return false;
+    }
+    return true;
+}
+
+static void add_finding(RunComparison *comparison, const ComparedCase *compared, const MetricHistory *history,
+                        ComparisonKind kind) {
+    if (!history->control_count && compared->is_in_control)
+        warn(comparison, arena_format(comparison->findings->arena,
+                                      "%s: %s has no verdict, since %s has no numbers to hold it against",
+                                      compared->name, history->metric, comparison->control.name));
+    if (!history->control_count || !history->treatment_count) return;
+    if (compared->is_gated) comparison->has_gated_verdict = true;
+    findings_add(comparison->findings, (Comparison){
+                                           .kind = kind,
+                                           .case_id = compared->id,
+                                           .device = compared->device,
+                                           .variant = compared->variant,
+                                           .metric = history->metric,
+                                           .unit = history->unit,
+                                           .control = comparison->control.name,
+                                           .treatment = comparison->treatment.name,
+                                           .control_runs = history->control_count,
+                                           .treatment_runs = history->treatment_count,
+                                           .estimate = history->estimate,
+                                           .is_gated = compared->is_gated,
+                                       });
+}
+
+void run_comparison_add_findings(RunComparison *comparison, ComparisonKind kind) {
+    for (size_t i = 0; i < comparison->case_count; i++)
+        for (size_t j = 0; j < comparison->cases[i].metric_count; j++)
+            add_finding(comparison, &comparison->cases[i], &comparison->cases[i].metrics[j], kind);
+}
+
+void run_comparison_demand_verdict(const RunComparison *comparison, const ComparedCase *compared) {
+    if (comparison->has_gated_verdict || !compared->is_gated || !compared->is_parent) return;
+    findings_warn_of_no_verdict(comparison->findings);
+    bool is_excused = compared->has_failed_in_control && compared->status == STATUS_OK;
+    if (!is_excused) comparison->findings->gate.lacks_verdict = true;
+}
+
+size_t medians_close_gaps(double *medians, size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(medians[i])) medians[kept++] = medians[i];
+    return kept;
+}

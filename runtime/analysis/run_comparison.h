@@ -1,0 +1,63 @@
+/* The medians of stored runs, lined up by the cases and metrics of one treatment. unpaired.c and baseline.c test them.
+ */
+#pragma once
+#include "analysis/findings.h"
+#include "store/store.h"
+
+/* The runs that a reference stands for, the oldest first and the one that it names last. */
+typedef struct {
+    const char *name;
+    const char *label, *label_value; /* if the reference selects by a label */
+    Run *runs;
+    size_t count;
+} RunSet;
+
+/* One judged metric of the treatment, over all the runs of both sets. */
+typedef struct {
+    const char *metric, *unit;
+    Design design;
+    double *control, *treatment;           /* a median for each run of that set; NaN where the run has none */
+    size_t control_count, treatment_count; /* the runs that the estimate rests on */
+    Estimate estimate;
+} MetricHistory;
+
+/* One case of the treatment. */
+typedef struct {
+    const char *id, *device, *variant;
+    const char *name; /* for warnings */
+    Status status;
+    bool is_parent, is_gated;
+    bool is_in_control, has_failed_in_control; /* in the run that the control names */
+    bool awaits_control;                       /* that run has no numbers for it, and an earlier one may */
+    Names reported;                            /* its metrics that have a number */
+    MetricHistory *metrics;
+    size_t metric_count;
+} ComparedCase;
+
+/* Set the members up to `fails_on_worse`, and zero the rest. */
+typedef struct {
+    Store *store;
+    Findings *findings;
+    const Run *run; /* the treatment, whose cases and rules are followed */
+    RunSet control, treatment;
+    bool fails_on_worse; /* as if every case had `fail_on: worse` */
+    Names keys;          /* of `cases` */
+    ComparedCase *cases;
+    size_t case_count;
+    bool has_gated_verdict;
+} RunComparison;
+
+RunSet run_set_of_one(Arena *arena, const char *reference, Run *run); /* `reference` is what found the run */
+bool run_set_add_earlier(Store *store, RunSet *set, Arena *arena, Error *error);
+
+/* Fills in the medians, and warns of whatever else differs between the runs. */
+bool run_comparison_read(RunComparison *comparison, Error *error);
+/* One broken run must not open the gate, so a label stands for the last run in which each case passed. */
+bool run_comparison_fill_control(RunComparison *comparison, Error *error);
+/* Adds each metric's estimate to the findings. */
+void run_comparison_add_findings(RunComparison *comparison, ComparisonKind kind);
+/* A gate must not pass for want of a verdict. A control that failed is excused, since the change may be the cure. */
+void run_comparison_demand_verdict(const RunComparison *comparison, const ComparedCase *compared);
+
+/* Moves the numbers to the front, in their order, and counts them. */
+size_t medians_close_gaps(double *medians, size_t count);

@@ -1,0 +1,165 @@
+#include "import/import.h"
+
+#include "base/message.h"
+#include "commands/commands.h"
+#include "commands/progress.h"
+#include "commands/reporting.h"
+#include "import/files.h"
+
+enum { LARGE_FILE_BYTES = 8 << 20 };
+
+typedef struct {
+    Invocation *invocation;
+    Store *store;
+    Interpreter *interpreter;
+    size_t stored_count, unreadable_count, known_count; /* of files */
+} Importer;
+
+static void show_reading(const char *name, int64_t done, int64_t total) {
+    if (total >= LARGE_FILE_BYTES)
+        progress_show(&(Progress){.subject = name, .activity = "reading", .done = done, .total = total});
+}
+
+static Import import_new(const Importer *importer, Arena *arena) {
+    const Invocation *invocation = importer->invocation;
+    Value *parser_options = value_map(arena);
+    value_put_text(parser_options, "format", flag_text(invocation, "format"));
+    value_put(parser_options, "is_import", value_flag(arena, true));
+    value_put(parser_options, "with", flag_text_pairs(invocation, "with"));
+    Import import = {.arena = arena,
+                     .store = importer->store,
+                     .lua = &invocation->lua.engine.metrics,
+                     .interpreter = importer->interpreter,
+                     .parser_options = parser_options,
+                     .run = run_new(arena, flag_text(invocation, "name")),
+                     .is_one_file = flag_is_given(invocation, "each")};
+    import.run.labels = flag_text_pairs(invocation, "label");
+    if (flag_is_given(invocation, "commit")) {
+        Value *git = value_map(arena);
+        value_put_text(git, "commit", flag_text(invocation, "commit"));
+        value_put(import.run.environment, "git", git);
+    }
+    return import;
+}
+
+/* False only if the store has failed. A file that cannot be read is told of and counted. */
+static bool read_file(Importer *importer, Import *import, ImportFile file) {
+    Error *error = &importer->invocation->error;
+    Arena *arena = arena_new();
+    Part part;
+    input_watch(show_reading);
+    bool ok = import_open_file(arena, file.path, &part, error) && import_file(import, part, file.title, error);
+    input_watch(NULL);
+    progress_clear();
+    arena_free(arena);
+    if (ok && import->was_stored_before) importer->known_count++;
+    else if (ok) importer->stored_count++;
+    if (ok) return true;
+
+    if (error->exit_code != EXIT_INPUT) return false;
+    warnings_add(import->run.warnings, arena_format(import->arena, "left out: %s", error->message));
+    error_print(error);
+    importer->unreadable_count++;
+    return true;
+}
+
+static int report_import(const Importer *importer, Result *result) {
+    result->incidents.has_unreadable_file = importer->unreadable_count > 0;
+    report_result(importer->invocation, importer->store, result);
+    return conclude(importer->invocation, result);
+}
+
+static int import_as_one_run(Importer *importer, ImportFiles files) {
+    Invocation *invocation = importer->invocation;
+    Import import = import_new(importer, invocation->arena);
+    for (size_t i = 0; i < files.count; i++)
+        if (!read_file(importer, &import, files.items[i])) return invocation_fail(invocation);
+    if (!import.run.row) return EXIT_INPUT; /* Each file has had its message. */
+    Result result;
+    if (!import_finish(&import, &result, &invocation->error)) return invocation_fail(invocation);
+    return report_import(importer, &result);
+}
+
+/* Sets *run_id if the file is in the store afterwards. */
+static bool import_by_itself(Importer *importer, ImportFile file, const char **run_id) {
+    Invocation *invocation = importer->invocation;
+    Import import = import_new(importer, arena_new());
+    Result unused;
+    bool ok = read_file(importer, &import, file);
+    if (ok && import.run.row) ok = import_finish(&import, &unused, &invocation->error);
+    if (import.run.row || import.was_stored_before) *run_id = arena_text(invocation->arena, import.run.id);
+    arena_free(import.arena);
+    return ok;
+}
+
+/* What became of old runs is no failure now, so the last of them is only shown. */
+static int import_each(Importer *importer, ImportFiles files) {
+    Invocation *invocation = importer->invocation;
+    const char *last_id = NULL;
+    for (size_t i = 0; i < files.count; i++)
+        if (!import_by_itself(importer, files.items[i], &last_id)) return invocation_fail(invocation);
+    message("tare: %zu run(s) stored, and %zu that were stored already", importer->stored_count, importer->known_count);
+    if (!last_id) return EXIT_INPUT; /* Each file has had its message. */
+    Run last;
+    Result result;
+    ResultOptions options = {.purpose = RESULT_OF_REPORT};
+    if (!store_find_run(importer->store, last_id, NULL, invocation->arena, &last, &invocation->error) ||
+        !result_build(importer->store, &last, &options, invocation->arena, &result, &invocation->error))
+        return invocation_fail(invocation);
+    return report_import(importer, &result);
+}
+
+static bool check_flags(Invocation *invocation) {
+    const PlanExtensions *lua = &invocation->lua.plan;
+    const char *format = flag_text(invocation, "format");
+    if (format && !lua->check_parser(lua->context, format, invocation->arena, &invocation->error)) return false;
+    /* A script names its reporters as a recipe does. */
+    Recipe of_script = {.tree = invocation->recipe, .directory = "."};
+    return load_reporters(invocation, invocation->recipe ? &of_script : NULL, NULL);
+}
+
+static int run(Invocation *invocation) {
+    if (!check_flags(invocation)) return invocation_fail(invocation);
+    ImportFiles files = import_list_files(invocation->arena, invocation->words, flag_text(invocation, "root"));
+    if (!files.count) {
+        fail_input(&invocation->error, "there is no file to import but hidden ones");
+        return invocation_fail(invocation);
+    }
+    Importer importer = {.invocation = invocation,
+                         .store = store_open(invocation->workspace, true, &invocation->error)};
+    if (!importer.store) return invocation_fail(invocation);
+    const EngineExtensions *lua = &invocation->lua.engine;
+    importer.interpreter = lua->open(lua->context, ".");
+    int exit_code =
+        flag_is_given(invocation, "each") ? import_each(&importer, files) : import_as_one_run(&importer, files);
+    lua->close(importer.interpreter);
+    store_close(importer.store);
+    return exit_code;
+}
+
+static const Flag FLAGS[] = {
+    {"format", 'f', TAKES_VALUE, "NAME", "the files' format (default: detected for each)"},
+    {"with", 0, TAKES_PAIR, "KEY=VALUE", "an option of the format"},
+    {"each", 0, TAKES_NOTHING, NULL, "make a run of each file, and skip those that are stored already"},
+    {"name", 0, TAKES_VALUE, "NAME", "the run's name (default: the file's own, or its format)"},
+    {"label", 0, TAKES_PAIR, "KEY=VALUE", "store a label with the run"},
+    {"commit", 0, TAKES_VALUE, "HASH", "the commit that was measured (default: the file's own)"},
+    {"root", 0, TAKES_VALUE, "DIR", "name the case of a log by its path below this folder"},
+    {0},
+};
+
+const Subcommand IMPORT_COMMAND = {
+    .name = "import",
+    .usage = "PATH...",
+    .summary = "Store other tools' logs and result files as a run",
+    .details = "A PATH is a file, a folder of them, or - for standard input. Files may be compressed.\n"
+               "Formats: tare, megatron, dynamo, devicefarm, tflite, observer, xctest, perfzero, hyperfine, gbench,\n"
+               "pytest-benchmark, go, llama-bench, mllog, loadgen, bencher, action-benchmark and csv.\n",
+    .examples = "  tare import train.log.gz\n"
+                "  go test -bench . -count 10 | tare import -\n"
+                "  tare import --each nightly-results/\n",
+    .flags = {FLAGS, REPORTER_FLAGS},
+    .min_words = 1,
+    .max_words = SIZE_MAX,
+    .run = run,
+};

@@ -1,0 +1,38 @@
+#include "base/clock.h"
+#include "commands/commands.h"
+#include "commands/planning.h"
+#include "commands/reporting.h"
+#include "commands/running.h"
+
+static int run(Invocation *invocation) {
+    double start = clock_seconds();
+    const char *path = take_recipe_path(invocation), *resumed = flag_text(invocation, "resume");
+    if (resumed) return resume_run(invocation, resumed, path);
+    Recipe recipe;
+    if (!load_recipe(invocation, path, &recipe)) return invocation_fail(invocation);
+    return run_recipe(invocation, &recipe, invocation->words, start);
+}
+
+static const Flag FLAGS[] = {
+    {"against", 0, TAKES_VALUE, "REV", "compare the working tree with this git revision"},
+    {"at", 0, TAKES_VALUE, "REV", "with --against: take this revision in place of the working tree"},
+    {"baseline", 0, TAKES_VALUE, "RUN", "hold this run against a stored one and those before it"},
+    {"resume", 0, TAKES_MAYBE_RUN, "[RUN]", "run only the trials that a stored run lacks (default: latest)"},
+    {0},
+};
+
+const Subcommand RUN_COMMAND = {
+    .name = "run",
+    .usage = "[RECIPE] [PATTERN...]",
+    .summary = "Run a recipe, store the run and report it",
+    .details = "RECIPE is YAML, JSON or Lua (default: tare.yaml). A PATTERN is Class, Class.method, a case id,\n"
+               "Class.filter:REGEX or filter:REGEX; the regex is matched at the start of the method's name.\n",
+    .examples = "  tare run\n"
+                "  tare run compression.yaml 'Gzip.filter:(de)?compress' --where level=9\n"
+                "  tare run --trials 30 --label branch=main -r table -r json=result.json\n"
+                "  tare run --against main --fail-on worse\n"
+                "  tare run --resume\n",
+    .flags = {SELECTION_FLAGS, SETTING_FLAGS, RUNNING_FLAGS, FLAGS, REPORTER_FLAGS},
+    .max_words = SIZE_MAX,
+    .run = run,
+};

@@ -1,0 +1,44 @@
+#include "import/shards.h"
+
+#include "base/message.h"
+#include "base/text.h"
+#include "plan/plan.h"
+
+static const char *number_of(const Value *shard, Arena *arena) {
+    return value_to_text(arena, value_get(shard, "number"));
+}
+
+static bool are_of_one_plan(const Value *left, const Value *right) {
+    return text_equal(value_get_text(left, "plan"), value_get_text(right, "plan")) &&
+           value_get_number(left, "count", 0) == value_get_number(right, "count", 0);
+}
+
+bool shards_check_next(const Shards *shards, const Run *run, const Value *shard, Arena *arena, Error *error) {
+    const Value *first = value_get(run->environment, "shard");
+    if (first && !are_of_one_plan(first, shard))
+        return fail_input(error, "it is a shard of another plan than the files before it");
+    /* A shard that came twice would double its trials. */
+    if (names_find(shards->numbers, number_of(shard, arena)) != NOT_FOUND)
+        return fail_input(error, "shard %s is given twice", number_of(shard, arena));
+    return true;
+}
+
+void shards_add(Shards *shards, const Value *shard, Arena *arena) {
+    if (!names_count(shards->numbers)) shards->numbers = names_new(arena);
+    names_add(shards->numbers, number_of(shard, arena));
+}
+
+void shards_finish(const Shards *shards, Run *run, Arena *arena) {
+    if (!names_count(shards->numbers)) return;
+    double count = value_get_number(value_get(run->environment, "shard"), "count", 0);
+    run->environment = value_without(arena, run->environment, "shard");
+    Value *missing = value_list(arena);
+    for (int number = 1; number <= count && number <= PLAN_MAX_CASES; number++)
+        if (names_find(shards->numbers, arena_format(arena, "%d", number)) == NOT_FOUND)
+            value_push_text(missing, arena_format(arena, "%d/%.0f", number, count));
+    if (!missing->length) return;
+    const char *warning = arena_format(arena, "missing shard(s): %.400s", value_to_text(arena, missing));
+    warnings_add(run->warnings, warning);
+    message("tare: error: %s", warning);
+    run->status = STATUS_INTERRUPTED;
+}

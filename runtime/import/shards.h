@@ -1,0 +1,15 @@
+/* Joins the shards of one run, which come as a result file each. When it is zeroed, no shard has come. */
+#pragma once
+#include "base/error.h"
+#include "base/names.h"
+#include "model/run.h"
+
+typedef struct {
+    Names numbers; /* of those that are stored */
+} Shards;
+
+/* Refuses a shard that does not belong with those that `run` has so far. `shard` is a run's `environment.shard`. */
+bool shards_check_next(const Shards *shards, const Run *run, const Value *shard, Arena *arena, Error *error);
+void shards_add(Shards *shards, const Value *shard, Arena *arena);
+/* Shards that are all there make a run like any other. With any missing, it is interrupted, and says which. */
+void shards_finish(const Shards *shards, Run *run, Arena *arena);

@@ -1,0 +1,52 @@
+/* A case is one method of a class, with one set of parameters, in one variant, on one device. */
+#pragma once
+#include "model/rules.h"
+#include "model/trial.h"
+
+typedef struct {
+    int64_t row, parent_row; /* in the store; 0 for none */
+    const char *id, *class_name, *method, *parent, *device, *variant;
+    const Value *params; /* a map of texts, in the recipe's order */
+    const Rules *rules;  /* a child has its parent's rules and pairing */
+    Pairing pairing;
+    int planned;   /* trials; 0 for a case that is not scheduled itself */
+    Status status; /* stored only where the trials don't decide it, as after a failed set-up */
+    const char *message, *log;
+    Value *warnings;
+    const Value *extra;
+    Trial *trials; /* by number, then attempt */
+    size_t trial_count;
+    MetricSummaries metrics; /* from the analysis */
+} Case;
+
+/* A case, followed by the child cases that its trials have reported. All of it lives in `arena`. */
+typedef struct {
+    Arena *arena;
+    Case *cases;
+    size_t count;
+} CaseTree;
+
+/* What one attempt gave for one case. An attempt has one for the scheduled case, and then one for each child. */
+typedef struct {
+    Case *owner;
+    Trial *trial;
+} CaseTrial;
+
+/* `Class.method[a=1,b=2]`. An imported case may have no class. */
+char *case_id(Arena *arena, const char *class_name, const char *method, const Value *params);
+/* The same with parameters sorted by name, so that reordering a matrix splits no history. */
+char *case_key(Arena *arena, const char *class_name, const char *method, const Value *params);
+char *case_own_key(Arena *arena, const Case *of);
+/* What the sides of one comparison have in common: the key, less the parameter or method that they differ in. */
+char *case_group_key(Arena *arena, const char *class_name, const char *method, const Value *params, const char *by);
+const char *variant_label(Arena *arena, const char *name, const char *variant); /* `name` itself for no variant */
+
+/* `method` and `params` are whole: with those of the parent. */
+Case case_child(Arena *arena, const Case *parent, const char *method, const Value *params, const Value *extra);
+
+/* True for the last attempt of its number, which is the only one that counts. */
+bool case_trial_counts(const Case *of, size_t position);
+/* A control among variants may fail without failing the run, since the change under test may be the very cure. */
+bool case_may_fail(const Case *of);
+
+Value *case_to_value(Arena *arena, const Case *of); /* the shape of docs/results.md */

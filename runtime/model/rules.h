@@ -1,0 +1,60 @@
+/* What a recipe says about judging a case, and where the plan has placed it in a comparison. Both are stored with the
+   case, so that it can be judged without the recipe. Every default of theirs is in rules.c. */
+#pragma once
+#include "base/value.h"
+
+/* The bounds on one metric. They stay as they were written, since their unit is not known until the metric's is. */
+typedef struct {
+    const char *metric;
+    const Value *min, *max;
+    const Value *allowed;  /* a list, or NULL */
+    const char *statistic; /* what is held to the bounds; NULL for every trial's value */
+} Check;
+
+typedef struct {
+    Check *items;
+    size_t count;
+} Checks;
+
+typedef struct {
+    const char *metric;
+    double fraction;
+} Threshold;
+
+typedef struct {
+    const char *const *metrics; /* ends in NULL; is NULL where the default choice applies */
+    const char *const *exact;   /* ends in NULL */
+    double threshold;
+    Threshold *thresholds;
+    size_t threshold_count;
+    bool fails_on_worse;
+    const char *by, *control;
+} CompareRules;
+
+typedef struct {
+    const Value *written; /* the map that all the rest is read from, with the recipe's keys and places */
+    Checks checks, warnings;
+    bool expects_failure;
+    bool gates; /* the case counts towards the exit code */
+    CompareRules compare;
+} Rules;
+
+/* A case's place among the sides of a comparison. When it is zeroed, the case is not paired. */
+typedef struct {
+    const char *side; /* its variant, or its value of `compare.by` */
+    bool is_control;
+    size_t treatments;  /* of the whole run on all its devices, since they share the chance of a false alarm */
+    size_t least, most; /* pairs */
+} Pairing;
+
+extern const Rules DEFAULT_RULES;
+
+/* Reads a map with any of checks, warn, expect, gate and compare. The rules borrow from it. */
+const Rules *rules_from_value(Arena *arena, const Value *written);
+double rules_threshold(const Rules *rules, const char *metric);
+
+Pairing pairing_from_value(Arena *arena, const Value *encoded);
+Value *pairing_to_value(Arena *arena, const Pairing *pairing);
+
+/* A percentage as a recipe has it, such as "2%", as a fraction: 0.02. */
+double fraction_of_percentage(const Value *percentage, double otherwise);

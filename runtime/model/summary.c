@@ -1,0 +1,56 @@
+#include "model/summary.h"
+
+#include <math.h>
+
+const MetricSummary *metrics_find(const MetricSummaries *metrics, const char *name) {
+    size_t position = names_find(metrics->names, name);
+    return position == NOT_FOUND ? NULL : &metrics->items[position];
+}
+
+double metric_median(const MetricSummary *metric) {
+    if (!metric) return NAN;
+    if (metric->count) return metric->summary.median;
+    return value_get_number(metric->given_summary, "median", summary_centre(metric->given_summary));
+}
+
+bool metric_has_number(const MetricSummary *metric) { return isfinite(metric_median(metric)); }
+
+void summary_add_to(Value *map, const Summary *summary) {
+    const struct {
+        const char *name;
+        double figure;
+    } figures[] = {
+        {"n", (double)summary->count},
+        {"mean", summary->mean},
+        {"median", summary->median},
+        {"min", summary->min},
+        {"max", summary->max},
+        {"stddev", summary->stddev},
+        {"mad", summary->mad},
+        {"p5", summary->p5},
+        {"p25", summary->p25},
+        {"p75", summary->p75},
+        {"p90", summary->p90},
+        {"p95", summary->p95},
+        {"p99", summary->p99},
+        {"median_low", summary->median_low},
+        {"median_high", summary->median_high},
+    };
+    static const Value null = {.kind = VALUE_NULL};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        value_add_field(map, figures[i].name,
+                        isnan(figures[i].figure) ? &null : value_number(map->arena, figures[i].figure));
+}
+
+Value *metric_to_value(Arena *arena, const MetricSummary *metric) {
+    Value *map = value_map(arena);
+    value_put_text(map, "unit", metric->unit);
+    value_put_text(map, "better", better_name(metric->better));
+    value_put_text(map, "origin", origin_name(metric->origin));
+    value_put(map, "values", value_series(arena, metric->values, metric->count));
+    summary_add_to(map, &metric->summary);
+    if (!metric->count && metric->given_summary) map = value_overlay(arena, map, metric->given_summary);
+    if (metric->texts->length) value_put(map, "texts", metric->texts);
+    if (metric->texts->length && !metric->count) value_put_number(map, "n", (double)metric->texts->length);
+    return map;
+}
