@@ -1,5 +1,7 @@
 --- A real Slurm with two nodes.
+local fs = require "tare.fs"
 local json = require "tare.json"
+local system = require "tare.system"
 local t = require "sandbox"
 
 -- Each trial notes its start, and trial 2 of the case `hang` waits while the file `hold` is there.
@@ -133,6 +135,19 @@ t.test("cases are shared out by how long they last took, and variants stay toget
     { json.decode(shares), #json.decode(box:read "r.json").comparisons },
     { { "A.m[s=0.4] (a)", "A.m[s=0.4] (b)" }, 3 }
   )
+end)
+
+t.test("a job that has GPUs reads the cards that Slurm gave it, and one without them reads none", function(box)
+  box.env.FAKE_GPU, box.env.LD_LIBRARY_PATH = box.dir, fs.parent(system.program()) .. "/tests"
+  local recipe = [[
+    trials: 1
+    hardware: {gpus: {kind: slurm, gpus: 1}, cpus: {kind: slurm}}
+    benchmarks: {A: {methods: {m: echo 7500 | tee energy-0 energy-1 > energy-2}}}
+  ]]
+  serve(box, "tare run -r json=gpus.json; tare run --hardware cpus -r json=cpus.json", recipe)
+  local energy = json.decode(box:read "gpus.json").cases[1].metrics.gpu_energy
+  t.same({ energy.values, energy.origin }, { { 2.5 }, "instrument" })
+  t.same(json.decode(box:read "cpus.json").cases[1].metrics.gpu_energy, nil)
 end)
 
 t.finish()
