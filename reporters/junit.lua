@@ -15,7 +15,7 @@ local function tag(name, ...)
   local parts, given = { "<" .. name }, table.pack(...)
   for i = 1, given.n, 2 do
     local value = given[i + 1]
-    parts[#parts + 1] = value and ('%s="%s"'):format(given[i], escape.xml(tostring(value))) or nil
+    if value then table.insert(parts, ('%s="%s"'):format(given[i], escape.xml(tostring(value)))) end
   end
   return table.concat(parts, " ")
 end
@@ -144,7 +144,7 @@ function M.report(result, ctx)
     for _, warning in ipairs(case.warnings) do
       output[#output + 1] = "warning: " .. warning
     end
-    parts[#parts + 1] = output[1] and "<system-out>" .. content(output) .. "</system-out>" or nil
+    if output[1] then table.insert(parts, "<system-out>" .. content(output) .. "</system-out>") end
     suite[#suite + 1] = table.concat(parts, "\n      ") .. "\n    </testcase>\n"
   end
   ctx:write('<?xml version="1.0" encoding="UTF-8"?>\n', tag("testsuites", "name", run.name), totals(all), ">\n")

@@ -24,7 +24,8 @@ local function values_of(given)
   local values = table.move(given, 1, #given, 1, {})
   local named = {}
   for key, value in pairs(given) do
-    if type(key) == "string" then named[key] = value end
+    local has_text = type(value) == "table" and (getmetatable(value) or {}).__tostring
+    if type(key) == "string" then named[key] = has_text and tostring(value) or value end
   end
   for _, key in ipairs(options.keys(named)) do
     table.insert(values, { [key] = named[key] })
@@ -85,6 +86,11 @@ function M.report(run, given) return call("report", { run }, given) end
 ---@param treatment string
 ---@param given? tare.CommandOptions
 ---@return tare.Result?, integer
-function M.compare(control, treatment, given) return call("compare", { control, treatment }, given) end
+function M.compare(control, treatment, given)
+  if type(control) == "table" or type(treatment) == "table" then
+    error("tare.compare takes the names of stored runs, such as result.run.id", 2)
+  end
+  return call("compare", { control, treatment }, given)
+end
 
 return M

@@ -95,7 +95,7 @@
 ---@class tare.Instrument
 ---@field disturbs_timing? boolean
 ---@field before? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): tare.TrialNotes?
----@field wrap? fun(device: tare.Device, trial: tare.TrialInfo, step: tare.StepInfo, ctx: tare.HardwareContext): string[]
+---@field wrap? fun(device: tare.Device, trial: tare.TrialInfo, step: tare.StepInfo, ctx: tare.HardwareContext): table
 ---@field after? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): tare.TrialNotes?
 
 ---@alias tare.Batch { directory: string, name: string, jobs: integer }

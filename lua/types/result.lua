@@ -57,6 +57,7 @@
 ---@field memory? integer
 ---@field governor? string
 ---@field load? number
+---@field wrap? string|string[] that of the whole recipe or the command line
 ---@field shard? { number: integer, count: integer, plan: string }
 ---@field repos? table<string, { url: string, ref: string?, commit: string }>
 ---@field git? { commit: string?, branch: string?, dirty: boolean?, changes: string? }

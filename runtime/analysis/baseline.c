@@ -36,7 +36,10 @@ static void test_metric(const RunComparison *comparison, MetricHistory *history,
     size_t previous_run_count = run_count;
     double previous_median = NAN;
     if (previous == PREVIOUS_NEWER) previous_median = history->treatment[0];
-    if (previous == PREVIOUS_BASELINE) previous_median = history->control[--previous_run_count];
+    if (previous == PREVIOUS_BASELINE) {
+        previous_run_count = run_count - 1;
+        previous_median = history->control[previous_run_count];
+    }
     bool can_confirm = is_suspect(history, previous_run_count, previous_median);
 
     history->estimate =
@@ -50,7 +53,7 @@ static void test_metric(const RunComparison *comparison, MetricHistory *history,
 }
 
 static Previous place_previous_run(const RunSet *latest, const Run *baseline) {
-    if (latest->count < 2 || latest->runs[0].row < baseline->row) return PREVIOUS_NONE;
+    if (latest->count < 2 || latest->runs[0].started < baseline->started) return PREVIOUS_NONE;
     return latest->runs[0].row == baseline->row ? PREVIOUS_BASELINE : PREVIOUS_NEWER;
 }
 
@@ -58,12 +61,13 @@ static Previous place_previous_run(const RunSet *latest, const Run *baseline) {
 static bool find_runs(RunComparison *comparison, Error *error) {
     Arena *arena = comparison->findings->arena;
     RunSet *latest = &comparison->treatment;
+    Run previous;
+    if (!store_previous_run(comparison->store, comparison->run, comparison->control.label, arena, &previous, error))
+        return false;
     latest->name = "this run";
-    latest->label = comparison->control.label;
-    if (latest->label) latest->label_value = value_get_text(comparison->run->labels, latest->label);
-    return run_set_add_earlier(comparison->store, &comparison->control, arena, error) &&
-           store_runs_until(comparison->store, comparison->run, latest->label, latest->label_value, 2, arena,
-                            &latest->runs, &latest->count, error);
+    if (previous.row) *ARENA_APPEND(arena, latest->runs, latest->count) = previous;
+    *ARENA_APPEND(arena, latest->runs, latest->count) = *comparison->run;
+    return run_set_add_earlier(comparison->store, &comparison->control, arena, error);
 }
 
 bool baseline_compare(Store *store, const Run *run, Findings *findings, Error *error) {
@@ -85,7 +89,7 @@ bool baseline_compare(Store *store, const Run *run, Findings *findings, Error *e
     if (!find_runs(&comparison, error) || !run_comparison_read(&comparison, error)) return false;
 
     Previous previous = place_previous_run(&comparison.treatment, &baseline);
-    for (size_t i = 0; comparison.treatment.count && i < comparison.case_count; i++)
+    for (size_t i = 0; i < comparison.case_count; i++)
         for (size_t j = 0; j < comparison.cases[i].metric_count; j++)
             test_metric(&comparison, &comparison.cases[i].metrics[j], previous);
     run_comparison_add_findings(&comparison, COMPARISON_HISTORY);

@@ -25,11 +25,19 @@ static const MetricSummary *default_time(const CaseTree *tree) {
     return method_time ? method_time : metrics_find(&tree->cases->metrics, WALL_TIME);
 }
 
+static bool has_rule_for(const Rules *rules, const char *metric) {
+    for (size_t i = 0; i < rules->compare.threshold_count; i++)
+        if (text_equal(rules->compare.thresholds[i].metric, metric)) return true;
+    return text_index(metric, rules->compare.exact) >= 0;
+}
+
 static bool is_judged(const Case *member, const MetricSummary *metric, const MetricSummary *time) {
     const char *const *named = member->rules->compare.metrics;
     if (named) return text_index(metric->name, named) >= 0;
     if (metric->origin == ORIGIN_BENCHMARK || metric->origin == ORIGIN_INSTRUMENT) return has_direction(metric);
-    return metric == time;
+    if (metric == time) return true;
+    /* A recipe that has a rule for the wall time means to gate on it, even where there is a method's time. */
+    return time && !member->parent && text_equal(metric->name, WALL_TIME) && has_rule_for(member->rules, WALL_TIME);
 }
 
 JudgedMetrics judged_metrics(const CaseTree *tree) {
@@ -84,6 +92,13 @@ void warn_of_unjudged_metrics(const CaseTree *tree, JudgedMetrics judged, Value 
             warnings_add(warnings,
                          arena_format(tree->arena,
                                       "%s is `exact`, but has no verdict unless `compare.metrics` names it", *name));
+    for (size_t i = 0; i < compare->threshold_count; i++) {
+        const char *name = compare->thresholds[i].metric;
+        if (is_reported(tree, name) && !is_among(judged, name))
+            warnings_add(warnings,
+                         arena_format(tree->arena,
+                                      "%s has a threshold, but no verdict unless `compare.metrics` names it", name));
+    }
 }
 
 void warn_of_unknown_direction(const MetricSummary *metric, Value *warnings) {

@@ -53,18 +53,25 @@ static void write_point(void *context, const char *key, const Point *point) {
     if (writer->ok) writer->ok = store_add_point(writer->store, key, writer->count++, point, &unused);
 }
 
+/* Other runs wait to store their trials until this gives up the write lock. */
+static void commit_points(void *context, bool is_whole) {
+    PointWriter *writer = ((const PointReader *)context)->context;
+    Error unused;
+    writer->ok = store_end(writer->store, is_whole && writer->ok, &unused);
+}
+
 bool run_close(Store *store, Run *run, ResultOptions options, Arena *arena, Result *result, Error *error) {
     Error unused;
     PointWriter writer = {.store = store};
     writer.ok = store_begin(store, &unused) && store_drop_points(store, run, &unused);
     PointReader reader = {run, write_point, &writer};
     options.visit = visit_points;
+    options.end_visits = commit_points;
     options.context = &reader;
     bool is_built = result_build(store, run, &options, arena, result, error);
-    bool has_points = store_end(store, is_built && writer.ok, &unused);
 
     run->status = result->run.status;
     if (!store_update_run(store, run, error)) return false;
-    if (has_points && !store_mark_points(store, run, error)) return false;
+    if (writer.ok && !store_mark_points(store, run, error)) return false;
     return store_is_present(store, error) && is_built;
 }

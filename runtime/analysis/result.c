@@ -139,6 +139,7 @@ bool result_build(Store *store, const Run *run, const ResultOptions *options, Ar
     else builder.cases_status = STATUS_ERROR;
     result->run.status = final_status(&builder);
 
+    if (options->end_visits) options->end_visits(options->context, ok);
     if (!ok || options->ignores_baseline || !run_is_finished(&result->run)) return ok;
     return baseline_compare(store, &result->run, &result->findings, error);
 }

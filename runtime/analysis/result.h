@@ -18,6 +18,7 @@ typedef struct {
     const int64_t *rows; /* if it is not NULL, only these cases are looked at */
     size_t row_count;
     CaseTreeVisitor *visit; /* if it is not NULL, it gets each tree once that is analysed, in no set order */
+    void (*end_visits)(void *context, bool is_whole); /* comes before other runs are read, which may take long */
     void *context;
 } ResultOptions;
 

@@ -203,11 +203,21 @@ static void warn_of_other_machine(const RunComparison *comparison, const Run *ot
     }
 }
 
+static void warn_of_other_wrap(const RunComparison *comparison, const Run *other) {
+    Arena *arena = comparison->findings->arena;
+    const Value *own = value_get(comparison->run->environment, "wrap"), *theirs = value_get(other->environment, "wrap");
+    const char *own_words = own ? value_to_text(arena, own) : "",
+               *their_words = theirs ? value_to_text(arena, theirs) : "";
+    if (text_equal(own_words, their_words)) return;
+    warn(comparison, arena_format(arena, "the runs differ in `wrap`: \"%s\" against \"%s\"", own_words, their_words));
+}
+
 static bool read_set(RunReader *reader, const RunSet *set, Error *error) {
     reader->set = set;
     for (reader->position = 0; reader->position < set->count; reader->position++) {
         reader->run = &set->runs[reader->position];
         warn_of_other_machine(reader->comparison, reader->run);
+        warn_of_other_wrap(reader->comparison, reader->run);
         if (!store_each_case_tree(reader->comparison->store, reader->run, READ_TRIALS, read_tree, reader, error))
             return false;
     }

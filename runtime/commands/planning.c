@@ -95,7 +95,7 @@ static bool read_vars(Invocation *invocation, const Recipe *recipe, Value *setti
 }
 
 /* Each as PARAM=VALUE. A script may give a list of values for one parameter. */
-static const Value *read_conditions(const Invocation *invocation) {
+static const Value *read_conditions(Invocation *invocation) {
     Arena *arena = invocation->arena;
     const Value *pairs = flag_list(invocation, "where");
     Value *conditions = value_list(arena);
@@ -103,6 +103,10 @@ static const Value *read_conditions(const Invocation *invocation) {
         const char *name = value_key_at(value_at(pairs, i), 0)->text;
         const Value *wanted = value_at(value_at(pairs, i), 0);
         size_t count = value_is_scalar(wanted) ? 1 : value_count(wanted);
+        if (!count) {
+            fail_input(&invocation->error, "--where: the list of values for \"%s\" is empty", name);
+            return NULL;
+        }
         for (size_t j = 0; j < count; j++) {
             const Value *one = value_is_scalar(wanted) ? wanted : value_at(wanted, j);
             value_push_text(conditions, arena_format(arena, "%s=%s", name, value_to_text(arena, one)));
@@ -131,7 +135,7 @@ bool read_request(Invocation *invocation, const Recipe *recipe, const Value *pat
         .baseline = flag_text(invocation, "baseline"),
         .settings = settings,
     };
-    return true;
+    return request->conditions;
 }
 
 bool build_plan(Invocation *invocation, const Recipe *recipe, const Value *patterns, Plan *plan) {

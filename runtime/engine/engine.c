@@ -121,6 +121,7 @@ static void describe_run(const RunConfig *config) {
     value_put_text(run->environment, "tare", TARE_VERSION);
     facts_add_machine(run->environment);
     if (!config->job) value_put(run->environment, "git", facts_git(arena, plan->recipe.directory));
+    if (plan->settings.wrap) value_put(run->environment, "wrap", value_spelt(arena, plan->settings.wrap));
     if (plan->shard) value_put(run->environment, "shard", plan->shard);
     for (size_t i = 0; i < value_count(plan->vars); i++) {
         const Value *var = value_at(plan->vars, i);

@@ -27,6 +27,8 @@ static void add_instrument_attempt(TrialBuilder *builder, AttemptSpec spec, cons
     if (extra->status == STATUS_OK &&
         !(records_add_readings(builder, result.readings, &error) && trial_builder_reduce(builder, &error)))
         problem = error.message;
+    if (!problem) problem = builder->reported_error;
+    builder->reported_error = NULL;
     if (problem)
         warnings_add(trial->warnings,
                      arena_format(arena, "the instrument \"%s\" gave no readings: %s", instrument->text, problem));

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "engine/measurement.h"
 
 static size_t class_position(const Task *task) { return task->planned->method->owner->position; }
@@ -86,6 +87,29 @@ static void record_attempt(const Worker *worker, Task *task, TrialBuilder *build
                                               .trial_count = is_interrupted ? 1 : builder->case_count});
 }
 
+static bool has_expression(const Settings *settings) {
+    for (size_t i = 0; i < settings->metric_count; i++)
+        if (settings->metrics[i].expression) return true;
+    return false;
+}
+
+/* An `expr` sees the numbers of one trial, which nothing has brought to the unit of the others. */
+static void warn_of_changing_units(Worker *worker, const Task *task, Trial *trial) {
+    if (!has_expression(task_settings(task))) return;
+    for (const Sample *sample = trial->samples; sample < trial->samples + trial->sample_count; sample++) {
+        if (!sample->unit) continue;
+        const char *key = arena_format(worker->attempt_arena, "%s\n%s", task->stored.id, sample->metric);
+        if (!value_get(worker->first_units, key)) value_put_text(worker->first_units, key, sample->unit);
+        if (text_equal(value_get_text(worker->first_units, key), sample->unit)) continue;
+        warnings_add(
+            trial->warnings,
+            arena_format(
+                worker->attempt_arena,
+                "the unit of %s changes between trials, so an `expr` that uses it is wrong; declare its `unit`",
+                sample->metric));
+    }
+}
+
 static void react_to_failure(const Worker *worker, const Task *task, const Trial *trial) {
     bool is_retried = wants_retry(task, trial->status, trial->attempt);
     if (!task->has_failed)
@@ -102,6 +126,7 @@ static void run_attempts(Worker *worker, Task *task, int number, int first_attem
         if (!builder) return;
         Trial *trial = &builder->own->trial;
         trial->attempt = attempt;
+        warn_of_changing_units(worker, task, trial);
         record_attempt(worker, task, builder);
         if (is_unexpected_failure(task, trial->status)) react_to_failure(worker, task, trial);
         if (wants_retry(task, trial->status, attempt)) continue;
@@ -194,6 +219,7 @@ static void run_tasks(Worker *worker) {
     const RunConfig *config = worker->recorder->config;
     Arena *arena = worker->session.arena;
     size_t class_count = config->plan->class_count;
+    worker->first_units = value_map(arena);
     worker->classes = arena_allocate(arena, class_count * sizeof *worker->classes);
     worker->unfinished_tasks = arena_allocate(arena, class_count * sizeof *worker->unfinished_tasks);
     for (size_t i = 0; i < worker->task_count; i++) worker->unfinished_tasks[class_position(&worker->tasks[i])]++;

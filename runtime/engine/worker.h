@@ -17,6 +17,7 @@ struct Worker {
     DeviceSession session;
     ClassInstance *classes;   /* one for each class of the plan */
     size_t *unfinished_tasks; /* for each of those */
+    Value *first_units;       /* by case and metric */
     Arena *attempt_arena;
     bool has_run_attempt;
     double trial_seconds;

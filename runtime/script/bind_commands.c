@@ -30,6 +30,10 @@ static int invoke(lua_State *L, const Subcommand *command, const Value *options,
     for (size_t i = 0; i < value_count(options); i++)
         if (!add_option(invocation, command, value_key_at(options, i)->text, value_at(options, i)))
             return invocation_fail(invocation);
+    if (flag_is_given(invocation, "help")) {
+        fail_input(&invocation->error, "`help` is no option for a script; `tare %s --help` prints it", command->name);
+        return invocation_fail(invocation);
+    }
     fflush(stdout);
     return script_run_command(command, invocation, script_of(L)->run_command);
 }

@@ -47,5 +47,7 @@ bool query_run(Query *query, Error *error); /* one step, then finish */
 
 bool store_fail(const Store *store, Error *error);
 bool store_migrate(Store *store, Error *error);
-bool store_check_version(Store *store, bool *is_current, Error *error);
+bool store_read_version(Store *store, int64_t *version, Error *error); /* fails for one that is too new */
+bool store_version_is_current(int64_t version);
+bool store_find_live_run(Store *store, Arena *arena, const char **id, Error *error); /* *id is NULL for none */
 bool store_run_is_live(const Store *store, const Run *run, Arena *arena);

@@ -7,6 +7,9 @@
 #define RUN_COLUMNS \
     "row, id, name, source, status, started, seed, labels, environment, vars, devices, phases, variants, warnings"
 
+/* An imported result knows its start only to the second, so within a second the order of storing decides. */
+#define START_SECOND "started / 1000000"
+
 static Run read_run(Query *query, Arena *arena) {
     Run run = {0};
     run.row = column_integer(query, 0);
@@ -72,10 +75,11 @@ bool store_find_run(Store *store, const char *reference, const char *source, Are
     int64_t newest = INT64_MAX;
     if (!label_value && *name && strcmp(name, "latest") != 0 && !find_by_id(store, name, &newest, error)) return false;
 
+    /* A label goes by when its runs started, since an old result may be imported at any time. */
     Query query =
         query_start(store, "SELECT " RUN_COLUMNS " FROM run WHERE row <= ?1 AND (?2 IS NULL OR source = ?2) AND"
                            " (?4 IS NULL OR EXISTS (SELECT 1 FROM json_each(labels) WHERE key = ?3 AND value = ?4))"
-                           " ORDER BY row DESC LIMIT 1 OFFSET ?5");
+                           " ORDER BY iif(?4 IS NULL, 0, " START_SECOND ") DESC, row DESC LIMIT 1 OFFSET ?5");
     bind_integer(&query, newest);
     bind_text(&query, source);
     bind_text(&query, name);
@@ -92,9 +96,12 @@ bool store_find_run(Store *store, const char *reference, const char *source, Are
 
 bool store_runs_until(Store *store, const Run *last, const char *key, const char *value, int64_t limit, Arena *arena,
                       Run **runs, size_t *count, Error *error) {
-    Query query = query_start(store, "SELECT * FROM (SELECT " RUN_COLUMNS " FROM run WHERE row <= ?1 AND name = ?2 AND"
-                                     " (SELECT value FROM json_each(labels) WHERE key = ?3) IS ?4"
-                                     " ORDER BY row DESC LIMIT ?5) ORDER BY row");
+    Query query = query_start(store, "SELECT * FROM (SELECT " RUN_COLUMNS " FROM run WHERE name = ?3 AND"
+                                     " (" START_SECOND ", row) <= (?1 / 1000000, ?2) AND"
+                                     " (SELECT value FROM json_each(labels) WHERE key = ?4) IS ?5"
+                                     " ORDER BY " START_SECOND " DESC, row DESC LIMIT ?6)"
+                                     " ORDER BY " START_SECOND ", row");
+    bind_integer(&query, last->started);
     bind_integer(&query, last->row);
     bind_text(&query, last->name);
     bind_text(&query, key);
@@ -103,6 +110,29 @@ bool store_runs_until(Store *store, const Run *last, const char *key, const char
     *runs = NULL;
     *count = 0;
     while (query_next(&query)) *ARENA_APPEND(arena, *runs, *count) = read_run(&query, arena);
+    return query_finish(&query, error);
+}
+
+bool store_previous_run(Store *store, const Run *run, const char *key, Arena *arena, Run *previous, Error *error) {
+    Query query = query_start(store, "SELECT " RUN_COLUMNS " FROM run WHERE started < ?1 AND row < ?2 AND name = ?3 AND"
+                                     " (SELECT value FROM json_each(labels) WHERE key = ?4) IS ?5"
+                                     " ORDER BY " START_SECOND " DESC, row DESC LIMIT 1");
+    bind_integer(&query, run->started);
+    bind_integer(&query, run->row);
+    bind_text(&query, run->name);
+    bind_text(&query, key);
+    bind_text(&query, key ? value_get_text(run->labels, key) : NULL);
+    *previous = query_next(&query) ? read_run(&query, arena) : (Run){0};
+    return query_finish(&query, error);
+}
+
+bool store_find_live_run(Store *store, Arena *arena, const char **id, Error *error) {
+    Query query = query_start(store, "SELECT id FROM run WHERE status = 'running'");
+    *id = NULL;
+    while (!*id && query_next(&query)) {
+        Run run = {.id = column_text(&query, arena)};
+        if (store_run_is_live(store, &run, arena)) *id = run.id;
+    }
     return query_finish(&query, error);
 }
 

@@ -47,7 +47,7 @@ static const char *const MIGRATIONS[] = {
     "ALTER TABLE sample ADD COLUMN origin TEXT;",
 };
 
-static bool read_version(Store *store, int64_t *version, Error *error) {
+bool store_read_version(Store *store, int64_t *version, Error *error) {
     Query query = query_start(store, "PRAGMA user_version");
     *version = query_next(&query) ? column_integer(&query, 0) : 0;
     if (!query_finish(&query, error)) return false;
@@ -57,16 +57,11 @@ static bool read_version(Store *store, int64_t *version, Error *error) {
     return error_hint(error, "upgrade tare, or name another folder with --workspace");
 }
 
-bool store_check_version(Store *store, bool *is_current, Error *error) {
-    int64_t version;
-    bool ok = read_version(store, &version, error);
-    *is_current = version == COUNT_OF(MIGRATIONS);
-    return ok;
-}
+bool store_version_is_current(int64_t version) { return version == COUNT_OF(MIGRATIONS); }
 
 bool store_migrate(Store *store, Error *error) {
     int64_t version = 0; /* read again under the lock: another process may have got here first */
-    bool ok = store_begin(store, error) && read_version(store, &version, error);
+    bool ok = store_begin(store, error) && store_read_version(store, &version, error);
     for (size_t next = (size_t)version; ok && next < COUNT_OF(MIGRATIONS); next++) {
         const char *sql = arena_format(store->scratch, "%s PRAGMA user_version = %zu", MIGRATIONS[next], next + 1);
         ok = sqlite3_exec(store->database, sql, NULL, NULL, NULL) == SQLITE_OK || store_fail(store, error);

@@ -36,9 +36,13 @@ bool store_add_trial(Store *store, const Case *subject, const Trial *trial, Erro
 /* `reference` is an id or a unique start of one, `latest` or `label=value`, and then perhaps `~N`. With a `source`,
    only runs of that recipe are looked at. A run that was killed reads as interrupted. */
 bool store_find_run(Store *store, const char *reference, const char *source, Arena *arena, Run *run, Error *error);
-/* The newest runs of `last`'s name up to it, the oldest first, whose label `key` is `value`. NULL matches no label. */
+/* The last runs of `last`'s name to have started up to it, the oldest first, whose label `key` is `value`. NULL matches
+   no label. */
 bool store_runs_until(Store *store, const Run *last, const char *key, const char *value, int64_t limit, Arena *arena,
                       Run **runs, size_t *count, Error *error);
+/* The last with the run's name and its value of the label that both started and was stored before it, so that it is
+   never an imported copy of the run. Its row is 0 if there is none. */
+bool store_previous_run(Store *store, const Run *run, const char *key, Arena *arena, Run *previous, Error *error);
 bool store_has_run(Store *store, const char *id, bool *has, Error *error);
 bool store_list_runs(Store *store, int64_t limit, Value *runs, Error *error); /* the newest first, with `cases` */
 bool store_read_plan(Store *store, const Run *run, Arena *arena, const char **plan, Error *error);

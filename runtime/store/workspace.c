@@ -68,7 +68,7 @@ static void disconnect(Store *store) {
     sqlite3_close(store->database);
 }
 
-/* An older store that may not be written cannot be migrated, so a temporary copy of it is, which SQLite removes. */
+/* Where the store itself cannot be migrated, a temporary copy of it is, which SQLite removes. */
 static bool switch_to_copy(Store *store, Error *error) {
     sqlite3 *copy = NULL;
     if (sqlite3_open_v2("", &copy, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL) ==
@@ -84,6 +84,19 @@ static bool switch_to_copy(Store *store, Error *error) {
     return true;
 }
 
+/* A migration would break a live run of an older tare, so a reader takes a copy then, and a writer has to wait. */
+static bool upgrade(Store *store, bool writable, bool is_locked, int64_t version, Error *error) {
+    const char *live_run = NULL;
+    if (version && !store_find_live_run(store, store->arena, &live_run, error)) return false;
+    if (live_run && writable) {
+        fail_system(error, "the store %s needs an upgrade, but an older tare is still running run %.8s in it",
+                    store->path, live_run);
+        return error_hint(error, "wait for that run to end, or name another folder with --workspace");
+    }
+    if ((is_locked || live_run) && !switch_to_copy(store, error)) return false;
+    return store_migrate(store, error);
+}
+
 static bool connect(Store *store, bool writable, Error *error) {
     errno = ENOENT;
     bool exists = !store->is_private && file_size(store->path) >= 0;
@@ -95,12 +108,10 @@ static bool connect(Store *store, bool writable, Error *error) {
     if (sqlite3_open_v2(address, &store->database, flags, NULL) != SQLITE_OK) return store_fail(store, error);
     configure_connection(store->database);
     stat(store->path, &store->file);
-    bool is_current;
-    if (!store_check_version(store, &is_current, error)) return false;
+    int64_t version;
+    if (!store_read_version(store, &version, error)) return false;
     if (writable && !choose_journal(store, error)) return false;
-    if (is_current) return true;
-    if (is_locked && !switch_to_copy(store, error)) return false;
-    return store_migrate(store, error);
+    return store_version_is_current(version) || upgrade(store, writable, is_locked, version, error);
 }
 
 /* SQLite's count of its memory takes a lock at each allocation. */

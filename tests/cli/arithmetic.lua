@@ -112,4 +112,43 @@ t.test("each device's comparisons take a share of the chance of a false alarm", 
   t.same(run_on_boards(box, "[a, b]", 7, 4), { a = "worse", b = "worse" })
 end)
 
+t.test("an `expr` over a unit that changes between trials gets a warning", function(box)
+  box:write(
+    "emit",
+    [[echo "{\"name\": \"t\", \"value\": 2, \"unit\": \"$([ $1 = 1 ] && echo ms || echo s)\"}" >> "$TARE_METRICS"]]
+  )
+  local recipe =
+    "trials: 2\nmetrics: {%s d: {expr: t * 2, unit: ms}}\nbenchmarks: {A: {methods: {m: 'sh emit {{trial}}'}}}"
+  t.holds(box:run(recipe:format ""):case("A.m").warnings, "the unit of t changes between trials")
+  t.same(box:run(recipe:format "t: {unit: ms},"):values("A.m", "d"), { 4, 4000 })
+end)
+
+t.test("a threshold for the wall time keeps it judged beside a method's time", function(box)
+  box:write("bench.lua", "return { work = function() end }")
+  local result = box:run [[
+    trials: 1
+    variants: {old: {}, new: {}}
+    compare: {thresholds: {wall_time: 10%, peak_memory: 10%}}
+    benchmarks: {A: {lua: bench.lua}}
+  ]]
+  t.same(t.verdicts(result, { "metric" }), { wall_time = "inconclusive", method_time = "inconclusive" })
+  t.holds(result:case("A.work", "new").warnings, "peak_memory has a threshold, but no verdict")
+end)
+
+t.test("the imported copy of a suspect run does not confirm it", function(box)
+  box:write(
+    "tare.yaml",
+    [[
+    trials: 1
+    vars: {cost: 100}
+    compare: {fail_on: worse}
+    metrics: {cost: {match: '(\d+)', better: lower}}
+    benchmarks: {A: {methods: {m: 'echo {{cost}}'}}}
+  ]]
+  )
+  box:sh "for night in $(seq 12); do tare run; done; tare run --set cost=130 --baseline latest -r json=slow.json"
+  t.same(t.verdicts(box:result { "import", "slow.json" }, { "metric" }), { cost = "suspect" })
+  t.same(t.verdicts(box:result { "report", "latest~1" }, { "metric" }), { cost = "suspect" })
+end)
+
 t.finish()

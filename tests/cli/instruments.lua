@@ -148,4 +148,34 @@ t.test("a wrap that needs a shell is refused, and one that cannot start fails th
   t.holds(result:case("A.m").message, "no-such-program")
 end)
 
+t.test("two instruments' readings under one name are never averaged", function(box)
+  for name, value in pairs { first = 1, second = 100 } do
+    local source = "return { after = function() return { metrics = { { name = 'x', value = %d } } } end }"
+    box:write("instruments/" .. name .. ".lua", source:format(value))
+  end
+  local case = box:run("trials: 1\nmeasure: [first, second]\nbenchmarks: {A: {methods: {m: 'true'}}}"):case "A.m"
+  t.same(case.metrics.x.values, { 100 })
+  t.holds(case.warnings, "an instrument's x is left out")
+end)
+
+t.test("a misspelt member or a misshapen answer of an instrument is an error", function(box)
+  local recipe = "trials: 1\nmeasure: mine\nbenchmarks: {A: {methods: {m: 'true'}}}"
+  box:write("instruments/mine.lua", "return { disturbs_timings = true, after = function() end }")
+  t.holds(box:refusal(recipe), 'did you mean "disturbs_timing"')
+  for answer, message in pairs { ["nil, 'no meter'"] = "no meter", ["{ { name = 'x', value = 1 } }"] = "`metrics`" } do
+    box:write("instruments/mine.lua", "return { after = function() return " .. answer .. " end }")
+    t.holds(box:run(recipe, { code = 3 }):case("A.m").message, message)
+  end
+  local reports_error =
+    "return { disturbs_timing = true, after = function() return { metrics = { { error = 'boom' } } } end }"
+  box:write("instruments/mine.lua", reports_error)
+  t.holds(box:run(recipe):case("A.m").warnings, "gave no readings: boom")
+end)
+
+t.test("stored runs with unlike wraps are compared with a warning", function(box)
+  box:tare { "time", "true", "--trials", "1" }
+  box:tare { "time", "true", "--trials", "1", "--wrap", "nice" }
+  t.holds(box:result({ "compare", "latest~1", "latest" }).run.warnings, 'differ in `wrap`: "nice" against ""')
+end)
+
 t.finish()

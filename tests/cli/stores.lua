@@ -89,6 +89,27 @@ test_unfinished("what waits in the outbox is delivered unchanged, and once", fun
   t.same({ request.path, request.body }, { "/runs", box:read "payload.json" })
 end)
 
+test_unfinished("a store is not upgraded under a live run", function(box)
+  local id = json.decode(box:read "variants.json").run.id
+  box:write(
+    "hold.py",
+    [[
+    import fcntl, subprocess, sys
+    with open(sys.argv[1], "w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        sys.exit(subprocess.call(sys.argv[2:]))
+  ]]
+  )
+  local held = ("python3 hold.py ws/runs/%s/lock "):format(id)
+  t.holds(box:sh(held .. "tare runs"), "running")
+  box:sh(held .. "tare time true", 3)
+  t.holds(box.last.stderr, "an older tare is still running run " .. id:sub(1, 8))
+  t.same(
+    box:sh [[python3 -c "import sqlite3; print(*sqlite3.connect('ws/tare.db').execute('PRAGMA user_version'))"]],
+    "(1,)\n"
+  )
+end)
+
 test_unfinished("a workspace that cannot be written is still reported", function(box)
   -- Root may write anywhere, so it becomes another user, who needs a copy of tare within reach.
   local as_reader = ""

@@ -145,7 +145,7 @@ local function split(laid, width)
   end
   local groups, widest = {}, 0
   for i = 2, #laid do
-    groups[#groups + 1] = not (laid[i].column.joined and groups[1]) and {} or nil
+    if not (laid[i].column.joined and groups[1]) then table.insert(groups, {}) end
     table.insert(groups[#groups], laid[i])
     widest = math.max(widest, total_width(groups[#groups]))
   end
@@ -228,7 +228,7 @@ function Table:boxed(title)
       cells[i] = centred(column.texts[row], column.width)
     end
     lines[#lines + 1] = "| " .. table.concat(cells, " | ") .. " |"
-    lines[#lines + 1] = (row == 0 or row == #self.rows) and rule or nil
+    if row == 0 or row == #self.rows then table.insert(lines, rule) end
   end
   return table.concat(lines, "\n") .. "\n"
 end

@@ -150,6 +150,10 @@ function M.before_trial(_, _, ctx)
   return { warnings = warnings }
 end
 
+--- The readings come from the device's instruments. A kind that builds on this one may still call its hook.
+---@return tare.TrialNotes
+function M.after_trial() return { warnings = {}, metrics = {} } end
+
 function M.diagnose() phone.shell:run("true", { timeout = 30 }) end
 
 function M.restore(device, ctx)

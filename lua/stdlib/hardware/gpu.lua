@@ -30,7 +30,7 @@ local function amd_cards()
     local index = math.tointeger(tonumber(key:match("^card(%d+)$") or ""))
     local model = index and (about["Card Series"] or about["Card series"] or about["Card SKU"])
     local driver = (answer.system or {})["Driver version"]
-    cards[#cards + 1] = index and { index = index, model = model, sku = about["Card SKU"], driver = driver } or nil
+    if index then table.insert(cards, { index = index, model = model, sku = about["Card SKU"], driver = driver }) end
   end
   return cards
 end
@@ -92,9 +92,8 @@ local function device_of(cards)
   for i, card in ipairs(cards) do
     indexes[i], ids[i] = card.index, card.uuid or card.index
   end
-  local facts, list =
-    cards[1], --[[@as table]]
-    table.concat(ids, ",")
+  local facts = cards[1] --[[@as table]]
+  local list = table.concat(ids, ",")
   local device = { name = "gpu" .. table.concat(indexes, "+"), identity = "gpu " .. list, facts = facts, parts = ids }
   local is_nvidia = facts.uuid ~= nil
   if is_nvidia then
@@ -142,5 +141,9 @@ function M.before_trial(device, _, ctx)
   end)
   if heat then return { warnings = { "a trial began although " .. heat } } end
 end
+
+--- The readings come from the device's instruments. A kind that builds on this one may still call its hook.
+---@return tare.TrialNotes
+function M.after_trial() return { warnings = {}, metrics = {} } end
 
 return M

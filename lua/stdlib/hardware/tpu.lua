@@ -90,7 +90,7 @@ local function create(device, ctx)
   end
   local words = gcloud(given, "create", "--version=" .. given.runtime, labels)
   words[#words + 1] = given.accelerator and "--accelerator-type=" .. given.accelerator
-  words[#words + 1] = given.spot and "--spot" or nil
+  if given.spot then table.insert(words, "--spot") end
   table.move(given.options or {}, 1, #(given.options or {}), #words + 1, words)
   device.is_asked_for, device.may_come_until = true, os.time() + COMING_SECONDS
   ctx:remember(what)

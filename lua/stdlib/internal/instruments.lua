@@ -5,6 +5,8 @@ local options = require "tare.options"
 
 local M = {}
 
+local MEMBERS = { before = "any", wrap = "any", after = "any", disturbs_timing = "boolean" }
+
 --- An instrument at work around one attempt.
 ---@class tare.ActiveInstrument
 ---@field name? string nil for the hooks of the device's kind
@@ -20,7 +22,12 @@ local M = {}
 ---@field wraps? boolean
 ---@field words? string[]
 
-local attempts = {} ---@type table<integer, tare.ActiveInstrument[]> by handle, since several may be in flight
+---@class tare.InstrumentedAttempt
+---@field begun tare.ActiveInstrument[]
+---@field sources table<string, tare.ActiveInstrument> who gave each reading, by its case and name
+---@field is_timed boolean false where a disturbing instrument has the attempt to itself
+
+local attempts = {} ---@type table<integer, tare.InstrumentedAttempt> by handle, since several may be in flight
 local last_handle = 0
 
 ---@param name string
@@ -30,6 +37,8 @@ local function find(name) return (modules.find("instruments", name, "instrument"
 ---@param name string
 function M.check(name)
   local instrument = find(name)
+  -- A misspelt `disturbs_timing` would spoil every figure in silence.
+  options.check(instrument, MEMBERS, ('the instrument "%s"'):format(name))
   if not (instrument.before or instrument.wrap or instrument.after) then
     options.refuse(('the instrument "%s" needs a function `before`, `wrap` or `after`'):format(name))
   end
@@ -58,20 +67,54 @@ local function note_problem(notes, active, problem)
   if active.name then notes.problem = ('the instrument "%s": %s'):format(active.name, notes.problem) end
 end
 
+--- Two instruments' readings under one name would be averaged into a figure that neither gave.
+---@param attempt tare.InstrumentedAttempt
+---@param active tare.ActiveInstrument
+---@param record any
+---@param notes tare.InstrumentNotes
+local function take_reading(attempt, active, record, notes)
+  if type(record) == "table" and record.name then
+    local key = ("%s\n%s"):format(record.case or "", record.name)
+    attempt.sources[key] = attempt.sources[key] or active
+    if attempt.sources[key] ~= active then
+      local warning = "an instrument's %s is left out, since another metric has that name"
+      table.insert(notes.warnings, warning:format(record.name))
+      return
+    end
+  end
+  table.insert(notes.metrics, record)
+end
+
+---@param phase "before"|"after"
+---@param said any
+---@param failure any
+local function check_answer(phase, said, failure)
+  if not said and failure then error(failure, 0) end
+  if type(said) ~= "table" then return end
+  if said[1] or type(said.warnings or {}) ~= "table" or type(said.metrics or {}) ~= "table" then
+    error(("`%s` must return nothing, or a table with the lists `metrics` and `warnings`"):format(phase), 0)
+  end
+end
+
 --- Calls `before` or `after`, and adds what it returns to the notes.
+---@param attempt tare.InstrumentedAttempt
 ---@param active tare.ActiveInstrument
 ---@param phase "before"|"after"
 ---@param notes tare.InstrumentNotes
-local function consult(active, phase, notes)
+local function consult(attempt, active, phase, notes)
   if not active.module[phase] then return end
   local _, device, ctx = hardware.current()
   local ok, problem = pcall(function()
-    local said = active.module[phase](device, active.trial, ctx)
+    local said, failure = active.module[phase](device, active.trial, ctx)
+    if active.name then check_answer(phase, said, failure) end
     if type(said) ~= "table" then return end
-    for _, key in ipairs { "warnings", "metrics" } do
-      for _, item in pairs(said[key] or {}) do
-        table.insert(notes[key], item)
-      end
+    for _, warning in pairs(said.warnings or {}) do
+      table.insert(notes.warnings, warning)
+    end
+    -- The kind's hooks ready the device for every attempt, but the trial has their readings from the timed one.
+    if not active.name and not attempt.is_timed then return end
+    for _, record in pairs(said.metrics or {}) do
+      take_reading(attempt, active, record, notes)
     end
   end)
   if not ok then note_problem(notes, active, problem) end
@@ -96,17 +139,19 @@ end
 function M.before(trial, names)
   local kind = hardware.current()
   local wanted = { activate(nil, { before = kind.before_trial, after = kind.after_trial }, trial) }
+  local attempt = { begun = {}, sources = {}, is_timed = true }
   for _, name in ipairs(names) do
     table.insert(wanted, activate(name, find(name), trial))
+    if find(name).disturbs_timing then attempt.is_timed = false end
   end
   last_handle = last_handle + 1
-  local begun, notes = {}, { warnings = {}, metrics = {}, handle = last_handle }
-  attempts[last_handle] = begun
+  attempts[last_handle] = attempt
+  local notes = { warnings = {}, metrics = {}, handle = last_handle }
   for _, active in ipairs(wanted) do
     -- One that fails halfway may have changed something already, so it gets its `after` too.
-    table.insert(begun, active)
+    table.insert(attempt.begun, active)
     if active.module.wrap then notes.wraps = true end
-    consult(active, "before", notes)
+    consult(attempt, active, "before", notes)
     if notes.problem then break end
   end
   return notes
@@ -118,7 +163,7 @@ end
 ---@return tare.InstrumentNotes
 function M.wrap(handle, step)
   local _, device, ctx = hardware.current()
-  local begun, notes = attempts[handle], { warnings = {}, metrics = {} }
+  local begun, notes = attempts[handle].begun, { warnings = {}, metrics = {} }
   for i = #begun, 1, -1 do
     local active = begun[i]
     if active.module.wrap then
@@ -139,10 +184,10 @@ end
 ---@param handle integer
 ---@return tare.InstrumentNotes
 function M.after(handle)
-  local begun, notes = attempts[handle], { warnings = {}, metrics = {} }
+  local attempt, notes = attempts[handle], { warnings = {}, metrics = {} }
   attempts[handle] = nil
-  for i = #begun, 1, -1 do
-    consult(begun[i], "after", notes)
+  for i = #attempt.begun, 1, -1 do
+    consult(attempt, attempt.begun[i], "after", notes)
   end
   return notes
 end

@@ -68,7 +68,7 @@ end
 function M.names(sort)
   local names = {}
   for _, name in ipairs(system.embedded_names("tare." .. sort .. ".")) do
-    names[#names + 1] = not name:find(".", 1, true) and name or nil
+    if not name:find(".", 1, true) then table.insert(names, name) end
   end
   for _, directory in ipairs(directories) do
     for _, entry in ipairs(fs.list(fs.join(directory, sort)) or {}) do

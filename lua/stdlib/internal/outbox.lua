@@ -32,7 +32,7 @@ local function drop_twins(list, reporter, run_id, payloads, first_new)
     local parts = { about.name }
     for _, key in ipairs(options.keys(about.options)) do
       local is_manner = key == "retries" or key == "timeout" or key == "optional"
-      parts[#parts + 1] = not is_manner and key .. json.encode(about.options[key]) or nil
+      if not is_manner then table.insert(parts, key .. json.encode(about.options[key])) end
     end
     return table.concat(parts, "\n")
   end

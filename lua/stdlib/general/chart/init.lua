@@ -75,7 +75,7 @@ local function stretches(series, place)
   local function close_column()
     if not points then return end
     for _, point in ipairs { column.first, column.low, column.high, column.last } do
-      points[#points + 1] = point ~= points[#points] and point or nil
+      if point ~= points[#points] then table.insert(points, point) end
     end
     column = {}
   end

@@ -136,7 +136,7 @@ function Table:insert(rows, key, definition)
   end
   local stored = key and self:stored(key, keys) or {}
   for i, row in ipairs(rows) do
-    fresh[#fresh + 1] = not stored[keys[i]] and { insertId = keys[i], json = row } or nil
+    if not stored[keys[i]] then table.insert(fresh, { insertId = keys[i], json = row }) end
   end
   if #fresh == 0 then return end
   local tables = ("datasets/%s/tables"):format(escape.url(self.dataset))

@@ -89,7 +89,7 @@ function M.cases(result, metrics)
       local variant, figures = not is_against and case.variant or nil, {}
       for name, metric in pairs(M.has_passed(case) and case.metrics or {}) do
         local value = wanted[name] and (metric.median or metric.mean)
-        figures[#figures + 1] = value and value - value == 0 and { name = name, metric = metric, value = value } or nil
+        if value and value - value == 0 then table.insert(figures, { name = name, metric = metric, value = value }) end
       end
       local place = (variant and " (" .. variant .. ")" or "")
         .. ((case.device or "local") ~= "local" and " on " .. case.device or "")

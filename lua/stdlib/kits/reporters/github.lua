@@ -60,7 +60,7 @@ local function keep(sections, room)
       if size <= room then
         kept[#kept + 1], room = piece, room - size
       else
-        names[#names + 1] = not dropped[section.what] and section.what or nil
+        if not dropped[section.what] then table.insert(names, section.what) end
         dropped[section.what] = (dropped[section.what] or 0) + 1
       end
     end

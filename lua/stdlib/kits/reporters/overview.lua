@@ -34,7 +34,7 @@ function M.totals(result)
   end
   local parts = { counted(#result.cases, "case") }
   for _, status in ipairs { "failed", "timeout", "error", "interrupted", "skipped" } do
-    parts[#parts + 1] = statuses[status] and statuses[status] .. " " .. status or nil
+    if statuses[status] then table.insert(parts, statuses[status] .. " " .. status) end
   end
   local seconds = result.run.phases.trials
   parts[#parts + 1] = counted(trials, "trial") .. (seconds and " in " .. units.format(seconds, "s") or "")
@@ -83,7 +83,7 @@ function M.figure(metric)
   if value then return units.format(value, metric.unit) end
   local seen, words = {}, {}
   for _, word in ipairs(metric.texts or {}) do
-    words[#words + 1] = not seen[word] and word or nil
+    if not seen[word] then table.insert(words, word) end
     seen[word] = true
   end
   local start, rest = text.fit(table.concat(words, ", "), 30)
@@ -271,7 +271,7 @@ local function filled(columns, items)
       rows[row][#kept + 1] = cell
       is_used = is_used or (type(cell) == "table" and cell[1] or cell) ~= ""
     end
-    kept[#kept + 1] = is_used and column or nil
+    if is_used then table.insert(kept, column) end
   end
   local made = tables.new(kept)
   made.rows = rows
@@ -321,7 +321,7 @@ function M.log_end(path, count)
       last = state
     end
     local start, rest = text.fit(text.printable(last), 300)
-    lines[#lines + 1] = start:find("%S") and start .. (rest == "" and "" or "…") or nil
+    if start:find("%S") then table.insert(lines, start .. (rest == "" and "" or "…")) end
   end
   return table.move(lines, math.max(#lines - count + 1, 1), #lines, 1, {})
 end
@@ -340,7 +340,7 @@ end
 function M.failures(result)
   local failed = {}
   for _, case in ipairs(result.cases) do
-    failed[#failed + 1] = M.STATUS_STYLES[case.status] == "red" and case or nil
+    if M.STATUS_STYLES[case.status] == "red" then table.insert(failed, case) end
   end
   return failed
 end
@@ -352,7 +352,7 @@ function M.warnings(result)
   local order, names = {}, {}
   for _, case in ipairs(result.cases) do
     for _, warning in ipairs(case.warnings) do
-      order[#order + 1] = not names[warning] and warning or nil
+      if not names[warning] then table.insert(order, warning) end
       names[warning] = names[warning] or {}
       table.insert(names[warning], M.name(case, result.run))
     end

@@ -117,7 +117,7 @@ local function locate(cases, metric, where)
       place.parent = case.parent and parent.method
       for _, params in ipairs { parent.params, case.params } do
         for name, value in pairs(params) do
-          dimensions[#dimensions + 1] = not known[name] and name or nil
+          if not known[name] then table.insert(dimensions, name) end
           place[name], known[name] = value, true
         end
       end
@@ -155,7 +155,7 @@ local function beside(dimensions, columns, places)
     is_column[name] = true
   end
   for _, name in ipairs(dimensions) do
-    others[#others + 1] = not is_column[name] and name or nil
+    if not is_column[name] then table.insert(others, name) end
     for _, place in ipairs(is_column[name] and {} or places) do
       if place[name] ~= places[1][name] then
         varying[#varying + 1] = name
@@ -349,7 +349,7 @@ function M.tables(result, given, ctx)
   end
   for _, pivot in ipairs(asked) do
     local ok, drawn = pcall(table_of, result, pivot)
-    made[#made + 1] = ok and drawn or nil
+    if ok then table.insert(made, drawn) end
     if not ok and not ctx then error(drawn, 0) end
     if not ok and ctx and result.run.status == "ok" then ctx:fail(drawn) end
     -- The failure may be why a name is missing, and its exit code should stand.

@@ -87,7 +87,7 @@ function M.upload(result, ctx)
   local lines = {}
   for _, case in ipairs(result.cases) do
     for name, metric in pairs(next(case.metrics) and case.metrics or { [""] = {} }) do
-      lines[#lines + 1] = case.status ~= "running" and encode(result.run, case, name, metric) or nil
+      if case.status ~= "running" then table.insert(lines, encode(result.run, case, name, metric)) end
     end
   end
   ctx:upload(upload.batches(lines, ctx))
@@ -101,7 +101,7 @@ function M.decode(payload, stored)
   local rows = {}
   for line in payload:gmatch("[^\n]+") do
     local row = assert(json.decode(line))
-    rows[#rows + 1] = not (stored and stored[row.row_key]) and row or nil
+    if not (stored and stored[row.row_key]) then table.insert(rows, row) end
   end
   return rows
 end

@@ -66,7 +66,7 @@ end
 ---@return string
 function M.heading(line)
   local parts = { line.name }
-  parts[#parts + 1] = line.device ~= "local" and line.device or nil
+  if line.device ~= "local" then table.insert(parts, line.device) end
   parts[#parts + 1] = line.identity
   parts[#parts + 1] = line.host
   parts[#parts + 1] = line.cpu

@@ -47,7 +47,7 @@ local function key_of(flag) return (flag[1]:sub(3):gsub("%-", "_")) end
 local function find(name, known)
   local starting = {}
   for _, other in ipairs(not known[name] and name:find("^%-%-.") and options.keys(known) or {}) do
-    starting[#starting + 1] = other:sub(1, #name) == name and other or nil
+    if other:sub(1, #name) == name then table.insert(starting, other) end
   end
   if starting[2] then options.refuse(("%s could be %s"):format(name, table.concat(starting, " or "))) end
   return known[starting[1] or name]

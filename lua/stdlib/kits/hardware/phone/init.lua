@@ -23,7 +23,7 @@ function M.choose(seen, given)
     if device.problem and not is_all and not is_excluded[serial] then
       options.refuse(serial .. ": " .. device.problem)
     end
-    chosen[#chosen + 1] = not is_excluded[serial] and device or nil
+    if not is_excluded[serial] then table.insert(chosen, device) end
   end
   return chosen
 end
