@@ -40,7 +40,7 @@ static bool analyse_tree(ResultBuilder *builder, CaseTree *tree, Error *error) {
 static void add_to_group(ResultBuilder *builder, const CaseTree *tree) {
     const Case *side = tree->cases;
     size_t position = names_add(builder->group_keys, paired_group_key(tree->arena, side));
-    if (position == builder->group_count)
+    if (!builder->groups || position == builder->group_count)
         *ARENA_APPEND(builder->scratch, builder->groups, builder->group_count) = (Group){0};
     Group *group = &builder->groups[position];
     if (side->pairing.is_control && !group->control) group->control = side->row;

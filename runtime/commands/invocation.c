@@ -54,7 +54,7 @@ static const Value *as_pair(Arena *arena, const Value *value) {
 /* NULL for an empty text. A script may give `-r json=FILE` as a pair too. */
 static const Value *as_text(Arena *arena, const Value *value) {
     const char *text = value_to_text(arena, value);
-    if (value_is(value, VALUE_MAP) && value->length)
+    if (value_is(value, VALUE_MAP) && value_count(value))
         text = arena_format(arena, "%s=%s", value_key_at(value, 0)->text, text);
     return *text ? value_text(arena, text) : NULL;
 }

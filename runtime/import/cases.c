@@ -18,7 +18,8 @@ static KnownCase *known_find(const KnownCases *known, const char *key) {
 
 static KnownCase *known_put(KnownCases *known, const char *key, KnownCase item) {
     size_t position = names_add(known->keys, key);
-    if (position == known->count) *ARENA_APPEND(names_arena(known->keys), known->items, known->count) = item;
+    if (!known->items || position == known->count)
+        *ARENA_APPEND(names_arena(known->keys), known->items, known->count) = item;
     else known->items[position] = item;
     return &known->items[position];
 }
