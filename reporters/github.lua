@@ -5,6 +5,7 @@ local markdown = require "tare.reporters.markdown"
 local options = require "tare.options"
 local overview = require "tare.overview"
 local pivot = require "tare.pivot"
+local review = require "tare.review"
 local system = require "tare.system"
 local text = require "tare.text"
 local verdicts = require "tare.verdicts"
@@ -22,7 +23,19 @@ local M = {
   },
 }
 
-local RANKS = { logs = 1, figures = 2, verdicts = 3, warnings = 4, pivots = 5, failures = 6, worse = 7, heading = 8 }
+--- Where the comment is too long, the higher ranks stay.
+local RANKS = {
+  logs = 1,
+  figures = 2,
+  verdicts = 3,
+  comparisons = 4,
+  warnings = 5,
+  pivots = 6,
+  notes = 7,
+  failures = 8,
+  worse = 9,
+  heading = 10,
+}
 local LONGEST_LINE = 1000
 
 --- One endless message must not take the room of a hundred others. A secret goes first, as it may not outlast the cut
@@ -49,6 +62,15 @@ function M.sections(result, ctx)
     return sections[#sections].items
   end
   list(nil, "the heading", RANKS.heading)[1] = markdown.heading(result, given.title)
+  local compared, terms = review.table(result), review.terms(result)
+  if compared then table.insert(sections, github.table_section(compared, RANKS.comparisons)) end
+  if terms then list(nil, "the terms", RANKS.notes)[1] = "\n" .. line(terms) .. "\n" end
+  local notes = list(nil, "notes", RANKS.notes)
+  sections[#sections].head = "\n"
+  for i, note in ipairs(review.notes(result)) do
+    notes[i] = ("- **%s**: %s\n"):format(note.label, line(note.text))
+  end
+
   local worse = list("Worse", "worse verdicts", RANKS.worse)
   local failures = list("Failures", "failures", RANKS.failures)
   local others = list("Verdicts", "other verdicts", RANKS.verdicts)

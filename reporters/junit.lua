@@ -1,5 +1,6 @@
 --- JUnit XML: a suite for each class, and a testcase for each case.
 local escape = require "tare.escape"
+local options = require "tare.options"
 local overview = require "tare.overview"
 local units = require "tare.units"
 local verdicts = require "tare.verdicts"
@@ -30,25 +31,72 @@ local function content(lines)
   return table.concat(escaped, "\n")
 end
 
---- The sentences of the `worse` verdicts, for each case that is a treatment.
+---@class tare.JunitObjection
+---@field kind "worse"|"suspect"|"inconclusive"|"missing"
+---@field line string
+---@field device? string
+---@field variant? string
+---@field treatment? string of a pair
+
+--- What is worse and not accepted, and all else that fails the gate, by the id of its case.
 ---@param result tare.Result
----@return fun(case: tare.Case): string[]
-local function regressions(result)
+---@return table<string, tare.JunitObjection[]>
+local function objections_by_case(result)
   local by_id = {}
+  ---@param about tare.Comparison|tare.Gap
+  ---@param kind string
+  ---@param line string
+  local function add(about, kind, line)
+    local treatment = about.kind == "paired" and about.treatment or nil
+    by_id[about.case] = by_id[about.case] or {}
+    table.insert(
+      by_id[about.case],
+      { kind = kind, line = line, device = about.device, variant = about.variant, treatment = treatment }
+    )
+  end
   for _, found in ipairs(result.comparisons) do
-    by_id[found.case] = by_id[found.case] or {}
-    if found.verdict == "worse" then table.insert(by_id[found.case], found) end
+    local is_worse = found.verdict == "worse" and not found.accepted
+    if is_worse or found.fails_gate then add(found, found.verdict, verdicts.line(found, result.run)) end
   end
-  return function(case)
-    local lines = {}
-    for _, found in ipairs(by_id[case.id] or {}) do
-      local variant = found.kind == "paired" and case.variant and found.treatment or found.variant
-      if found.device == case.device and (not variant or variant == case.variant) then
-        lines[#lines + 1] = verdicts.line(found, result.run)
-      end
+  for _, gap in ipairs(result.run.gate and result.run.gate.gaps or {}) do
+    if gap.fails_gate then
+      add(gap, "missing", ("%s was not compared: %s"):format(gap.metric or gap.case, gap.reason))
     end
-    return lines
   end
+  return by_id
+end
+
+--- Takes the objections to one case out of all of them.
+---@param by_id table<string, tare.JunitObjection[]>
+---@param case tare.Case
+---@return tare.JunitObjection[]
+local function take_objections(by_id, case)
+  local own, others = {}, {}
+  for _, objection in ipairs(by_id[case.id] or {}) do
+    local variant = case.variant and (objection.treatment or objection.variant)
+    local is_own = objection.device == case.device and (not variant or variant == case.variant)
+    table.insert(is_own and own or others, objection)
+  end
+  by_id[case.id] = others
+  return own
+end
+
+--- The result's cases with their objections, and then a stand-in for each that only the control has.
+---@param result tare.Result
+---@return { case: tare.Case, objections: tare.JunitObjection[] }[]
+local function tests_of(result)
+  local by_id, tests = objections_by_case(result), {}
+  for i, case in ipairs(result.cases) do
+    tests[i] = { case = case, objections = take_objections(by_id, case) }
+  end
+  for _, id in ipairs(options.keys(by_id)) do
+    for _, objection in ipairs(by_id[id]) do
+      local case = { id = id, device = objection.device, variant = objection.variant, status = "ok", gate = true }
+      case.trials, case.metrics, case.warnings = {}, {}, {}
+      table.insert(tests, { case = case, objections = { objection } })
+    end
+  end
+  return tests
 end
 
 --- Whether a case failed although its trials did not, which leaves a check as the cause.
@@ -72,15 +120,25 @@ local function has_failed_check(case, parent)
   return has_passing_trial
 end
 
+---@param objections tare.JunitObjection[]
+---@return string[]
+local function lines_of(objections)
+  local lines = {}
+  for i, objection in ipairs(objections) do
+    lines[i] = objection.line
+  end
+  return lines
+end
+
 ---@param case tare.Case
 ---@param parent tare.Case the case itself, unless it is a child
----@param worse string[]
+---@param objections tare.JunitObjection[]
 ---@return "failure"|"error"|"skipped"|nil element, string? type, string? message
-local function outcome(case, parent, worse)
+local function outcome(case, parent, objections)
   local element, kind, message = "error", tostring(case.status), case.message
-  if case.status == "ok" then
-    if not worse[1] then return nil end
-    element, kind, message = "failure", "worse", table.concat(worse, "; ")
+  if case.status == "ok" or (case.status == "skipped" and objections[1]) then
+    if not objections[1] then return nil end
+    element, kind, message = "failure", objections[1].kind, table.concat(lines_of(objections), "; ")
   elseif has_failed_check(case, parent) then
     element, kind = "failure", "check"
   elseif overview.STATUS_STYLES[case.status] ~= "red" then
@@ -111,18 +169,19 @@ local function totals(counts)
 end
 
 function M.report(result, ctx)
-  local run, worse_of = result.run, regressions(result)
+  local run = result.run
   local all, suites, by_class = { tests = 0, time = 0 }, {}, {}
   local parent
-  for _, case in ipairs(result.cases) do
+  for _, test in ipairs(tests_of(result)) do
+    local case = test.case
     -- A result lists each parent just before its children.
     if not case.parent then parent = case end
-    local class, worse, seconds = case.class or run.name, worse_of(case), seconds_of(case)
+    local class, seconds = case.class or run.name, seconds_of(case)
     if not by_class[class] then
       by_class[class] = { name = class, tests = 0, time = 0 }
       suites[#suites + 1] = by_class[class]
     end
-    local suite, element, kind, message = by_class[class], outcome(case, parent or case, worse)
+    local suite, element, kind, message = by_class[class], outcome(case, parent or case, test.objections)
     for _, counts in ipairs { all, suite } do
       counts.tests, counts.time = counts.tests + 1, counts.time + seconds
       if element then counts[element] = (counts[element] or 0) + 1 end
@@ -134,8 +193,8 @@ function M.report(result, ctx)
     }
     if element then
       local log = overview.log_end(case.log, ctx.options.log_lines or 30)
-      table.move(log, 1, #log, #worse + 1, worse)
-      parts[2] = ("%s>%s</%s>"):format(tag(element, "type", kind, "message", message), content(worse), element)
+      local lines = table.move(log, 1, #log, #test.objections + 1, lines_of(test.objections))
+      parts[2] = ("%s>%s</%s>"):format(tag(element, "type", kind, "message", message), content(lines), element)
     end
     local output = {}
     for name, metric in pairs(case.status == "ok" and case.metrics or {}) do

@@ -2,6 +2,7 @@
 local escape = require "tare.escape"
 local overview = require "tare.overview"
 local pivot = require "tare.pivot"
+local review = require "tare.review"
 local trends = require "tare.trends"
 local verdicts = require "tare.verdicts"
 
@@ -14,12 +15,26 @@ local M =
 function M.heading(result, title)
   local run = result.run
   local name = escape.markdown(tostring(title or run.name))
+  local lead, _, more = review.headline(result)
   return ("## %s: %s\n\n%s; %s.\n"):format(
     name,
-    run.status,
+    more and lead .. ", " .. more or lead,
     overview.totals(result),
     escape.markdown(overview.origin(run))
   )
+end
+
+--- The table of the comparisons, their terms, and what was not compared or was accepted.
+---@param result tare.Result
+---@return string
+function M.review(result)
+  local parts, compared, terms = {}, review.table(result), review.terms(result)
+  if compared then table.insert(parts, "\n" .. compared:markdown()) end
+  if terms then table.insert(parts, "\n" .. escape.markdown(terms) .. "\n") end
+  for i, note in ipairs(review.notes(result)) do
+    table.insert(parts, ("%s- **%s**: %s\n"):format(i == 1 and "\n" or "", note.label, escape.markdown(note.text)))
+  end
+  return table.concat(parts)
 end
 
 --- The pivots that the options ask for, or else the tables of all cases.
@@ -76,8 +91,11 @@ end
 ---@param ctx tare.ReportContext
 function M.report(result, ctx)
   local given = ctx.options
+  local reviewed = M.review(result)
   ctx:write(
     M.heading(result, given.title),
+    reviewed,
+    reviewed == "" and "" or "\n### Figures\n",
     M.figures(result, given, ctx),
     M.comparisons(result),
     M.failures(result, given.log_lines),

@@ -1,6 +1,7 @@
 --- The run for a terminal: its figures and verdicts, then what failed and why, then its warnings.
 local overview = require "tare.overview"
 local pivot = require "tare.pivot"
+local review = require "tare.review"
 local tables = require "tare.table"
 local text = require "tare.text"
 local trends = require "tare.trends"
@@ -44,15 +45,30 @@ local function write_failures(result, ctx)
   end
 end
 
+--- The figures above show both sides of a pair, but of stored runs only the treatment, so those get a table.
+---@param result tare.Result
+---@param ctx tare.ReportContext
+local function write_comparisons(result, ctx)
+  local terms, notes = review.terms(result), review.notes(result)
+  if terms or notes[1] then ctx:write("\n") end
+  local has_table = result.comparisons[1] and result.comparisons[1].kind == "unpaired"
+  if has_table then ctx:write(assert(review.table(result)):text(ctx), "\n") end
+  for _, found in ipairs(result.comparisons) do
+    if not (has_table and found.verdict == "same") then
+      write_wrapped(ctx, found.verdict .. ": ", verdicts.STYLES[found.verdict], verdicts.line(found, result.run))
+    end
+  end
+  for _, note in ipairs(notes) do
+    write_wrapped(ctx, note.label .. ": ", note.style, note.text)
+  end
+  if terms then write_wrapped(ctx, "", "dim", terms) end
+end
+
 function M.report(result, ctx)
   local run = result.run
   ctx.width = ctx.options.width or ctx.width
-  write_wrapped(
-    ctx,
-    run.status .. ": ",
-    overview.STATUS_STYLES[run.status],
-    run.name .. ", " .. overview.totals(result)
-  )
+  local lead, style, more = review.headline(result)
+  write_wrapped(ctx, lead .. ": ", style, run.name .. ", " .. (more and more .. ", " or "") .. overview.totals(result))
   write_wrapped(ctx, "", "dim", overview.origin(run))
   local has_spread, pivots = false, pivot.tables(result, ctx.options, ctx)
   for _, made in ipairs(pivots) do
@@ -69,10 +85,7 @@ function M.report(result, ctx)
     ctx:write("\n")
     write_wrapped(ctx, "", "dim", overview.LEGEND)
   end
-  for i, found in ipairs(result.comparisons) do
-    ctx:write(i == 1 and "\n" or "")
-    write_wrapped(ctx, found.verdict .. ": ", verdicts.STYLES[found.verdict], verdicts.line(found, result.run))
-  end
+  write_comparisons(result, ctx)
   write_failures(result, ctx)
   for i, warning in ipairs(overview.warnings(result)) do
     ctx:write(i == 1 and "\n" or "")

@@ -4,6 +4,9 @@ trials: 10        # measured runs of each case
 warmup: 1         # unmeasured runs before them
 timeout: 1min     # a trial that takes longer is ended, with all that it started
 
+compare:                      # for `tare run --against main...`, which holds your change against where it began
+  fail_on: [worse, missing]   # exit 4 if a case got slower, or could not be compared
+
 vars:
   lines: 100000   # {{lines}} below; `tare run --set lines=500000` changes it
 

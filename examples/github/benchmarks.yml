@@ -23,7 +23,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 2 # the merge commit, and the base as its first parent
+          fetch-depth: 0 # the base is the first parent of the merge commit, and any commit since may say Tare-Accept
           persist-credentials: false
       - name: Build tare
         env:
@@ -33,7 +33,7 @@ jobs:
           "$RUNNER_TEMP/tare/scripts/build"
           echo "$RUNNER_TEMP/tare/build" >> "$GITHUB_PATH"
       - name: Compare with the base
-        run: tare run --against HEAD^1 --fail-on worse
+        run: tare run --against HEAD^1 --fail-on worse,missing
       - name: Comment # in a step of its own, so that the benchmarks never see the token
         if: ${{ !cancelled() }}
         continue-on-error: ${{ github.event.pull_request.head.repo.fork }} # its token cannot comment

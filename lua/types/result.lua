@@ -30,6 +30,33 @@
 ---@field treatment_runs? integer
 ---@field more_pairs? integer
 ---@field verdict "better"|"worse"|"same"|"inconclusive"|"suspect"
+---@field better? "lower"|"higher"
+---@field threshold? number as a fraction
+---@field basis? "mean" the ratio is that of the mean, since only that is surely worse
+---@field p? number this and the next two, if not paired
+---@field drift? number
+---@field control_commit? string
+---@field accepted? boolean
+---@field fails_gate? boolean
+
+--- A case, or one metric of it, that got no verdict.
+---@class tare.Gap
+---@field case string
+---@field device? string
+---@field variant? string
+---@field metric? string
+---@field reason string
+---@field new boolean
+---@field accepted boolean
+---@field fails_gate boolean
+
+---@class tare.Gate
+---@field status "passed"|"failed"|"none"
+---@field compared integer
+---@field missing string[]
+---@field accepted string[]
+---@field new string[]
+---@field gaps tare.Gap[]
 
 ---@class tare.Run
 ---@field id string
@@ -44,6 +71,7 @@
 ---@field variants string[]
 ---@field warnings string[]
 ---@field phases table<string, number>
+---@field gate? tare.Gate only in a result
 ---@field cases? integer only in a list of runs
 
 ---@class tare.Environment
@@ -58,6 +86,9 @@
 ---@field governor? string
 ---@field load? number
 ---@field wrap? string|string[] that of the whole recipe or the command line
+---@field revisions? table<string, string>
+---@field builds? table<string, "kept"|"fresh">
+---@field accept? { text: string, source: string }[]
 ---@field shard? { number: integer, count: integer, plan: string }
 ---@field repos? table<string, { url: string, ref: string?, commit: string }>
 ---@field git? { commit: string?, branch: string?, dirty: boolean?, changes: string? }

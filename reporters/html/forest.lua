@@ -1,32 +1,15 @@
 --- Comparisons as a table with a forest plot, the worst first.
+local review = require "tare.review"
 local tables = require "tare.table"
 local units = require "tare.units"
 local verdicts = require "tare.verdicts"
 
 local M = {}
 
-local RANKS = { worse = 1, suspect = 2, better = 3, inconclusive = 4, same = 5 }
 local REACHES = { 1.02, 1.05, 1.1, 1.25, 1.5, 2, 4, 8 } -- past the last, one outlier would flatten the rest
 
---- How far a ratio is from 1, alike for a doubling and a halving.
----@param ratio? number
----@return number
-local function distance(ratio) return ratio and ratio > 0 and math.abs(math.log(ratio)) or 0 end
-
----@param comparisons tare.Comparison[]
----@return tare.Comparison[]
-function M.sorted(comparisons)
-  local sorted, sizes, positions = {}, {}, {}
-  for i, found in ipairs(comparisons) do
-    sorted[i], sizes[found], positions[found] = found, distance(found.ratio), i
-  end
-  table.sort(sorted, function(left, right)
-    if left.verdict ~= right.verdict then return RANKS[left.verdict] < RANKS[right.verdict] end
-    if sizes[left] ~= sizes[right] then return sizes[left] > sizes[right] end
-    return positions[left] < positions[right]
-  end)
-  return sorted
-end
+local distance = review.distance
+M.sorted = review.sorted
 
 --- The ratio at the right end of the scale.
 ---@param comparisons tare.Comparison[]
@@ -56,10 +39,6 @@ local function plot(found, reach)
   }
 end
 
----@param ratio? number
----@return string
-local function change(ratio) return ratio and ("%+.1f%%"):format(100 * (ratio - 1)) or "" end
-
 ---@param comparisons tare.Comparison[]
 ---@param subject fun(found: tare.Comparison): string, integer? the name of its case, and that case's detail
 ---@return tare.Table
@@ -83,9 +62,9 @@ function M.table(comparisons, subject)
       name,
       found.metric,
       { found.verdict, style = style },
-      { change(found.ratio), style = style },
+      { verdicts.percent(found.ratio), style = style },
       { "", style = style, value = found.ratio, plot = plot(found, reach) },
-      { found.low and change(found.low) .. " to " .. change(found.high) or "", style = "dim" },
+      { verdicts.interval(found) or "", style = "dim" },
       found.control,
       units.format(found.control_median, found.unit),
       units.format(found.treatment_median, found.unit),

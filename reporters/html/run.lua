@@ -5,6 +5,7 @@ local json = require "tare.json"
 local overview = require "tare.overview"
 local pages = require "tare.reporters.html.page"
 local pivot = require "tare.pivot"
+local review = require "tare.review"
 local tables = require "tare.table"
 local units = require "tare.units"
 local verdicts = require "tare.verdicts"
@@ -27,6 +28,16 @@ local function add_worse(page, comparisons, run)
     end
     if count > MOST_CARDS then page:add('<p><a href="#comparisons">%s more</a></p>', count - MOST_CARDS) end
   end)
+end
+
+---@param page tare.HtmlPage
+---@param result tare.Result
+local function add_notes(page, result)
+  local notes = tables.new { "note", { "about", is_prose = true } }
+  for _, note in ipairs(review.notes(result)) do
+    notes:add { { note.label, style = note.style }, note.text }
+  end
+  page:section("Notes", #notes.rows, function() page:table(notes) end)
 end
 
 ---@param page tare.HtmlPage
@@ -73,6 +84,7 @@ local function add_comparisons(page, result, comparisons, positions)
     return chosen, positions[chosen]
   end
   page:section("Comparisons", #comparisons, function()
+    page:add("<p>%s</p>", review.terms(result))
     page:table(forest.table(comparisons, subject))
     page:add('<p class="dim">The dot is the treatment over the control, and the line its interval, on a log scale.</p>')
   end)
@@ -103,8 +115,10 @@ return function(result, ctx)
     positions[overview.name(case, run)] = i
   end
   local page, comparisons = pages.new(tostring(ctx.options.title or run.name)), forest.sorted(result.comparisons)
-  page:header(run.status, overview.STATUS_STYLES[run.status], { overview.totals(result), overview.origin(run) })
+  local lead, style, more = review.headline(result)
+  page:header(more and lead .. ", " .. more or lead, style, { overview.totals(result), overview.origin(run) })
   add_worse(page, comparisons, run)
+  add_notes(page, result)
   add_failures(page, result, positions, log_lines)
   add_comparisons(page, result, comparisons, positions)
   local pivots = pivot.tables(result, ctx.options, ctx)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/run_comparison.h"
+#include "analysis/run_findings.h"
 #include "stats/unpaired.h"
 
 /* Where the run before the judged one stands. Only it can confirm a slowdown. */
@@ -16,6 +16,7 @@ bool baseline_choose(Store *store, const char *reference, Arena *arena, Run *run
     Run found;
     if (!store_find_run(store, reference, NULL, arena, &found, error)) return error_prefix(error, "--baseline: ");
     Value *baseline = value_map(arena);
+    if (run_commit(&found)) value_put_text(baseline, "commit", run_commit(&found));
     value_put_text(baseline, "run", found.id);
     value_put_text(baseline, "reference", reference);
     value_put(run->environment, "baseline", baseline);
@@ -84,17 +85,17 @@ bool baseline_compare(Store *store, const Run *run, Findings *findings, Error *e
     }
     Run baseline;
     if (!store_find_run(store, id, NULL, arena, &baseline, error)) return false;
-    RunComparison comparison = {
-        .store = store, .findings = findings, .run = run, .control = run_set_of_one(arena, reference, &baseline)};
+    RunComparison comparison = {.store = store,
+                                .findings = findings,
+                                .kind = COMPARISON_HISTORY,
+                                .run = run,
+                                .control = run_set_of_one(arena, reference, &baseline)};
     if (!find_runs(&comparison, error) || !run_comparison_read(&comparison, error)) return false;
 
     Previous previous = place_previous_run(&comparison.treatment, &baseline);
     for (size_t i = 0; i < comparison.case_count; i++)
         for (size_t j = 0; j < comparison.cases[i].metric_count; j++)
             test_metric(&comparison, &comparison.cases[i].metrics[j], previous);
-    run_comparison_add_findings(&comparison, COMPARISON_HISTORY);
-    /* A case that did not pass has an exit code of its own. */
-    for (size_t i = 0; i < comparison.case_count; i++)
-        if (comparison.cases[i].status == STATUS_OK) run_comparison_demand_verdict(&comparison, &comparison.cases[i]);
+    run_comparison_add_findings(&comparison);
     return true;
 }

@@ -129,9 +129,16 @@ static void analyse_case(const Run *run, CaseTree *tree, Case *member) {
     add_trial_warnings(tree->arena, member, counts);
     if (!has_stored_status) set_status_by_trials(tree->arena, run, member, counts);
     const char *failed_checks = checks_apply(tree, member);
+    member->has_failed_check = failed_checks != NULL;
     if (failed_checks && !has_stored_status && !status_is_bad(member->status))
         set_status(member, STATUS_FAILED, failed_checks);
     warn_of_noise(tree->arena, run, member);
+}
+
+/* A revision cannot be blamed for failing at a benchmark that came after it. */
+static void excuse_new_benchmark(Case *control) {
+    if (control->pairing.is_new && status_is_bad(control->status) && !control->metrics.trial_count)
+        set_status(control, STATUS_SKIPPED, "the benchmark is new, and this revision cannot run it");
 }
 
 void case_tree_analyse(const Run *run, CaseTree *tree) {
@@ -140,6 +147,7 @@ void case_tree_analyse(const Run *run, CaseTree *tree) {
     for (size_t i = 0; i < tree->count; i++) case_summarise(tree->arena, &tree->cases[i]);
     for (size_t i = 0; i < tree->count; i++) analyse_case(run, tree, &tree->cases[i]);
     if (tree->cases->rules->expects_failure) apply_expected_failure(tree);
+    excuse_new_benchmark(tree->cases);
 }
 
 Status case_tree_run_status(const CaseTree *tree) {
@@ -158,4 +166,14 @@ static bool has_passed_so_far(const Case *member) {
 
 bool case_is_usable(const CaseTree *tree, const Case *member) {
     return has_passed_so_far(member) && has_passed_so_far(tree->cases);
+}
+
+/* A failed check speaks against all the trials, and a failed trial only against itself. */
+static bool has_sound_trials(const Case *member) {
+    if (has_passed_so_far(member)) return true;
+    return status_is_bad(member->status) && !member->has_failed_check && count_trials(member).bad > 0;
+}
+
+bool case_can_be_paired(const CaseTree *tree, const Case *member) {
+    return has_sound_trials(member) && has_sound_trials(tree->cases);
 }

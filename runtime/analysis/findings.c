@@ -3,13 +3,22 @@
 #include "base/number.h"
 
 void findings_add(Findings *findings, Comparison comparison) {
-    const char **texts[] = {&comparison.case_id, &comparison.device,  &comparison.variant,  &comparison.metric,
-                            &comparison.unit,    &comparison.control, &comparison.treatment};
+    const char **texts[] = {&comparison.metric, &comparison.unit, &comparison.control, &comparison.treatment,
+                            &comparison.control_commit};
     for (size_t i = 0; i < COUNT_OF(texts); i++) *texts[i] = arena_text(findings->arena, *texts[i]);
     *ARENA_APPEND(findings->arena, findings->comparisons, findings->count) = comparison;
-    if (!comparison.is_gated) return;
-    findings->gate.compared++;
-    if (comparison_verdict(&comparison) == VERDICT_WORSE) findings->gate.worse++;
+}
+
+void findings_add_gap(Findings *findings, Gap gap) {
+    gap.metric = arena_text(findings->arena, gap.metric);
+    gap.reason = arena_text(findings->arena, gap.reason);
+    *ARENA_APPEND(findings->arena, findings->gaps, findings->gap_count) = gap;
+}
+
+bool findings_have_gated_verdict(const Findings *findings) {
+    for (size_t i = 0; i < findings->count; i++)
+        if (fail_on_is_set(findings->comparisons[i].subject.fail_on)) return true;
+    return false;
 }
 
 bool findings_have(const Findings *findings, Verdict verdict) {

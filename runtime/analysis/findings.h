@@ -1,26 +1,24 @@
 /* What the comparisons of one result have found so far. The paired, unpaired and history comparisons all add to it. */
 #pragma once
-#include "model/case.h"
 #include "model/comparison.h"
-
-/* What the gated comparisons come to. */
-typedef struct {
-    size_t compared, worse;
-    bool lacks_verdict; /* `fail_on` asked for a verdict, and nothing could be compared */
-} Gate;
 
 typedef struct {
     Arena *arena;
     Comparison *comparisons;
     size_t count;
-    Gate gate;
+    Gap *gaps;
+    size_t gap_count;
+    bool lacks_verdict; /* `fail_on` asked for a verdict, and nothing at all could be compared */
     Value *run_warnings;
     Value *case_warnings; /* a list for each case that has any, by its row */
 } Findings;
 
-/* Keeps a copy of the comparison, and counts it towards the gate. */
+/* These two copy the texts, other than those of the subject, which must be in the findings' arena already. */
 void findings_add(Findings *findings, Comparison comparison);
+void findings_add_gap(Findings *findings, Gap gap);
+
 bool findings_have(const Findings *findings, Verdict verdict);
+bool findings_have_gated_verdict(const Findings *findings); /* on a case that has a `fail_on` */
 
 /* The list of what the comparisons have to say about a case. It outlives the case, which is read a tree at a time. */
 Value *findings_warnings_of(Findings *findings, const Case *member);

@@ -53,16 +53,17 @@ JudgedMetrics judged_metrics(const CaseTree *tree) {
     return judged;
 }
 
-Design judged_metric_design(JudgedMetric judged, size_t judged_count) {
+Design judged_metric_design(JudgedMetric judged, double comparisons) {
     const Rules *rules = judged.owner->rules;
     const Pairing *pairing = &judged.owner->pairing;
     return (Design){
         .threshold = rules_threshold(rules, judged.metric->name),
-        .comparisons = (double)pairing->treatments * (double)judged_count,
+        .comparisons = comparisons,
         .least = pairing->least,
         .most = pairing->most,
         .is_higher_better = judged.metric->better == BETTER_HIGHER,
         .is_exact = text_index(judged.metric->name, rules->compare.exact) >= 0,
+        .drift = rules->compare.drift,
     };
 }
 

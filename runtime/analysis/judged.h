@@ -16,8 +16,8 @@ typedef struct {
 /* Those that `compare.metrics` names. By default they are the benchmark's own metrics that have a direction, or else
    the method's time, or else the wall time. An instrument's readings are judged beside those, never in their place. */
 JudgedMetrics judged_metrics(const CaseTree *tree);
-/* The design for one of `judged_count` metrics of a tree. */
-Design judged_metric_design(JudgedMetric judged, size_t judged_count);
+/* The design for a metric that shares the chance of a false alarm among that many comparisons. */
+Design judged_metric_design(JudgedMetric judged, double comparisons);
 /* Warns of the metrics that the rules speak of and that get no verdict, since a misspelt one would pass every gate. */
 void warn_of_unjudged_metrics(const CaseTree *tree, JudgedMetrics judged, Value *warnings);
 void warn_of_unknown_direction(const MetricSummary *metric, Value *warnings);

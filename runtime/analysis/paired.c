@@ -1,152 +1,292 @@
 #include "analysis/paired.h"
 
-#include <string.h>
+#include <math.h>
 
 #include "analysis/cases.h"
 #include "analysis/judged.h"
+#include "analysis/pairs.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "stats/paired.h"
 
-/* The cases of one side, to be found by what they are called on every side alike. */
-typedef struct {
-    const CaseTree *tree;
-    Names names;
-    const Case **cases;
-} Side;
+/* With fewer pairs that differ in their failures, the sign test cannot reach 5%, and so takes no share of it. */
+enum { LEAST_PAIRS_THAT_DIFFER = 5 };
+/* An excess of failures in this share of the pairs keeps the trials going, until it is sure or has thinned out. */
+#define NOTABLE_EXCESS_OF_FAILURES 0.05
+/* Where the sides stand in unlike folders, that alone has been seen to make a change of up to this size. */
+#define REACH_OF_PATHS 0.1
 
-/* The values of the trials that have the same number on both sides, in the treatment's unit. */
 typedef struct {
-    double *control, *treatment;
-    size_t count;
-} Pairs;
+    JudgedMetric judged; /* the treatment's */
+    Pairs pairs;
+} PairedMetric;
+
+/* The work on one treatment. */
+typedef struct {
+    const PairedSides *sides;
+    Findings *findings;
+    Arena *arena;
+    Side control, treatment;
+    PairedMetric *metrics; /* those that can be compared */
+    size_t metric_count;
+    Names metric_keys; /* of all that have been tried */
+    bool has_gap;      /* other than a new case */
+} Pairer;
 
 const char *paired_group_key(Arena *arena, const Case *side) {
     const char *group = case_group_key(arena, side->class_name, side->method, side->params, side->rules->compare.by);
     return arena_format(arena, "%s\n%s", group, side->device ? side->device : "");
 }
 
-/* Sides differ in their method or in one parameter, so both are left out of a case's name within its tree. */
-static const char *name_within_tree(Arena *arena, const CaseTree *tree, const Case *member) {
-    const char *method = member->method, *parent_method = tree->cases->method, *by = member->rules->compare.by;
-    if (text_starts(method, parent_method)) method += strlen(parent_method);
-    return case_key(arena, NULL, method, by ? value_without(arena, member->params, by) : member->params);
+static Subject treatment_subject(const Pairer *pairer, const Case *member) {
+    return subject_of(pairer->findings->arena, pairer->sides->treatment, member);
 }
 
-static Side side_new(Arena *arena, const CaseTree *tree) {
-    Side side = {tree, names_new(arena), arena_allocate(arena, tree->count * sizeof(Case *))};
-    for (const Case *member = tree->cases; member < tree->cases + tree->count; member++)
-        side.cases[names_add(side.names, name_within_tree(arena, tree, member))] = member;
-    return side;
+static void add_gap(Pairer *pairer, Gap gap) {
+    if (!gap.is_new) pairer->has_gap = true;
+    findings_add_gap(pairer->findings, gap);
 }
 
-/* The case of `side` that corresponds to a member of the other side's tree, or NULL. */
-static const Case *counterpart(Arena *arena, const Side *side, const CaseTree *other, const Case *member) {
-    size_t position = names_find(side->names, name_within_tree(arena, other, member));
-    return position == NOT_FOUND ? NULL : side->cases[position];
+static void warn(const Pairer *pairer, const Case *member, const char *warning) {
+    warnings_add(findings_warnings_of(pairer->findings, member), warning);
 }
 
-static Pairs pair_up(Arena *arena, const MetricSummary *control, const MetricSummary *treatment) {
-    Pairs pairs = {arena_allocate(arena, treatment->count * sizeof(double)),
-                   arena_allocate(arena, treatment->count * sizeof(double)), 0};
-    size_t next = 0;
-    for (size_t i = 0; control && i < control->count; i++) {
-        while (next < treatment->count && treatment->trial_numbers[next] < control->trial_numbers[i]) next++;
-        if (next == treatment->count || treatment->trial_numbers[next] != control->trial_numbers[i]) continue;
-        double converted = control->values[i];
-        if (!units_convert(&converted, control->unit, treatment->unit)) return (Pairs){0};
-        pairs.control[pairs.count] = converted;
-        pairs.treatment[pairs.count] = treatment->values[next];
-        pairs.count++;
-    }
-    return pairs;
+static const char *why_side_is_unusable(Arena *arena, const char *side, const Case *member) {
+    if (status_is_bad(member->status)) return arena_format(arena, "the %s did not pass", side);
+    return arena_format(arena, "the %s was skipped or has not run", side);
 }
 
-static bool is_gated(const Case *member) { return member->rules->gates && member->rules->compare.fails_on_worse; }
+/* A metric that the change adds leaves nothing out, unless the recipe names it or an instrument should have read it. */
+static bool is_expected_of_control(JudgedMetric judged) {
+    return judged.owner->rules->compare.metrics || judged.metric->origin == ORIGIN_INSTRUMENT;
+}
 
-static void compare_metric(const Side *control, const CaseTree *treatment, JudgedMetric judged, size_t judged_count,
-                           Findings *findings) {
-    Arena *arena = treatment->arena;
-    const MetricSummary *metric = judged.metric, *control_metric = NULL;
-    const Case *control_case = counterpart(arena, control, treatment, judged.owner);
-    if (control_case && case_is_usable(control->tree, control_case))
-        control_metric = metrics_find(&control_case->metrics, metric->name);
+static void note_metric_without_pairs(Pairer *pairer, JudgedMetric judged, const Case *control_case) {
+    const char *name = judged.metric->name;
+    warn(pairer, judged.owner,
+         arena_format(pairer->arena, "%s has no verdict, since the control has no numbers that it can be held against",
+                      name));
+    Gap gap = {.subject = treatment_subject(pairer, judged.owner), .metric = name};
+    if (!case_can_be_paired(pairer->control.tree, control_case))
+        gap.reason = why_side_is_unusable(pairer->arena, "control", control_case);
+    else if (metric_has_number(metrics_find(&control_case->metrics, name)))
+        gap.reason = "no pair has it on both sides in units that convert";
+    else if (is_expected_of_control(judged)) gap.reason = "the control has no numbers for it";
+    if (gap.reason) add_gap(pairer, gap);
+}
 
-    Pairs pairs = pair_up(arena, control_metric, metric);
-    Value *warnings = findings_warnings_of(findings, judged.owner);
+static void try_metric(Pairer *pairer, JudgedMetric judged, const Case *control_case) {
+    size_t tried = names_count(pairer->metric_keys);
+    const char *key = arena_format(pairer->arena, "%s\n%s", judged.owner->id, judged.metric->name);
+    if (names_add(pairer->metric_keys, key) < tried) return;
+
+    const MetricSummary *control_metric = metrics_find(&control_case->metrics, judged.metric->name);
+    Pairs pairs = {0};
+    if (control_metric && case_can_be_paired(pairer->control.tree, control_case))
+        pairs = pairs_of_metric(pairer->arena, &pairer->control, control_metric, &pairer->treatment, judged.metric);
     if (!pairs.count) {
-        warnings_add(warnings,
-                     arena_format(arena,
-                                  "%s has no verdict, since the control has no numbers that it can be held against",
-                                  metric->name));
+        note_metric_without_pairs(pairer, judged, control_case);
         return;
     }
-    warn_of_unknown_direction(metric, warnings);
-
-    Design design = judged_metric_design(judged, judged_count);
-    bool is_final = control->tree->cases->status == STATUS_OK && treatment->cases->status == STATUS_OK;
-    findings_add(findings, (Comparison){
-                               .kind = COMPARISON_PAIRED,
-                               .case_id = judged.owner->id,
-                               .device = judged.owner->device,
-                               .variant = judged.owner->variant,
-                               .metric = metric->name,
-                               .unit = metric->unit,
-                               .control = control->tree->cases->pairing.side,
-                               .treatment = judged.owner->pairing.side,
-                               .estimate = stats_paired(pairs.control, pairs.treatment, pairs.count, &design, is_final),
-                               .is_gated = is_gated(judged.owner),
-                           });
+    if (control_metric->better != BETTER_UNKNOWN && control_metric->better != judged.metric->better)
+        warn(pairer, judged.owner,
+             arena_format(pairer->arena, "the sides disagree on the `better` of %s", judged.metric->name));
+    *ARENA_APPEND(pairer->arena, pairer->metrics, pairer->metric_count) = (PairedMetric){judged, pairs};
 }
 
-static void warn_of_control_only(Findings *findings, const Case *warned, const char *what) {
-    warnings_add(findings_warnings_of(findings, warned),
-                 arena_format(findings->arena, "%s has no verdict, since only the control reports it", what));
+/* A control that passed every trial without a child shows that the child is new. */
+static void note_child_of_treatment_alone(Pairer *pairer, const Case *child) {
+    bool is_new = !status_is_bad(pairer->control.tree->cases->status);
+    const char *reason = "the control does not report it";
+    add_gap(pairer, (Gap){.subject = treatment_subject(pairer, child), .reason = reason, .is_new = is_new});
 }
 
-/* A case or a metric that only the control reports would otherwise leave the gate unnoticed. */
-static void warn_of_vanished(const CaseTree *control, const CaseTree *treatment, Findings *findings) {
-    Arena *arena = treatment->arena;
-    Side side = side_new(arena, treatment);
-    for (const Case *member = control->cases; member < control->cases + control->count; member++)
-        if (case_is_usable(control, member) && !counterpart(arena, &side, control, member))
-            warn_of_control_only(findings, treatment->cases, member->id);
-
-    JudgedMetrics judged = judged_metrics(control);
+static void gather_treatment_metrics(Pairer *pairer) {
+    const CaseTree *tree = pairer->treatment.tree;
+    JudgedMetrics judged = judged_metrics(tree);
+    warn_of_unjudged_metrics(tree, judged, findings_warnings_of(pairer->findings, tree->cases));
     for (size_t i = 0; i < judged.count; i++) {
-        JudgedMetric lost = judged.items[i];
-        const Case *own = counterpart(arena, &side, control, lost.owner);
-        if (!case_is_usable(control, lost.owner) || !lost.metric->count || !own || own->status != STATUS_OK) continue;
-        if (!metric_has_number(metrics_find(&own->metrics, lost.metric->name)))
-            warn_of_control_only(findings, own, lost.metric->name);
+        const Case *owner = judged.items[i].owner;
+        if (!case_can_be_paired(tree, owner)) continue;
+        const Case *control_case = side_counterpart(pairer->arena, &pairer->control, &pairer->treatment, owner);
+        bool is_first_of_owner = i == 0 || judged.items[i - 1].owner != owner;
+        if (control_case) try_metric(pairer, judged.items[i], control_case);
+        else if (is_first_of_owner) note_child_of_treatment_alone(pairer, owner);
     }
 }
 
-void paired_compare(const CaseTree *control, const CaseTree *treatment, Findings *findings) {
-    const Case *parent = treatment->cases;
-    if (!case_is_usable(treatment, parent)) return;
+static void note_control_alone(Pairer *pairer, const Case *warned, const char *what, Gap gap) {
+    warn(pairer, warned, arena_format(pairer->arena, "%s has no verdict, since only the control reports it", what));
+    gap.reason = "only the control reports it";
+    add_gap(pairer, gap);
+}
+
+/* A change must not escape a verdict by dropping a metric, or by adding one that takes its place among the judged. */
+static void gather_control_metrics(Pairer *pairer) {
+    const CaseTree *tree = pairer->control.tree;
+    JudgedMetrics judged = judged_metrics(tree);
+    for (size_t i = 0; i < judged.count; i++) {
+        JudgedMetric theirs = judged.items[i];
+        const Case *own = side_counterpart(pairer->arena, &pairer->treatment, &pairer->control, theirs.owner);
+        if (!own || !theirs.metric->count) continue;
+        if (!case_can_be_paired(tree, theirs.owner) || !case_can_be_paired(pairer->treatment.tree, own)) continue;
+        const char *name = theirs.metric->name;
+        const MetricSummary *metric = metrics_find(&own->metrics, name);
+        if (!metric_has_number(metric)) {
+            note_control_alone(pairer, own, name, (Gap){.subject = treatment_subject(pairer, own), .metric = name});
+            continue;
+        }
+        MetricSummary *directed = arena_allocate(pairer->arena, sizeof *directed);
+        *directed = *metric;
+        if (directed->better == BETTER_UNKNOWN) directed->better = theirs.metric->better;
+        try_metric(pairer, (JudgedMetric){own, directed}, theirs.owner);
+    }
+}
+
+static void note_lost_children(Pairer *pairer) {
+    const CaseTree *tree = pairer->control.tree;
+    const Case *parent = pairer->treatment.tree->cases;
+    for (const Case *child = tree->cases + 1; child < tree->cases + tree->count; child++) {
+        if (!case_can_be_paired(tree, child)) continue;
+        const Case *own = side_counterpart(pairer->arena, &pairer->treatment, &pairer->control, child);
+        if (own && case_can_be_paired(pairer->treatment.tree, own)) continue;
+        if (own) {
+            const char *reason = why_side_is_unusable(pairer->arena, "treatment", own);
+            add_gap(pairer, (Gap){.subject = treatment_subject(pairer, own), .reason = reason});
+            continue;
+        }
+        Case lost = *child;
+        lost.variant = parent->variant;
+        lost.rules = parent->rules;
+        note_control_alone(pairer, parent, child->id, (Gap){.subject = treatment_subject(pairer, &lost)});
+    }
+}
+
+/* A side with a failed trial has that status while it still runs, so its status alone does not show that it has ended.
+ */
+static bool have_sides_ended(const PairedSides *sides) {
+    Status control = sides->control->cases->status, treatment = sides->treatment->cases->status;
+    if (control == STATUS_OK) return treatment == STATUS_OK || status_is_bad(treatment);
+    if (treatment == STATUS_OK) return status_is_bad(control);
+    return status_is_bad(control) && status_is_bad(treatment) && run_is_finished(sides->run);
+}
+
+static Comparison comparison_new(const Pairer *pairer, const Case *owner) {
+    return (Comparison){.kind = COMPARISON_PAIRED,
+                        .subject = treatment_subject(pairer, owner),
+                        .control = pairer->control.tree->cases->pairing.side,
+                        .treatment = owner->pairing.side};
+}
+
+static void warn_of_unlike_paths(const Pairer *pairer, const Comparison *comparison) {
+    const Run *run = pairer->sides->run;
+    if (!run_is_against(run) || run_revision(run, WORKING_TREE)) return;
+    Verdict verdict = comparison_verdict(comparison);
+    bool is_sure = verdict == VERDICT_WORSE || verdict == VERDICT_BETTER;
+    if (is_sure && fabs(comparison->estimate.ratio - 1) < REACH_OF_PATHS)
+        warnings_add(pairer->findings->run_warnings,
+                     "the sides ran in folders with unlike paths, which by itself can make a change of under 10%; "
+                     "`--at .` puts them on like paths");
+}
+
+static void compare_metric(const Pairer *pairer, PairedMetric paired, double comparisons) {
+    const MetricSummary *metric = paired.judged.metric;
+    warn_of_unknown_direction(metric, findings_warnings_of(pairer->findings, paired.judged.owner));
+    Design design = judged_metric_design(paired.judged, comparisons);
+    Comparison comparison = comparison_new(pairer, paired.judged.owner);
+    comparison.metric = metric->name;
+    comparison.unit = metric->unit;
+    comparison.better = metric->better;
+    comparison.threshold = design.threshold;
+    comparison.estimate = stats_paired(paired.pairs.control, paired.pairs.treatment, paired.pairs.count, &design,
+                                       have_sides_ended(pairer->sides));
+    findings_add(pairer->findings, comparison);
+    warn_of_unlike_paths(pairer, &comparison);
+}
+
+static bool can_failures_be_sure(Pairs failures) {
+    size_t differing = 0;
+    for (size_t i = 0; i < failures.count; i++)
+        if (failures.control[i] != failures.treatment[i]) differing++;
+    return differing >= LEAST_PAIRS_THAT_DIFFER;
+}
+
+/* Retries must not hide that the treatment fails more often. One that has failed outright needs no doubts beside that.
+ */
+static void compare_failures(const Pairer *pairer, Pairs failures, double comparisons) {
+    const Case *parent = pairer->treatment.tree->cases;
+    Design design = {.comparisons = comparisons, .least = parent->pairing.least, .most = parent->pairing.most};
+    Comparison comparison = comparison_new(pairer, parent);
+    comparison.metric = FAILED_ATTEMPTS;
+    comparison.better = BETTER_LOWER;
+    comparison.estimate = stats_paired_failures(failures.control, failures.treatment, failures.count, &design,
+                                                have_sides_ended(pairer->sides));
+    bool is_notable = comparison.estimate.evidence.worsening >= NOTABLE_EXCESS_OF_FAILURES;
+    if (comparison_verdict(&comparison) == VERDICT_WORSE || (is_notable && !status_is_bad(parent->status)))
+        findings_add(pairer->findings, comparison);
+}
+
+static void compare_all(const Pairer *pairer) {
+    const Case *parent = pairer->treatment.tree->cases;
+    Pairs failures = pairs_of_failures(pairer->arena, pairer->control.tree->cases, parent);
+    double treatments = fmax((double)parent->pairing.treatments - (double)pairer->sides->idle_treatments, 1);
+    double comparisons = treatments * (double)(pairer->metric_count + (can_failures_be_sure(failures) ? 1 : 0));
+    for (size_t i = 0; i < pairer->metric_count; i++) compare_metric(pairer, pairer->metrics[i], comparisons);
+    if (failures.count) compare_failures(pairer, failures, comparisons);
+}
+
+static bool has_passing_trials(const CaseTree *tree) {
+    return case_can_be_paired(tree, tree->cases) && tree->cases->metrics.trial_count > 0;
+}
+
+/* The gap, but for its subject, where one side gives nothing to compare. It has no reason if both give something. */
+static Gap gap_of_whole_side(const Pairer *pairer) {
+    const CaseTree *control = pairer->sides->control, *treatment = pairer->sides->treatment;
+    if (!has_passing_trials(treatment))
+        return (Gap){.reason = why_side_is_unusable(pairer->arena, "treatment", treatment->cases)};
     if (!control) {
-        warnings_add(findings_warnings_of(findings, parent), "it has no verdict, since its control is not in the run");
-        return;
+        warn(pairer, treatment->cases, "it has no verdict, since its control is not in the run");
+        return (Gap){.reason = "its control is not in the run"};
     }
-    if (!case_is_usable(control, control->cases)) return;
-
-    JudgedMetrics judged = judged_metrics(treatment);
-    warn_of_unjudged_metrics(treatment, judged, findings_warnings_of(findings, parent));
-    if (parent->status == STATUS_OK) warn_of_vanished(control, treatment, findings);
-    Side control_side = side_new(treatment->arena, control);
-    for (size_t i = 0; i < judged.count; i++)
-        if (case_is_usable(treatment, judged.items[i].owner))
-            compare_metric(&control_side, treatment, judged.items[i], judged.count, findings);
+    if (has_passing_trials(control)) return (Gap){0};
+    if (control->cases->pairing.is_new) return (Gap){.reason = "the control has no such benchmark", .is_new = true};
+    return (Gap){.reason = why_side_is_unusable(pairer->arena, "control", control->cases)};
 }
 
-bool paired_owes_verdict(const CaseTree *control, const CaseTree *treatment) {
-    if (control && control->cases->status != STATUS_OK) return false;
-    return is_gated(treatment->cases) && treatment->cases->status == STATUS_OK;
+bool paired_compare(const PairedSides *sides, Findings *findings) {
+    Arena *arena = sides->treatment->arena;
+    Pairer pairer = {.sides = sides, .findings = findings, .arena = arena, .metric_keys = names_new(arena)};
+    const Case *parent = sides->treatment->cases;
+    Gap whole = gap_of_whole_side(&pairer);
+    if (!whole.reason) {
+        pairer.control = side_new(arena, sides->control);
+        pairer.treatment = side_new(arena, sides->treatment);
+        gather_treatment_metrics(&pairer);
+        gather_control_metrics(&pairer);
+        note_lost_children(&pairer);
+        if (!pairer.metric_count && !pairer.has_gap) whole.reason = "the sides have no judged metric in common";
+    }
+    /* A case that is meant to fail has nothing to measure. */
+    if (whole.reason && !parent->rules->expects_failure) {
+        whole.subject = treatment_subject(&pairer, parent);
+        add_gap(&pairer, whole);
+    }
+    if (pairer.metric_count) compare_all(&pairer);
+    return pairer.metric_count > 0;
+}
+
+bool paired_needs_verdict(const PairedSides *sides) {
+    const Case *parent = sides->treatment->cases;
+    if (sides->control && sides->control->cases->status != STATUS_OK) return false;
+    FailOn fail_on = rules_fail_on(parent->rules);
+    return fail_on_is_set(fail_on) && !fail_on.missing && parent->status == STATUS_OK;
 }
 
 void paired_warn_of_failed_control(const CaseTree *control, Findings *findings) {
-    for (const Case *member = control->cases; member < control->cases + control->count; member++)
-        if (status_is_bad(member->status) && case_may_fail(member))
-            warnings_add(findings_warnings_of(findings, member), "the control did not pass, so there is no verdict");
+    for (const Case *member = control->cases; member < control->cases + control->count; member++) {
+        if (!status_is_bad(member->status) || !case_may_fail(member)) continue;
+        bool has_pairs = case_can_be_paired(control, member) && member->metrics.trial_count > 0;
+        warnings_add(findings_warnings_of(findings, member),
+                     has_pairs ? "the control did not always pass, so only the pairs in which it did are judged"
+                               : "the control did not pass, so there is no verdict");
+    }
 }

@@ -1,5 +1,6 @@
 #include "analysis/result.h"
 
+#include "analysis/acceptance.h"
 #include "analysis/baseline.h"
 #include "analysis/cases.h"
 #include "analysis/paired.h"
@@ -19,8 +20,10 @@ typedef struct {
     Names group_keys;
     Group *groups;
     size_t group_count;
-    Status cases_status; /* the worst so far */
-    bool owes_verdict;   /* some gated pair has finished */
+    Status cases_status;    /* the worst so far */
+    bool needs_verdict;     /* some gated pair has finished */
+    size_t idle_treatments; /* those that gave no comparison */
+    bool is_second_pass;
 } ResultBuilder;
 
 static Status worse_status(Status left, Status right) {
@@ -34,7 +37,7 @@ static bool analyse_tree(ResultBuilder *builder, CaseTree *tree, Error *error) {
     if (!store_read_trials(builder->store, &builder->result->run, tree, READ_TRIALS, error)) return false;
     case_tree_analyse(&builder->result->run, tree);
     builder->cases_status = worse_status(builder->cases_status, case_tree_run_status(tree));
-    return !options->visit || options->visit(options->context, tree, error);
+    return !options->visit || builder->is_second_pass || options->visit(options->context, tree, error);
 }
 
 static void add_to_group(ResultBuilder *builder, const CaseTree *tree) {
@@ -66,8 +69,13 @@ static bool read_tree(const ResultBuilder *builder, int64_t row, CaseTree *tree,
 static bool compare_treatment(ResultBuilder *builder, const CaseTree *control, int64_t row, Error *error) {
     CaseTree treatment = {.arena = arena_new()};
     bool ok = read_tree(builder, row, &treatment, error) && analyse_tree(builder, &treatment, error);
-    if (ok) paired_compare(control, &treatment, &builder->result->findings);
-    if (ok && paired_owes_verdict(control, &treatment)) builder->owes_verdict = true;
+    PairedSides sides = {.run = &builder->result->run, .control = control, .treatment = &treatment};
+    if (builder->is_second_pass) sides.idle_treatments = builder->idle_treatments;
+    if (ok) {
+        bool has_comparisons = paired_compare(&sides, &builder->result->findings);
+        if (!has_comparisons && !builder->is_second_pass) builder->idle_treatments++;
+        if (paired_needs_verdict(&sides)) builder->needs_verdict = true;
+    }
     arena_free(treatment.arena);
     return ok;
 }
@@ -95,20 +103,36 @@ static bool take_chosen_trees(ResultBuilder *builder, Error *error) {
     return ok;
 }
 
+static bool compare_groups(ResultBuilder *builder, Error *error) {
+    for (size_t i = 0; i < builder->group_count; i++)
+        if (!compare_group(builder, &builder->groups[i], error)) return false;
+    return true;
+}
+
+/* The 5% is shared only among comparisons that can be made, and only the first pass shows which those are. */
+static bool compare_again_without_idle(ResultBuilder *builder, Error *error) {
+    Findings *findings = &builder->result->findings;
+    if (!builder->idle_treatments || !run_is_finished(&builder->result->run)) return true;
+    if (!findings_have(findings, VERDICT_INCONCLUSIVE)) return true;
+    findings->count = findings->gap_count = 0;
+    builder->is_second_pass = true;
+    return compare_groups(builder, error);
+}
+
 static bool analyse_cases(ResultBuilder *builder, Error *error) {
     bool ok;
     if (builder->options->rows) ok = take_chosen_trees(builder, error);
     else ok = store_each_case_tree(builder->store, &builder->result->run, READ_CASES, take_tree, builder, error);
-    for (size_t i = 0; ok && i < builder->group_count; i++) ok = compare_group(builder, &builder->groups[i], error);
-    return ok;
+    return ok && compare_groups(builder, error) && compare_again_without_idle(builder, error);
 }
 
 /* A gate that had nothing to judge is an error, and not a pass. */
 static void demand_paired_verdict(ResultBuilder *builder) {
     Findings *findings = &builder->result->findings;
-    if (!builder->owes_verdict || findings->gate.compared || !run_is_finished(&builder->result->run)) return;
+    if (!builder->needs_verdict || findings_have_gated_verdict(findings)) return;
+    if (!run_is_finished(&builder->result->run)) return;
     findings_warn_of_no_verdict(findings);
-    findings->gate.lacks_verdict = true;
+    findings->lacks_verdict = true;
     builder->cases_status = STATUS_ERROR;
 }
 
@@ -121,15 +145,7 @@ static Status final_status(const ResultBuilder *builder) {
     return worse_status(so_far, builder->cases_status);
 }
 
-bool result_build(Store *store, const Run *run, const ResultOptions *options, Arena *arena, Result *result,
-                  Error *error) {
-    *result = (Result){.purpose = options->purpose, .run = *run};
-    result->run.warnings = value_to_texts(arena, run->warnings);
-    result->findings =
-        (Findings){.arena = arena, .run_warnings = result->run.warnings, .case_warnings = value_map(arena)};
-    if (options->purpose == RESULT_OF_COMPARE)
-        return unpaired_compare(store, &result->run, &options->unpaired, &result->findings, error);
-
+static bool judge_own_cases(Store *store, const ResultOptions *options, Result *result, Error *error) {
     ResultBuilder builder = {
         .store = store, .options = options, .result = result, .scratch = arena_new(), .cases_status = STATUS_OK};
     builder.group_keys = names_new(builder.scratch);
@@ -144,27 +160,50 @@ bool result_build(Store *store, const Run *run, const ResultOptions *options, Ar
     return baseline_compare(store, &result->run, &result->findings, error);
 }
 
-/* A report only shows a run, and a detached run has not ended, so neither has an outcome to answer for. */
-static bool answers_for_gate(const Result *result) {
+static void settle_gate(Result *result) {
+    Findings *findings = &result->findings;
+    if (findings->count || findings->gap_count) acceptances_apply(&result->run, findings);
+    GateContext context = {0};
+    if (result->purpose != RESULT_OF_COMPARE)
+        context = (GateContext){!run_is_finished(&result->run), status_is_bad(result->run.status)};
+    result->gate = gate_settle(findings, context);
+}
+
+bool result_build(Store *store, const Run *run, const ResultOptions *options, Arena *arena, Result *result,
+                  Error *error) {
+    *result = (Result){.purpose = options->purpose, .run = *run};
+    result->run.warnings = value_to_texts(arena, run->warnings);
+    result->findings =
+        (Findings){.arena = arena, .run_warnings = result->run.warnings, .case_warnings = value_map(arena)};
+    bool ok;
+    if (options->purpose == RESULT_OF_COMPARE)
+        ok = unpaired_compare(store, &result->run, &options->unpaired, &result->findings, error);
+    else ok = judge_own_cases(store, options, result, error);
+    settle_gate(result);
+    return ok;
+}
+
+/* A report only shows a run, and a detached run has not ended, so the exit code of neither speaks of the outcome. */
+static bool exits_by_outcome(const Result *result) {
     return result->purpose != RESULT_OF_REPORT && !result->incidents.is_detached;
 }
 
 /* `compare` speaks of its comparisons alone, whatever became of the run. */
-static Status answered_status(const Result *result) {
-    if (!answers_for_gate(result) || result->purpose == RESULT_OF_COMPARE) return STATUS_OK;
+static Status status_for_exit(const Result *result) {
+    if (!exits_by_outcome(result) || result->purpose == RESULT_OF_COMPARE) return STATUS_OK;
     return result->run.status;
 }
 
-bool result_has_failed_cases(const Result *result) { return status_is_bad(answered_status(result)); }
-bool result_fails_gate(const Result *result) { return answers_for_gate(result) && result->findings.gate.worse; }
+bool result_has_failed_cases(const Result *result) { return status_is_bad(status_for_exit(result)); }
+bool result_fails_gate(const Result *result) { return exits_by_outcome(result) && gate_has_breach(&result->gate); }
 
 /* docs/commands.md has this table, in which the first row that applies wins. */
 int result_exit_code(const Result *result) {
     const Incidents *incidents = &result->incidents;
-    Status status = answered_status(result);
+    Status status = status_for_exit(result);
     if (incidents->signal) return EXIT_SIGNAL_BASE + incidents->signal;
     if (incidents->has_system_failure || status == STATUS_ERROR) return EXIT_SYSTEM;
-    if (answers_for_gate(result) && result->findings.gate.lacks_verdict) return EXIT_SYSTEM;
+    if (exits_by_outcome(result) && result->findings.lacks_verdict) return EXIT_SYSTEM;
     if (status != STATUS_OK || incidents->has_unreadable_file) return EXIT_TRIAL_FAILED;
     if (result_fails_gate(result)) return EXIT_WORSE;
     return 0;

@@ -1,6 +1,7 @@
 /* What a stored run comes to: its status, its comparisons, its gate and its exit code. Every command, Lua and the
    engine's early stopping get those here. Cases are read a tree at a time, so memory follows the largest of them. */
 #pragma once
+#include "analysis/gate.h"
 #include "analysis/unpaired.h"
 
 /* Why the result is built. That decides what it holds, and what its exit code speaks of. */
@@ -34,6 +35,7 @@ typedef struct {
     ResultPurpose purpose;
     Run run; /* a copy, with its final status and the comparisons' warnings */
     Findings findings;
+    Gate gate;
     Incidents incidents;
 } Result;
 

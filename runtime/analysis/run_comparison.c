@@ -10,6 +10,8 @@
 
 enum { MOST_RUNS = 100 /* in a set, since each is read whole */ };
 
+static const char ONLY_IN_CONTROL[] = "only the control has it";
+
 /* The reading of one run of either set. */
 typedef struct {
     RunComparison *comparison;
@@ -63,15 +65,12 @@ static ComparedCase *find_case(const RunComparison *comparison, const Run *run, 
 
 static void add_case(RunComparison *comparison, const CaseTree *tree, const Case *member) {
     Arena *arena = comparison->findings->arena;
-    const Rules *rules = member->rules;
     ComparedCase compared = {
-        .id = arena_text(arena, member->id),
-        .device = arena_text(arena, member->device),
-        .variant = arena_text(arena, member->variant),
+        .subject = subject_of(arena, tree, member),
         .name = name_in_warnings(arena, member),
         .status = member->status,
         .is_parent = member == tree->cases,
-        .is_gated = rules->gates && (comparison->fails_on_worse || rules->compare.fails_on_worse),
+        .expects_failure = member->rules->expects_failure,
         .reported = names_new(arena),
     };
     /* A child that passed shares the fate of a parent that did not. */
@@ -90,23 +89,30 @@ static double *unknown_medians(Arena *arena, size_t count) {
     return medians;
 }
 
-static void add_metric(RunComparison *comparison, ComparedCase *compared, JudgedMetric judged, size_t judged_count) {
+static void add_metric(RunComparison *comparison, ComparedCase *compared, JudgedMetric judged) {
     Arena *arena = comparison->findings->arena;
     *ARENA_APPEND(arena, compared->metrics, compared->metric_count) = (MetricHistory){
         .metric = arena_text(arena, judged.metric->name),
         .unit = arena_text(arena, judged.metric->unit),
-        .design = judged_metric_design(judged, judged_count),
+        .better = judged.metric->better,
+        .design = judged_metric_design(judged, 1),
         .control = unknown_medians(arena, comparison->control.count),
         .treatment = unknown_medians(arena, comparison->treatment.count),
     };
     warn_of_unknown_direction(judged.metric, comparison->findings->run_warnings);
 }
 
+static void analyse(const RunComparison *comparison, const Run *run, CaseTree *tree) {
+    const Rules *rules = rules_overridden(tree->arena, tree->cases->rules, comparison->overrides);
+    for (size_t i = 0; i < tree->count; i++) tree->cases[i].rules = rules;
+    case_tree_analyse(run, tree);
+}
+
 static bool list_treatment_tree(void *context, CaseTree *tree, Error *error) {
     (void)error;
     RunComparison *comparison = context;
     if (is_other_revision(comparison->run, tree)) return true;
-    case_tree_analyse(comparison->run, tree);
+    analyse(comparison, comparison->run, tree);
     for (size_t i = 0; i < tree->count; i++) add_case(comparison, tree, &tree->cases[i]);
 
     JudgedMetrics judged = judged_metrics(tree);
@@ -114,24 +120,44 @@ static bool list_treatment_tree(void *context, CaseTree *tree, Error *error) {
     for (size_t i = 0; i < judged.count; i++) {
         const Case *owner = judged.items[i].owner;
         if (case_is_usable(tree, owner))
-            add_metric(comparison, find_case(comparison, comparison->run, owner, tree->arena), judged.items[i],
-                       judged.count);
+            add_metric(comparison, find_case(comparison, comparison->run, owner, tree->arena), judged.items[i]);
     }
     return true;
 }
 
+/* Another tool's summary gives no trials, so its centre stands for one. */
+static TrialValues copy_trials(Arena *arena, const MetricSummary *metric, const char *unit) {
+    TrialValues trials = {.count = metric->count ? metric->count : 1};
+    trials.values = arena_allocate(arena, trials.count * sizeof *trials.values);
+    for (size_t i = 0; i < trials.count; i++) {
+        trials.values[i] = metric->count ? metric->values[i] : metric_median(metric);
+        units_convert(&trials.values[i], metric->unit, unit);
+    }
+    return trials;
+}
+
+static void read_metric(const RunReader *reader, const MetricSummary *metric, MetricHistory *history, Arena *arena) {
+    const RunComparison *comparison = reader->comparison;
+    double median = metric_median(metric);
+    if (!units_convert(&median, metric->unit, history->unit)) {
+        history->has_unlike_unit = true;
+        warn(comparison,
+             arena_format(arena, "%s: runs in \"%s\" cannot be converted to \"%s\" and are left out", history->metric,
+                          metric->unit ? metric->unit : "", history->unit ? history->unit : ""));
+        return;
+    }
+    bool is_control = reader->set == &comparison->control;
+    double *medians = is_control ? history->control : history->treatment;
+    medians[reader->position] = median;
+    if (comparison->kind != COMPARISON_UNPAIRED || reader->set->count > 1) return;
+    TrialValues *trials = is_control ? &history->control_trials : &history->treatment_trials;
+    *trials = copy_trials(comparison->findings->arena, metric, history->unit);
+}
+
 static void read_medians(const RunReader *reader, const Case *member, ComparedCase *compared, Arena *arena) {
     for (size_t i = 0; i < compared->metric_count; i++) {
-        MetricHistory *history = &compared->metrics[i];
-        const MetricSummary *metric = metrics_find(&member->metrics, history->metric);
-        if (!metric_has_number(metric)) continue;
-        double median = metric_median(metric);
-        double *medians = reader->set == &reader->comparison->control ? history->control : history->treatment;
-        if (units_convert(&median, metric->unit, history->unit)) medians[reader->position] = median;
-        else
-            warn(reader->comparison,
-                 arena_format(arena, "%s: runs in \"%s\" cannot be converted to \"%s\" and are left out",
-                              history->metric, metric->unit ? metric->unit : "", history->unit ? history->unit : ""));
+        const MetricSummary *metric = metrics_find(&member->metrics, compared->metrics[i].metric);
+        if (metric_has_number(metric)) read_metric(reader, metric, &compared->metrics[i], arena);
     }
 }
 
@@ -143,9 +169,27 @@ static void note_vanished_metrics(RunReader *reader, const CaseTree *tree) {
         const MetricSummary *metric = judged.items[i].metric;
         const ComparedCase *compared = find_case(reader->comparison, reader->run, judged.items[i].owner, tree->arena);
         if (!compared || compared->status != STATUS_OK || !metric_has_number(metric)) continue;
-        if (names_find(compared->reported, metric->name) == NOT_FOUND)
-            add_name(&reader->vanished, arena_format(tree->arena, "%s of %s", metric->name, compared->name));
+        if (names_find(compared->reported, metric->name) != NOT_FOUND) continue;
+        add_name(&reader->vanished, arena_format(tree->arena, "%s of %s", metric->name, compared->name));
+        findings_add_gap(reader->comparison->findings,
+                         (Gap){.subject = compared->subject, .metric = metric->name, .reason = ONLY_IN_CONTROL});
     }
+}
+
+/* A run that is held against a baseline may be of a few chosen cases, so there only a lost child is a gap. */
+static void note_vanished_case(RunReader *reader, const CaseTree *tree, const Case *member) {
+    const RunComparison *comparison = reader->comparison;
+    add_name(&reader->vanished, name_in_warnings(tree->arena, member));
+    const ComparedCase *parent = find_case(comparison, reader->run, tree->cases, tree->arena);
+    bool is_gap =
+        member == tree->cases ? comparison->kind == COMPARISON_UNPAIRED : parent && parent->status == STATUS_OK;
+    if (!is_gap || !case_is_usable(tree, member) || member->rules->expects_failure) return;
+    Gap gap = {.subject = subject_of(comparison->findings->arena, tree, member), .reason = ONLY_IN_CONTROL};
+    if (parent) {
+        gap.subject.gates = parent->subject.gates;
+        gap.subject.fail_on = parent->subject.fail_on;
+    }
+    findings_add_gap(comparison->findings, gap);
 }
 
 /* A parent that broke may not have reported its children at all, so they wait for an earlier run with it. */
@@ -161,7 +205,7 @@ static void note_changed_cases(RunReader *reader, const CaseTree *tree) {
     for (const Case *member = tree->cases; member < tree->cases + tree->count; member++) {
         ComparedCase *compared = find_case(reader->comparison, reader->run, member, tree->arena);
         if (!compared) {
-            add_name(&reader->vanished, name_in_warnings(tree->arena, member));
+            note_vanished_case(reader, tree, member);
             continue;
         }
         compared->is_in_control = true;
@@ -177,7 +221,7 @@ static bool read_tree(void *context, CaseTree *tree, Error *error) {
     RunReader *reader = context;
     const RunSet *control = &reader->comparison->control;
     if (is_other_revision(reader->run, tree)) return true;
-    case_tree_analyse(reader->run, tree);
+    analyse(reader->comparison, reader->run, tree);
     bool is_named_control = reader->set == control && reader->position + 1 == control->count;
     if (is_named_control) {
         note_vanished_metrics(reader, tree);
@@ -258,7 +302,7 @@ static bool fill_from_tree(void *context, CaseTree *tree, Error *error) {
     const RunReader *reader = context;
     const RunComparison *comparison = reader->comparison;
     if (is_other_revision(reader->run, tree)) return true;
-    case_tree_analyse(reader->run, tree);
+    analyse(reader->comparison, reader->run, tree);
     for (const Case *member = tree->cases; member < tree->cases + tree->count; member++) {
         ComparedCase *compared = find_case(comparison, reader->run, member, tree->arena);
         if (!compared || !compared->awaits_control || !case_is_usable(tree, member)) continue;
@@ -283,43 +327,6 @@ bool run_comparison_fill_control(RunComparison *comparison, Error *error) {
             return false;
     }
     return true;
-}
-
-static void add_finding(RunComparison *comparison, const ComparedCase *compared, const MetricHistory *history,
-                        ComparisonKind kind) {
-    if (!history->control_count && compared->is_in_control)
-        warn(comparison, arena_format(comparison->findings->arena,
-                                      "%s: %s has no verdict, since %s has no numbers to hold it against",
-                                      compared->name, history->metric, comparison->control.name));
-    if (!history->control_count || !history->treatment_count) return;
-    if (compared->is_gated) comparison->has_gated_verdict = true;
-    findings_add(comparison->findings, (Comparison){
-                                           .kind = kind,
-                                           .case_id = compared->id,
-                                           .device = compared->device,
-                                           .variant = compared->variant,
-                                           .metric = history->metric,
-                                           .unit = history->unit,
-                                           .control = comparison->control.name,
-                                           .treatment = comparison->treatment.name,
-                                           .control_runs = history->control_count,
-                                           .treatment_runs = history->treatment_count,
-                                           .estimate = history->estimate,
-                                           .is_gated = compared->is_gated,
-                                       });
-}
-
-void run_comparison_add_findings(RunComparison *comparison, ComparisonKind kind) {
-    for (size_t i = 0; i < comparison->case_count; i++)
-        for (size_t j = 0; j < comparison->cases[i].metric_count; j++)
-            add_finding(comparison, &comparison->cases[i], &comparison->cases[i].metrics[j], kind);
-}
-
-void run_comparison_demand_verdict(const RunComparison *comparison, const ComparedCase *compared) {
-    if (comparison->has_gated_verdict || !compared->is_gated || !compared->is_parent) return;
-    findings_warn_of_no_verdict(comparison->findings);
-    bool is_excused = compared->has_failed_in_control && compared->status == STATUS_OK;
-    if (!is_excused) comparison->findings->gate.lacks_verdict = true;
 }
 
 size_t medians_close_gaps(double *medians, size_t count) {

@@ -1,5 +1,4 @@
-/* The medians of stored runs, lined up by the cases and metrics of one treatment. unpaired.c and baseline.c test them.
- */
+/* The figures of stored runs, lined up by the cases and metrics of one treatment, for unpaired.c and baseline.c. */
 #pragma once
 #include "analysis/findings.h"
 #include "store/store.h"
@@ -12,21 +11,29 @@ typedef struct {
     size_t count;
 } RunSet;
 
+typedef struct {
+    double *values;
+    size_t count;
+} TrialValues;
+
 /* One judged metric of the treatment, over all the runs of both sets. */
 typedef struct {
     const char *metric, *unit;
+    Better better;
     Design design;
-    double *control, *treatment;           /* a median for each run of that set; NaN where the run has none */
-    size_t control_count, treatment_count; /* the runs that the estimate rests on */
+    double *control, *treatment;                  /* a median for each run of that set; NaN where the run has none */
+    size_t control_count, treatment_count;        /* the runs that the estimate rests on */
+    TrialValues control_trials, treatment_trials; /* only where each set is one run */
+    bool has_unlike_unit;                         /* in some run */
     Estimate estimate;
 } MetricHistory;
 
 /* One case of the treatment. */
 typedef struct {
-    const char *id, *device, *variant;
+    Subject subject;
     const char *name; /* for warnings */
     Status status;
-    bool is_parent, is_gated;
+    bool is_parent, expects_failure;
     bool is_in_control, has_failed_in_control; /* in the run that the control names */
     bool awaits_control;                       /* that run has no numbers for it, and an earlier one may */
     Names reported;                            /* its metrics that have a number */
@@ -34,17 +41,17 @@ typedef struct {
     size_t metric_count;
 } ComparedCase;
 
-/* Set the members up to `fails_on_worse`, and zero the rest. */
+/* Set the members up to `overrides`, and zero the rest. */
 typedef struct {
     Store *store;
     Findings *findings;
+    ComparisonKind kind;
     const Run *run; /* the treatment, whose cases and rules are followed */
     RunSet control, treatment;
-    bool fails_on_worse; /* as if every case had `fail_on: worse` */
-    Names keys;          /* of `cases` */
+    const Value *overrides; /* keys of `compare` that take the place of the cases' own, or NULL */
+    Names keys;             /* of `cases` */
     ComparedCase *cases;
     size_t case_count;
-    bool has_gated_verdict;
 } RunComparison;
 
 RunSet run_set_of_one(Arena *arena, const char *reference, Run *run); /* `reference` is what found the run */
@@ -54,10 +61,5 @@ bool run_set_add_earlier(Store *store, RunSet *set, Arena *arena, Error *error);
 bool run_comparison_read(RunComparison *comparison, Error *error);
 /* One broken run must not open the gate, so a label stands for the last run in which each case passed. */
 bool run_comparison_fill_control(RunComparison *comparison, Error *error);
-/* Adds each metric's estimate to the findings. */
-void run_comparison_add_findings(RunComparison *comparison, ComparisonKind kind);
-/* A gate must not pass for want of a verdict. A control that failed is excused, since the change may be the cure. */
-void run_comparison_demand_verdict(const RunComparison *comparison, const ComparedCase *compared);
-
 /* Moves the numbers to the front, in their order, and counts them. */
 size_t medians_close_gaps(double *medians, size_t count);

@@ -1,6 +1,6 @@
 #include "analysis/unpaired.h"
 
-#include "analysis/run_comparison.h"
+#include "analysis/run_findings.h"
 #include "base/text.h"
 #include "stats/unpaired.h"
 
@@ -33,6 +33,11 @@ static bool test_metric(const RunComparison *comparison, MetricHistory *history)
     history->control_count = medians_close_gaps(history->control, comparison->control.count);
     history->treatment_count = medians_close_gaps(history->treatment, comparison->treatment.count);
     if (!history->control_count || !history->treatment_count) return false;
+    if (history->control_trials.count && history->treatment_trials.count) {
+        TrialValues before = history->control_trials, after = history->treatment_trials;
+        history->estimate = stats_two_runs(before.values, before.count, after.values, after.count, &history->design);
+        return true;
+    }
     const double *control = history->control, *treatment = history->treatment;
     /* An exact metric has no noise, so older runs could only outvote a real change. */
     if (history->design.is_exact) {
@@ -55,7 +60,8 @@ static void test_all_metrics(const RunComparison *comparison) {
                 *ARENA_APPEND(comparison->findings->arena, estimates, count) = &history->estimate;
         }
     }
-    stats_holm(estimates, count);
+    /* The p-values of two runs' trials know nothing of how the machine has moved, so they make nothing sure. */
+    if (comparison->control.count > 1) stats_holm(estimates, count);
 }
 
 bool unpaired_compare(Store *store, Run *run, const UnpairedRequest *request, Findings *findings, Error *error) {
@@ -64,16 +70,18 @@ bool unpaired_compare(Store *store, Run *run, const UnpairedRequest *request, Fi
     RunComparison comparison = {
         .store = store,
         .findings = findings,
+        .kind = COMPARISON_UNPAIRED,
         .run = run,
         .control = run_set_of_one(findings->arena, request->control, &control),
         .treatment = run_set_of_one(findings->arena, request->treatment, run),
-        .fails_on_worse = request->fails_on_worse,
+        .overrides = request->overrides,
     };
+    if (request->control_name) comparison.control.name = request->control_name;
+    if (request->treatment_name) comparison.treatment.name = request->treatment_name;
     if (!widen_sets(&comparison, error)) return false;
     if (!run_comparison_read(&comparison, error)) return false;
     if (!run_comparison_fill_control(&comparison, error)) return false;
     test_all_metrics(&comparison);
-    run_comparison_add_findings(&comparison, COMPARISON_UNPAIRED);
-    for (size_t i = 0; i < comparison.case_count; i++) run_comparison_demand_verdict(&comparison, &comparison.cases[i]);
+    run_comparison_add_findings(&comparison);
     return true;
 }

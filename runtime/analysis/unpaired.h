@@ -4,8 +4,9 @@
 #include "store/store.h"
 
 typedef struct {
-    const char *control, *treatment; /* the references that name the runs */
-    bool fails_on_worse;             /* stands in for the cases' `fail_on` */
+    const char *control, *treatment;           /* the references that name the runs */
+    const char *control_name, *treatment_name; /* for reports; NULL to go by the references */
+    const Value *overrides;                    /* keys of `compare` that take the place of the cases' own, or NULL */
 } UnpairedRequest;
 
 /* `run` is the one that the request's treatment names. */

@@ -12,8 +12,5 @@ int error_print(const Error *error);
 /* Draws the line of progress on a terminal, in place of the last one. "" removes it. */
 void message_progress(const char *line);
 
-void secret_add(const char *secret); /* copied, and kept until tare exits */
-void secrets_blank(Buffer *text);
-
 int terminal_columns(int descriptor); /* 0 where it is no terminal */
 bool terminal_wants_colour(int descriptor);

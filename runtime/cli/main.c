@@ -7,6 +7,7 @@
 
 #include "base/interrupt.h"
 #include "base/message.h"
+#include "base/secrets.h"
 #include "cli/cli.h"
 
 int main(int count, char **arguments) {
@@ -15,6 +16,7 @@ int main(int count, char **arguments) {
         if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDWR) != stream) return EXIT_SYSTEM;
     setlocale(LC_CTYPE, "C.UTF-8"); /* for the widths of characters; numbers stay in the "C" locale */
     mallopt(M_TOP_PAD, 4 << 20);    /* arenas come and go, and each would otherwise be a system call */
+    secrets_add_credentials();
     interrupt_prepare();
     interrupt_defer(0);
 

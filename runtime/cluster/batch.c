@@ -160,7 +160,11 @@ static bool write_jobs(Worker *worker, const char *directory, const Load *loads,
 static const Value *describe_batch(const Worker *worker, size_t job_count, Arena *arena) {
     const RunConfig *config = worker->recorder->config;
     Value *roots = value_list(arena);
-    for (size_t i = 0; i < config->plan->variant_count; i++) value_push_text(roots, config->plan->variants[i].root);
+    Value *environments = value_list(arena);
+    for (size_t i = 0; i < config->plan->variant_count; i++) {
+        value_push_text(roots, config->plan->variants[i].root);
+        value_push(environments, value_overlay(arena, config->plan->variants[i].environment, NULL));
+    }
     Value *batch = value_map(arena);
     value_put_number(batch, "jobs", (double)job_count);
     value_put_text(batch, "id", config->run->id);
@@ -171,6 +175,7 @@ static const Value *describe_batch(const Worker *worker, size_t job_count, Arena
     value_put_text(batch, "plan", plan_freeze(arena, config->plan));
     value_put(batch, "resources", config->plan->resources);
     value_put(batch, "roots", roots);
+    value_put(batch, "environments", environments);
     value_put(batch, "fails_fast", value_flag(arena, config->fails_fast));
     value_put_number(batch, "case_copies", (double)worker->recorder->case_copies);
     value_put(batch, "instruments", value_get(worker->device.found, "instruments"));
@@ -189,6 +194,7 @@ bool batch_read(const char *directory, Arena *arena, Batch *batch, Error *error)
         .frozen_plan = value_to_text(arena, value_get(encoded, "plan")),
         .resources = value_get(encoded, "resources"),
         .roots = value_get(encoded, "roots"),
+        .environments = value_get(encoded, "environments"),
         .fails_fast = value_get_flag(encoded, "fails_fast", false),
         .job = {.case_copies = (size_t)value_get_number(encoded, "case_copies", 1),
                 .instruments = value_get(encoded, "instruments")},

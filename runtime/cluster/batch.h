@@ -15,8 +15,9 @@ typedef struct {
     int64_t started;
     const char *device, *directory; /* the second is the recipe's */
     const char *frozen_plan;
-    const Value *resources; /* the paths of the data and the repositories */
-    const Value *roots;     /* for each variant, where it is checked out, or null */
+    const Value *resources;    /* the paths of the data and the repositories */
+    const Value *roots;        /* for each variant, where it is checked out, or null */
+    const Value *environments; /* of the variants too */
     bool fails_fast;
     JobConfig job;
 } Batch;

@@ -28,8 +28,10 @@ static bool read_plan(const Batch *batch, const char *directory, const PlanExten
     if (!labels || !plan_thaw(arena, batch->frozen_plan, NULL, lua, plan, error)) return false;
     for (size_t i = 0; i < value_count(batch->resources); i++)
         value_set(plan->resources, value_key_at(batch->resources, i), value_at(batch->resources, i));
-    for (size_t i = 0; i < plan->variant_count && i < value_count(batch->roots); i++)
+    for (size_t i = 0; i < plan->variant_count && i < value_count(batch->roots); i++) {
         plan->variants[i].root = value_at(batch->roots, i)->text;
+        plan->variants[i].environment = value_at(batch->environments, i);
+    }
     plan->hardware[0] = (HardwareEntry){.name = batch->device, .kind = "local", .options = value_map(arena)};
     plan->hardware_count = 1;
     return keep_own_cases(plan, labels, arena, error);

@@ -1,35 +1,112 @@
+#include "base/file.h"
 #include "base/text.h"
 #include "commands/commands.h"
+#include "commands/gate_flags.h"
+#include "commands/import.h"
 #include "commands/reporting.h"
+#include "import/files.h"
 
-static int run(Invocation *invocation) {
-    const char *fail_on = flag_text(invocation, "fail-on");
-    if (fail_on && !text_equal(fail_on, "worse")) {
-        fail_input(&invocation->error, "--fail-on must be \"worse\", but is \"%s\"", fail_on);
-        return invocation_fail(invocation);
-    }
-    UnpairedRequest request = {.control = value_at(invocation->words, 0)->text,
-                               .treatment = value_at(invocation->words, 1)->text,
-                               .fails_on_worse = fail_on != NULL};
-    ResultOptions options = {.purpose = RESULT_OF_COMPARE, .unpaired = request};
-    return report_stored_run(invocation, request.treatment, &options);
+static void close_store(void *store) { store_close(store); }
+
+/* A stored run comes first, so that a file called `latest` changes nothing. */
+static bool names_file(Store *store, const char *word, Arena *arena) {
+    if (!text_equal(word, "-") && (file_size(word) < 0 || file_is_directory(word))) return false;
+    Run run;
+    Error unused;
+    return !store_find_run(store, word, NULL, arena, &run, &unused);
 }
 
-static const Flag FLAGS[] = {
-    {"fail-on", 0, TAKES_VALUE, "worse", "exit with 4 if a comparison comes out worse"},
+/* Gives the id of the run. A log's case is named by its file, so both files get one title, to be matched by. */
+static const char *import_side(Invocation *invocation, Interpreter *interpreter, const char *path, const char *title) {
+    Arena *arena = invocation->arena;
+    Error *error = &invocation->error;
+    Import import = import_from_flags(invocation, invocation->result_store, interpreter, arena);
+    import.is_in_memory = true;
+    Part part;
+    Result unused;
+    if (!import_open_file(arena, path, &part, error) || !import_file(&import, part, title, error)) return NULL;
+    if (!import.run.row) {
+        fail_input(error, "%s holds no benchmark", path);
+        return NULL;
+    }
+    return import_finish(&import, &unused, error) ? import.run.id : NULL;
+}
+
+/* The files go into a store in memory, and the request then names their runs. */
+static bool import_files(Invocation *invocation, UnpairedRequest *request) {
+    const PlanExtensions *plan = &invocation->lua.plan;
+    const char *format = flag_text(invocation, "format");
+    if (format && !plan->check_parser(plan->context, format, invocation->arena, &invocation->error)) return false;
+    invocation->result_store = store_open_private(invocation->workspace, &invocation->error);
+    if (!invocation->result_store) return false;
+    arena_defer(invocation->arena, close_store, invocation->result_store);
+
+    const EngineExtensions *lua = &invocation->lua.engine;
+    Interpreter *interpreter = lua->open(lua->context, ".");
+    const char *title = path_stem(invocation->arena, request->treatment);
+    request->control_name = request->control;
+    request->treatment_name = request->treatment;
+    request->control = import_side(invocation, interpreter, request->control_name, title);
+    request->treatment = request->control ? import_side(invocation, interpreter, request->treatment_name, title) : NULL;
+    lua->close(interpreter);
+    return request->treatment;
+}
+
+static int compare_runs(Invocation *invocation, Store *store, UnpairedRequest request) {
+    Run treatment;
+    if (!store_find_run(store, request.treatment, NULL, invocation->arena, &treatment, &invocation->error))
+        return invocation_fail(invocation);
+    /* What the run accepted was meant for its own control, and not for this one. */
+    treatment.environment = value_without(invocation->arena, treatment.environment, "accept");
+    if (!accept_by_flags(invocation, &treatment)) return invocation_fail(invocation);
+    ResultOptions options = {.purpose = RESULT_OF_COMPARE, .unpaired = request};
+    return report_run(invocation, store, &treatment, &options);
+}
+
+static int compare_words(Invocation *invocation, Store *store, UnpairedRequest request) {
+    bool is_control_file = names_file(store, request.control, invocation->arena);
+    bool is_treatment_file = names_file(store, request.treatment, invocation->arena);
+    if (!is_control_file && !is_treatment_file) return compare_runs(invocation, store, request);
+    if (is_control_file != is_treatment_file) {
+        fail_input(&invocation->error, "%s is a file, but %s is not; give two files or two stored runs",
+                   is_control_file ? request.control : request.treatment,
+                   is_control_file ? request.treatment : request.control);
+        error_hint(&invocation->error, "`tare import FILE` stores a file as a run");
+        return invocation_fail(invocation);
+    }
+    if (!import_files(invocation, &request)) return invocation_fail(invocation);
+    return compare_runs(invocation, invocation->result_store, request);
+}
+
+static int run(Invocation *invocation) {
+    UnpairedRequest request = {.control = value_at(invocation->words, 0)->text,
+                               .treatment = value_at(invocation->words, 1)->text,
+                               .overrides = read_comparison_flags(invocation)};
+    if (!request.overrides) return invocation_fail(invocation);
+    Store *store = store_open(invocation->workspace, false, &invocation->error);
+    if (!store) return invocation_fail(invocation);
+    int exit_code = compare_words(invocation, store, request);
+    store_close(store);
+    return exit_code;
+}
+
+static const Flag FILE_FLAGS[] = {
+    {"format", 'f', TAKES_VALUE, "NAME", "the files' format (default: detected for each)"},
+    {"with", 0, TAKES_PAIR, "KEY=VALUE", "an option of the format"},
     {0},
 };
 
 const Subcommand COMPARE_COMMAND = {
     .name = "compare",
-    .usage = "RUN RUN",
-    .summary = "Compare two stored runs, the control first",
-    .details =
-        "One run a side gives a ratio, and a verdict only for `exact` metrics. If both are label=value, and five\n"
-        "or more runs have each label, all of those are compared. `tare run --against REV` is surer.\n",
+    .usage = "RUN RUN | FILE FILE",
+    .summary = "Compare two stored runs or two result files, the control first",
+    .details = "The machine may have moved between two runs, so a verdict needs a change past --drift. If both are\n"
+               "label=value, and five or more runs have each label, all of those are compared. Files are read as by\n"
+               "`tare import`, and nothing is stored. `tare run --against REV` is surer than any of these.\n",
     .examples = "  tare compare latest~1 latest\n"
+                "  tare compare old.txt new.txt --drift 0%\n"
                 "  tare compare branch=main branch=faster --fail-on worse -r markdown\n",
-    .flags = {FLAGS, REPORTER_FLAGS},
+    .flags = {COMPARISON_FLAGS, DRIFT_FLAGS, FILE_FLAGS, REPORTER_FLAGS},
     .min_words = 2,
     .max_words = 2,
     .run = run,

@@ -1,4 +1,4 @@
-#include "import/import.h"
+#include "commands/import.h"
 
 #include "base/message.h"
 #include "commands/commands.h"
@@ -20,26 +20,25 @@ static void show_reading(const char *name, int64_t done, int64_t total) {
         progress_show(&(Progress){.subject = name, .activity = "reading", .done = done, .total = total});
 }
 
-static Import import_new(const Importer *importer, Arena *arena) {
-    const Invocation *invocation = importer->invocation;
+Import import_from_flags(const Invocation *invocation, Store *store, Interpreter *interpreter, Arena *arena) {
     Value *parser_options = value_map(arena);
     value_put_text(parser_options, "format", flag_text(invocation, "format"));
     value_put(parser_options, "is_import", value_flag(arena, true));
     value_put(parser_options, "with", flag_text_pairs(invocation, "with"));
     Import import = {.arena = arena,
-                     .store = importer->store,
+                     .store = store,
                      .lua = &invocation->lua.engine.metrics,
-                     .interpreter = importer->interpreter,
+                     .interpreter = interpreter,
                      .parser_options = parser_options,
                      .run = run_new(arena, flag_text(invocation, "name")),
                      .is_one_file = flag_is_given(invocation, "each")};
     import.run.labels = flag_text_pairs(invocation, "label");
-    if (flag_is_given(invocation, "commit")) {
-        Value *git = value_map(arena);
-        value_put_text(git, "commit", flag_text(invocation, "commit"));
-        value_put(import.run.environment, "git", git);
-    }
+    if (flag_is_given(invocation, "commit")) run_note(&import.run, "git", "commit", flag_text(invocation, "commit"));
     return import;
+}
+
+static Import import_new(const Importer *importer, Arena *arena) {
+    return import_from_flags(importer->invocation, importer->store, importer->interpreter, arena);
 }
 
 /* False only if the store has failed. A file that cannot be read is told of and counted. */

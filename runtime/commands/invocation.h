@@ -39,12 +39,13 @@ typedef struct {
     const char *workspace;
     CommandExtensions lua;
     const Result *result; /* set by a command that stores or reports a run */
+    Store *result_store;  /* that holds that run, where it is not the workspace's; it lasts as long as the arena */
     Error error;
 } Invocation;
 
 typedef struct {
     const char *name, *usage, *summary, *details, *examples;
-    const Flag *flags[5];
+    const Flag *flags[7];
     size_t min_words, max_words;
     bool passes_rest;                   /* flags after the first word are not tare's */
     int (*run)(Invocation *invocation); /* returns the exit code */

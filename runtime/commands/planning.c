@@ -5,6 +5,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "commands/control_recipe.h"
+#include "commands/gate_flags.h"
 #include "commands/progress.h"
 #include "engine/provision.h"
 #include "recipe/schema.h"
@@ -119,11 +121,9 @@ bool read_request(Invocation *invocation, const Recipe *recipe, const Value *pat
     Arena *arena = invocation->arena;
     Value *settings = value_map(arena);
     if (!read_setting_flags(invocation, settings) || !read_vars(invocation, recipe, settings)) return false;
-    if (flag_is_given(invocation, "fail-on")) {
-        Value *compare = value_map(arena);
-        value_put_text(compare, "fail_on", flag_text(invocation, "fail-on"));
-        value_put(settings, "compare", compare);
-    }
+    const Value *compare = read_comparison_flags(invocation);
+    if (!compare) return false;
+    if (compare->length) value_put(settings, "compare", compare);
     *request = (Request){
         .patterns = patterns ? patterns : value_list(arena),
         .excluded = flag_list(invocation, "exclude"),
@@ -149,13 +149,17 @@ static bool provide(Invocation *invocation, Provision work) {
     work.lua = invocation->lua.engine;
     work.progress = progress_show;
     work.is_offline = flag_is_given(invocation, "offline");
+    work.rebuilds = flag_is_given(invocation, "rebuild");
     bool ok = provision(&work, &invocation->error);
     progress_clear();
     return ok && plan_finish(invocation->arena, &invocation->lua.plan, work.plan, &invocation->error);
 }
 
 bool provide_for_run(Invocation *invocation, Plan *plan, Run *run) {
-    return provide(invocation, (Provision){.plan = plan, .run = run});
+    if (!provide(invocation, (Provision){.plan = plan, .run = run})) return false;
+    if (plan->request.against) consult_control_recipe(invocation, plan, run);
+    accept_by_trailers(invocation->arena, plan, run);
+    return true;
 }
 
 bool provide_for_discovery(Invocation *invocation, Plan *plan) {

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/message.h"
+#include "base/secrets.h"
 #include "base/text.h"
 
 const Flag REPORTER_FLAGS[] = {
@@ -99,9 +100,20 @@ static bool load_reporter(Invocation *invocation, const Value *reporter, const R
     return error_place(error, reporter);
 }
 
+/* A secret that the recipe names stays one even where -r takes the place of the recipe's reporters. */
+static void keep_declared_secrets(const Value *listed) {
+    for (size_t i = 0; i < value_count(listed); i++) {
+        const Value *member = value_at(listed, i);
+        bool names_variable = listed->kind == VALUE_MAP && text_ends(value_key_at(listed, i)->text, "_env");
+        if (names_variable && member->kind == VALUE_TEXT) secret_add_variable(member->text);
+        else keep_declared_secrets(member);
+    }
+}
+
 bool load_reporters(Invocation *invocation, const Recipe *recipe, Listener *listener) {
     Listener unused;
     if (!listener) listener = &unused;
+    if (recipe) keep_declared_secrets(value_get(recipe->tree, "reporters"));
     const Value *reporters = choose_reporters(invocation, recipe), *options = flag_pairs(invocation, "option");
     for (size_t i = 0; i < options->length; i++)
         if (!set_option(invocation, reporters, value_key_at(options, i)->text, value_at(options, i))) return false;
@@ -114,25 +126,29 @@ void report_result(Invocation *invocation, Store *store, Result *result) {
     if (!invocation->lua.report(invocation->lua.context, store, result)) result->incidents.has_system_failure = true;
 }
 
+static void tell_of_breaches(const Result *result) {
+    const char *id = result->run.id;
+    if (result->gate.worse) message("tare: run %.8s: a comparison came out worse", id);
+    if (result->gate.inconclusive) message("tare: run %.8s: a comparison is inconclusive", id);
+    if (result->gate.missing) message("tare: run %.8s: a case was not compared", id);
+}
+
 int conclude(Invocation *invocation, const Result *result) {
     Result *kept = arena_allocate(invocation->arena, sizeof *kept);
     *kept = *result;
     invocation->result = kept;
     if (result_has_failed_cases(result)) message("tare: run %.8s: not every case passed", result->run.id);
-    if (result_fails_gate(result)) message("tare: run %.8s: a comparison came out worse", result->run.id);
+    if (result_fails_gate(result)) tell_of_breaches(result);
     return result_exit_code(result);
 }
 
-static int report_from_store(Invocation *invocation, Store *store, const char *reference,
-                             const ResultOptions *options) {
+int report_run(Invocation *invocation, Store *store, const Run *run, const ResultOptions *options) {
     Arena *arena = invocation->arena;
-    Run run;
-    if (!store_find_run(store, reference, NULL, arena, &run, &invocation->error)) return invocation_fail(invocation);
     /* The run's own reporters and suites lie beside its recipe. */
-    if (run.source) invocation->lua.set_directory(invocation->lua.context, path_directory(arena, run.source));
+    if (run->source) invocation->lua.set_directory(invocation->lua.context, path_directory(arena, run->source));
     Result result;
     if (!load_reporters(invocation, NULL, NULL) ||
-        !result_build(store, &run, options, arena, &result, &invocation->error))
+        !result_build(store, run, options, arena, &result, &invocation->error))
         return invocation_fail(invocation);
     report_result(invocation, store, &result);
     return conclude(invocation, &result);
@@ -140,8 +156,9 @@ static int report_from_store(Invocation *invocation, Store *store, const char *r
 
 int report_stored_run(Invocation *invocation, const char *reference, const ResultOptions *options) {
     Store *store = store_open(invocation->workspace, false, &invocation->error);
-    if (!store) return invocation_fail(invocation);
-    int exit_code = report_from_store(invocation, store, reference, options);
+    Run run;
+    bool is_found = store && store_find_run(store, reference, NULL, invocation->arena, &run, &invocation->error);
+    int exit_code = is_found ? report_run(invocation, store, &run, options) : invocation_fail(invocation);
     store_close(store);
     return exit_code;
 }

@@ -20,3 +20,4 @@ void report_result(Invocation *invocation, Store *store, Result *result);
 int conclude(Invocation *invocation, const Result *result);
 /* All that `report` and `compare` do: finds the run that `reference` names, builds its result, and reports it. */
 int report_stored_run(Invocation *invocation, const char *reference, const ResultOptions *options);
+int report_run(Invocation *invocation, Store *store, const Run *run, const ResultOptions *options);

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "commands/commands.h"
+#include "commands/gate_flags.h"
 #include "commands/planning.h"
 #include "commands/reporting.h"
 #include "commands/running.h"
@@ -14,8 +15,9 @@ static int run(Invocation *invocation) {
 }
 
 static const Flag FLAGS[] = {
-    {"against", 0, TAKES_VALUE, "REV", "compare the working tree with this git revision"},
-    {"at", 0, TAKES_VALUE, "REV", "with --against: take this revision in place of the working tree"},
+    {"against", 0, TAKES_VALUE, "REV", "compare the working tree with this git revision; REV... is the merge base"},
+    {"at", 0, TAKES_VALUE, "REV", "with --against: take this revision in place of the working tree; . is a copy of it"},
+    {"rebuild", 0, TAKES_NOTHING, NULL, "drop the kept builds of the revisions"},
     {"baseline", 0, TAKES_VALUE, "RUN", "hold this run against a stored one and those before it"},
     {"resume", 0, TAKES_MAYBE_RUN, "[RUN]", "run only the trials that a stored run lacks (default: latest)"},
     {0},
@@ -30,9 +32,9 @@ const Subcommand RUN_COMMAND = {
     .examples = "  tare run\n"
                 "  tare run compression.yaml 'Gzip.filter:(de)?compress' --where level=9\n"
                 "  tare run --trials 30 --label branch=main -r table -r json=result.json\n"
-                "  tare run --against main --fail-on worse\n"
+                "  tare run --against main... --fail-on worse,missing\n"
                 "  tare run --resume\n",
-    .flags = {SELECTION_FLAGS, SETTING_FLAGS, RUNNING_FLAGS, FLAGS, REPORTER_FLAGS},
+    .flags = {SELECTION_FLAGS, SETTING_FLAGS, RUNNING_FLAGS, FLAGS, COMPARISON_FLAGS, DRIFT_FLAGS, REPORTER_FLAGS},
     .max_words = SIZE_MAX,
     .run = run,
 };

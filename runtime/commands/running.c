@@ -7,6 +7,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "cluster/dispatch.h"
+#include "commands/gate_flags.h"
 #include "commands/planning.h"
 #include "commands/progress.h"
 #include "commands/reporting.h"
@@ -20,7 +21,6 @@ const Flag RUNNING_FLAGS[] = {
     {"offline", 0, TAKES_NOTHING, NULL, "take data and repositories only from the cache"},
     {"detach", 0, TAKES_NOTHING, NULL, "submit a cluster's jobs and return; --resume attaches again"},
     {"fail-fast", 0, TAKES_NOTHING, NULL, "stop at the first failure"},
-    {"fail-on", 0, TAKES_VALUE, "worse", "exit with 4 if a comparison comes out worse"},
     {"dry-run", 0, TAKES_NOTHING, NULL, "print the commands, and run and store nothing"},
     {0},
 };
@@ -113,7 +113,8 @@ int run_recipe(Invocation *invocation, const Recipe *recipe, const Value *patter
     config.plan = &plan;
     *config.run = run_new(invocation->arena, value_get_text(recipe->tree, "name"));
     if (!read_seed(invocation, &config.run->seed) || !choose_baseline(invocation, config.run) ||
-        !build_plan(invocation, recipe, patterns, &plan) || !load_reporters(invocation, recipe, &config.listener))
+        !accept_by_flags(invocation, config.run) || !build_plan(invocation, recipe, patterns, &plan) ||
+        !load_reporters(invocation, recipe, &config.listener))
         return invocation_fail(invocation);
     if (flag_is_given(invocation, "dry-run")) return print_plan(invocation, &plan);
     run_add_phase(config.run, "plan", clock_seconds() - start_seconds);
@@ -170,7 +171,8 @@ static bool prepare_resumption(Invocation *invocation, const char *reference, co
     if (!recipe.tree) recipe = plan->recipe;
     if (!file_is_directory(plan->recipe.directory)) plan->recipe.directory = recipe.directory;
     invocation->lua.set_directory(invocation->lua.context, plan->recipe.directory);
-    return check_same_flags(invocation, &recipe, plan, run) && load_reporters(invocation, &recipe, &config->listener);
+    return check_same_flags(invocation, &recipe, plan, run) && accept_by_flags(invocation, config->run) &&
+           load_reporters(invocation, &recipe, &config->listener);
 }
 
 static int resume_in_store(Invocation *invocation, const char *reference, const char *recipe_path, Store *store) {

@@ -1,21 +1,17 @@
 #include "engine/provision.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/json.h"
-#include "base/message.h"
 #include "base/text.h"
+#include "engine/build.h"
+#include "engine/revision.h"
+#include "engine/side.h"
 #include "fetch/data.h"
 #include "fetch/git.h"
 #include "fetch/http.h"
-#include "plan/shell.h"
-#include "process/helper.h"
-#include "recipe/source.h"
-
-enum { SHOWN_BYTES = 1500 };
+#include "plan/placeholder.h"
 
 static void (*show_progress)(const Progress *progress);
 
@@ -104,87 +100,11 @@ static bool fetch_repositories(const Provision *work, const Scope *scope, Error 
     return true;
 }
 
-/* A clone in the cache, so that the user's repository gains nothing, and a commit's build is kept for the next run. */
-static bool check_out_variant(const Provision *work, Variant *variant, Error *error) {
-    Arena *arena = work->arena;
-    const char *directory = work->plan->recipe.directory;
-    const char *earlier = value_get_text(value_get(work->run->environment, "revisions"), variant->name);
-    const char *top = GIT(arena, directory, error, "rev-parse", "--show-toplevel"),
-               *below = top ? GIT(arena, directory, error, "rev-parse", "--show-prefix") : NULL;
-    if (!below)
-        return fail_input(error, "\"%s\" cannot be checked out: %s is in no git repository", variant->ref, directory);
-    Repository repository = {variant->name, top,
-                             GIT(arena, top, error, "rev-parse", "--verify", "--end-of-options",
-                                 arena_format(arena, "%s^{commit}", earlier ? earlier : variant->ref))};
-    if (!repository.ref) return fail_input(error, "the repository %s has no revision \"%s\"", top, variant->ref);
-    if (!repository_fetch(arena, &repository, false, error)) return false;
-    for (const char *const *name = (const char *const[]){"PYTHONPATH", "LD_LIBRARY_PATH", NULL}; *name; name++) {
-        const char *paths = getenv(*name);
-        if (paths && strstr(paths, top))
-            warnings_add(work->run->warnings,
-                         arena_format(arena, "%s points into the working tree, so \"%s\" may have run its code", *name,
-                                      variant->ref));
-    }
-    variant->root =
-        *below ? path_join(arena, repository.path, arena_bytes(arena, below, strlen(below) - 1)) : repository.path;
-    Value *revisions = value_overlay(arena, value_get(work->run->environment, "revisions"), NULL);
-    value_put_text(revisions, variant->name, repository.commit);
-    value_put(work->run->environment, "revisions", revisions);
-    return file_is_directory(variant->root) || fail_input(error, "\"%s\" has no folder %s", variant->ref, below);
-}
-
-static const char *ending_of(const Value *text) {
-    return text->text + (text->length > SHOWN_BYTES ? text->length - SHOWN_BYTES : 0);
-}
-
-static const char *build_directory(const Provision *work, const Variant *variant) {
-    Scope scope = settings_scope(work->arena, &variant->settings, NULL, "", 0, NULL);
-    const char *root = plan_root(work->plan, &variant->settings);
-    return value_get(variant->overrides, "cwd") ? settings_directory(&variant->settings, &scope, root) : root;
-}
-
-static const char *build_text(const Provision *work, const Variant *variant) {
-    Scope scope = settings_scope(work->arena, &variant->settings, NULL, "", 0, NULL);
-    const char *text = json_text(work->arena, scope.env);
-    for (size_t i = 0; i < variant->settings.build.count; i++)
-        text =
-            arena_format(work->arena, "%s\n%s", text, command_text(&scope, variant->settings.build.items[i].command));
-    return text;
-}
-
-static void warn_of_shared_build(const Provision *work, const Variant *variant) {
-    Value *used = value_map(work->arena);
-    Scope scope = settings_scope(work->arena, &variant->settings, NULL, "", 0, NULL);
-    for (size_t i = 0; i < variant->settings.build.count; i++)
-        placeholders_check(&scope, variant->settings.build.items[i].command, false, used, &(Error){0});
-    if (!variant->settings.build.count || value_get(used, "variant")) return;
-    for (const Variant *other = work->plan->variants; other < variant; other++)
-        if (text_equal(build_directory(work, other), build_directory(work, variant)) &&
-            !text_equal(build_text(work, other), build_text(work, variant)))
-            warnings_add(work->run->warnings,
-                         arena_format(work->arena,
-                                      "\"%s\" and \"%s\" are built in one folder, so both may have run the last build; "
-                                      "put {{variant}} in the path of what is built",
-                                      other->name, variant->name));
-}
-
-static bool build(const Provision *work, const Settings *settings, Error *error) {
-    Arena *arena = work->arena;
-    const char *name = variant_label(arena, value_get_text(work->plan->recipe.tree, "name"), settings->variant->name);
-    Scope scope = settings_scope(arena, settings, NULL, "", 0, NULL);
-    for (const Step *step = settings->build.items; step < settings->build.items + settings->build.count; step++) {
-        Command command = {.arguments = command_arguments(&scope, step->command),
-                           .environment = environment_words(arena, scope.env),
-                           .directory = build_directory(work, settings->variant),
-                           .timeout = step->timeout};
-        work->progress(&(Progress){.subject = name, .activity = "build", .is_new = true, .total = 1});
-        Captured done = helper_run(command, NULL, arena);
-        if (outcome_is_success(&done.outcome)) continue;
-        if (done.output->length || done.errors->length) message("%s%s", ending_of(done.output), ending_of(done.errors));
-        fail_system(error, "%s failed: %s", variant_label(arena, "the build", settings->variant->name),
-                    outcome_describe(&done.outcome, &command, arena));
-        return error_place(error, step->command);
-    }
+static bool provide_variant(const Provision *work, Variant *variant, Error *error) {
+    if (variant->ref && !revision_check_out(work, variant, error)) return false;
+    side_prepare_build(work, variant);
+    if (!build_variant(work, variant, error)) return false;
+    side_link_environments(work, variant);
     return true;
 }
 
@@ -206,9 +126,9 @@ bool provision(const Provision *work, Error *error) {
     if (!fetch_data(work, &scope, error) || !fetch_repositories(work, &scope, error)) return false;
     if (work->plan->resources->length) add_phase(work, "download", &start);
     for (Variant *variant = work->plan->variants; variant < work->plan->variants + work->plan->variant_count; variant++)
-        if ((variant->ref && !check_out_variant(work, variant, error)) || !build(work, &variant->settings, error))
-            return false;
-    for (size_t i = 1; i < work->plan->variant_count; i++) warn_of_shared_build(work, &work->plan->variants[i]);
+        if (!provide_variant(work, variant, error)) return false;
+    build_warn_of_doubts(work);
+    if (!sides_keep_apart(work, error)) return false;
     if (work->plan->settings.build.count) add_phase(work, "build", &start);
     return true;
 }

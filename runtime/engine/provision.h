@@ -9,6 +9,7 @@ typedef struct {
     EngineExtensions lua;
     void (*progress)(const Progress *progress);
     bool is_offline;
+    bool rebuilds;         /* the kept builds of revisions are dropped */
     bool is_for_discovery; /* only what the plan's waiting classes need */
 } Provision;
 

@@ -7,6 +7,7 @@
 #include "analysis/result.h"
 #include "base/interrupt.h"
 #include "base/message.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "store/history.h"
 
@@ -117,6 +118,8 @@ static bool store_change(Recorder *recorder, const Change *change, Error *error)
 void recorder_apply(Recorder *recorder, Change change) {
     const Journal *journal = &recorder->journal;
     Error error;
+    /* Reports quote the ends of logs, and a later one may not know the secrets. */
+    secrets_blank_file(change.kind == CHANGE_ATTEMPT ? change.trials->trial->log : change.log);
     lock(recorder);
     if (journal->append && !journal->append(journal->context, &change, &error)) note_failure(recorder, &error);
     if (!store_change(recorder, &change, &error)) note_failure(recorder, &error);

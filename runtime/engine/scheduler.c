@@ -27,6 +27,20 @@ struct Scheduler {
 
 const Settings *task_settings(const Task *task) { return &task->planned->method->settings; }
 
+/* A failed control does not fail the run, so the gate needs its other pairs. Any other failure has settled the matter.
+ */
+void task_note_trial(Task *task, Status status) {
+    enum { MOST_FAILURES_IN_A_ROW = 3 };
+    if (status == STATUS_OK) {
+        task->failures_in_a_row = 0;
+        return;
+    }
+    task->has_failed = true;
+    task->failures_in_a_row++;
+    bool is_tolerated = status_is_failure(status) && case_may_fail(&task->stored) && !task->stored.pairing.is_new;
+    if (!is_tolerated || task->failures_in_a_row >= MOST_FAILURES_IN_A_ROW) task->has_given_up = true;
+}
+
 Scheduler *scheduler_new(Arena *arena, uint32_t seed, StoppingRule rule) {
     Scheduler *scheduler = arena_allocate(arena, sizeof *scheduler);
     *scheduler = (Scheduler){.arena = arena, .seed = seed, .rule = rule};
@@ -85,7 +99,7 @@ static const Trials *trials_of(const TaskGroup *group) { return &task_settings(g
 
 /* With a fixed number of trials, a failure stops nothing. */
 static bool has_dropped_out(const TaskGroup *group, const Task *task) {
-    return task->has_failed && trials_of(group)->least < trials_of(group)->most;
+    return task->has_given_up && (trials_of(group)->least < trials_of(group)->most || task->stored.pairing.is_new);
 }
 
 static Assignment assign_round(Scheduler *scheduler, TaskGroup *group) {
@@ -118,10 +132,10 @@ static Design expected_design(const TaskGroup *group) {
                     .most = (size_t)trials_of(group)->most};
 }
 
-/* A side has ended if it has failed, or if it had stopped at this round before the run was resumed. */
+/* A side has ended if it has given up, or if it had stopped at this round before the run was resumed. */
 static bool have_all_sides_ended(const TaskGroup *group) {
     for (size_t i = 0; i < group->count; i++)
-        if (!group->sides[i].has_failed && group->round < group->sides[i].stored.planned) return false;
+        if (!group->sides[i].has_given_up && group->round < group->sides[i].stored.planned) return false;
     return true;
 }
 

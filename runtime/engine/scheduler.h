@@ -6,13 +6,16 @@
 typedef struct {
     const PlannedCase *planned;
     Case stored;
-    bool has_begun, has_failed, is_done;
-    int expected_trials; /* up to the next look at its results */
-    int attempt_count;   /* those of this session, warm-ups included */
-    double busy_seconds; /* that those took */
+    bool has_begun, has_failed, has_given_up, is_done;
+    int failures_in_a_row; /* of its latest trials */
+    int expected_trials;   /* up to the next look at its results */
+    int attempt_count;     /* those of this session, warm-ups included */
+    double busy_seconds;   /* that those took */
 } Task;
 
 const Settings *task_settings(const Task *task);
+/* Takes in how the last attempt of a trial has ended. */
+void task_note_trial(Task *task, Status status);
 
 typedef enum {
     ASSIGN_NOTHING, /* all is done, or the run is stopping */
@@ -25,7 +28,7 @@ typedef struct {
     Task **tasks; /* they last until the scheduler is next asked */
     size_t task_count;
     int number;            /* of the trials to run, or of the last ones that were run */
-    size_t dropped_count;  /* sides that sit this round out, since they have failed */
+    size_t dropped_count;  /* sides that sit this round out, since they have given up */
     size_t newly_expected; /* trials that have come into view since the last assignment */
 } Assignment;
 

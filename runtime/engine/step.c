@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "engine/side.h"
 #include "plan/shell.h"
 
 StepStatus step_status(const Outcome *outcome, const Command *command, Arena *arena) {
@@ -31,7 +32,7 @@ static Location location_new(const DeviceSession *session, StepOwner owner, cons
     location.scope =
         settings_scope(arena, settings, params, session->device->name, owner.trial_number, owner.output_directory);
     location.directory = settings_directory(settings, &location.scope, settings->root);
-    Value *variables = value_overlay(arena, device_env, location.scope.env);
+    Value *variables = side_variables(arena, settings->variant, device_env, location.scope.env);
     value_put_text(variables, "PWD", location.directory);
     if (owner.planned) {
         location.metrics_path = arena_format(arena, "%s.metrics", owner.output_directory);

@@ -112,7 +112,7 @@ static void warn_of_changing_units(Worker *worker, const Task *task, Trial *tria
 
 static void react_to_failure(const Worker *worker, const Task *task, const Trial *trial) {
     bool is_retried = wants_retry(task, trial->status, trial->attempt);
-    if (!task->has_failed)
+    if (!task->has_failed && !task->stored.pairing.is_new)
         message("%s: trial %d: %s%s", variant_label(worker->attempt_arena, task->stored.id, task->stored.variant),
                 trial->number, trial->message, is_retried ? "; trying again" : "");
     bool fails_run = !is_retried && task->stored.rules->gates && !case_may_fail(&task->stored);
@@ -130,7 +130,7 @@ static void run_attempts(Worker *worker, Task *task, int number, int first_attem
         record_attempt(worker, task, builder);
         if (is_unexpected_failure(task, trial->status)) react_to_failure(worker, task, trial);
         if (wants_retry(task, trial->status, attempt)) continue;
-        if (trial->status != STATUS_OK) task->has_failed = true;
+        task_note_trial(task, trial->status);
         return;
     }
 }
@@ -150,7 +150,7 @@ static void run_trial(Worker *worker, Task *task, int number) {
     LastAttempt last = earlier_attempt(worker, task, number);
     double seconds = 0;
     if (is_finished(task, last)) {
-        if (last.status != STATUS_OK) task->has_failed = true;
+        task_note_trial(task, last.status);
     } else if (begin_task(worker, task)) {
         /* A new attempt takes the place of an interrupted one. */
         int attempt = last.status == STATUS_INTERRUPTED ? last.attempt : last.attempt + 1;
@@ -184,7 +184,7 @@ static void tear_down(Worker *worker, ClassInstance *instance) {
 
 /* A case that has stopped early is whole with the trials that it has. After a failure, a resumed run may do more. */
 static void close_task(const Worker *worker, Task *task, int trial_count) {
-    bool is_whole = !task->has_failed && !class_of(worker, task)->failure;
+    bool is_whole = !task->has_given_up && !class_of(worker, task)->failure;
     if (is_whole && trial_count != task->stored.planned)
         recorder_apply(worker->recorder,
                        (Change){.kind = CHANGE_PLANNED, .target = &task->stored, .planned = trial_count});
@@ -211,8 +211,11 @@ static bool is_settled(void *context, const Task *sides, size_t count) {
     if (count == 1)
         return recorder_is_precise(worker->recorder, &sides->stored, task_settings(sides)->trials.precision);
     int64_t *rows = arena_allocate(worker->attempt_arena, count * sizeof *rows);
-    for (size_t i = 0; i < count; i++) rows[i] = sides[i].stored.row;
-    return recorder_has_verdicts(worker->recorder, rows, count);
+    /* A side that has given up gains no more pairs, so nothing is to be had by waiting for its verdict. */
+    size_t row_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!sides[i].has_given_up) rows[row_count++] = sides[i].stored.row;
+    return recorder_has_verdicts(worker->recorder, rows, row_count);
 }
 
 static void run_tasks(Worker *worker) {

@@ -13,7 +13,7 @@
 
 enum { KEY_DIGITS = 32 };
 
-static const char *cache_directory(Arena *arena) {
+const char *cache_directory(Arena *arena) {
     const char *own = getenv("TARE_CACHE"), *shared = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     return path_absolute(arena, own && *own         ? own
                                 : shared && *shared ? path_join(arena, shared, "tare")

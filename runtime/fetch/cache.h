@@ -9,7 +9,8 @@ typedef struct {
     int lock, use; /* descriptors */
 } CacheEntry;
 
-/* `sort` is "data" or "repos". Equal descriptions give the same path. */
+const char *cache_directory(Arena *arena);
+/* `sort` is "data", "repos", "builds" or "python". Equal descriptions give the same path. */
 const char *cache_path(Arena *arena, const char *sort, const char *description);
 /* Waits for the lock. The entry counts as in use until the arena is freed. NULL on failure. */
 CacheEntry *cache_lock(Arena *arena, const char *path, const char *name, Error *error);

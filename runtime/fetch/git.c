@@ -3,13 +3,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "fetch/digest.h"
 #include "fetch/http.h"
+#include "fetch/working_tree.h"
 #include "process/helper.h"
+
+enum { CHECKOUT_NAME_DIGITS = 40 };
 
 const char *git(Arena *arena, const char *directory, const char *const *environment, const char *const *words,
                 Error *error) {
@@ -90,40 +94,74 @@ static bool update_submodules(Arena *arena, const char *path, Error *error) {
            GIT(arena, path, error, "submodule", "update", "--quiet", "--force", "--init", "--recursive");
 }
 
-static bool check_out(Arena *arena, const Repository *repository, const char *mirror, const CacheEntry *entry,
-                      Error *error) {
+/* A git that was killed leaves its locks behind. The caller knows that no other is at work in this folder. */
+static void remove_stale_locks(Arena *arena, const char *folder) {
+    const Value *names = directory_list(arena, folder);
+    for (size_t i = 0; i < value_count(names); i++) {
+        const char *name = value_at(names, i)->text, *path = path_join(arena, folder, name);
+        if (text_ends(name, ".lock")) unlink(path);
+        else if (!text_equal(name, "objects") && file_is_directory(path)) remove_stale_locks(arena, path);
+    }
+}
+
+static bool refuse_shared(Error *error, const char *why) {
+    fail_system(error, "another run is using its checkout, %s", why);
+    return error_hint(error, "wait for that run to end, or name another folder in TARE_CACHE");
+}
+
+/* What was built stays, but what was edited does not. */
+static bool restore_checkout(Arena *arena, const Repository *repository, bool is_shared, Error *error) {
+    const char *path = repository->path;
+    if (!is_shared) remove_stale_locks(arena, path_join(arena, path, ".git"));
+    const char *changes =
+        GIT(arena, path, error, "status", "--porcelain", "--untracked-files=no", "--ignore-submodules=untracked");
+    if (changes && !*changes && text_equal(commit_of(arena, path, "HEAD"), repository->commit)) {
+        if (is_shared)
+            message(
+                "tare: warning: another run is using the checkout of repository \"%s\"; a build in it by either run "
+                "changes what the other measures",
+                repository->name);
+        return true;
+    }
+    if (is_shared) return refuse_shared(error, "and has altered it");
+    return GIT(arena, path, error, "checkout", "--quiet", "--force", "--detach", repository->commit) &&
+           update_submodules(arena, path, error);
+}
+
+static bool fill_checkout(Arena *arena, const Repository *repository, const char *path, Error *error) {
+    if (!repository->working_tree)
+        return GIT(arena, path, error, "checkout", "--quiet", "--detach", repository->commit) &&
+               update_submodules(arena, path, error);
+    return GIT(arena, path, error, "update-ref", "--no-deref", "HEAD", repository->commit) &&
+           GIT(arena, path, error, "read-tree", "HEAD") && working_tree_copy(repository->working_tree, path, error);
+}
+
+static bool check_out(Arena *arena, Repository *repository, const char *mirror, const CacheEntry *entry, Error *error) {
     const char *path = repository->path, *fresh = path_join(arena, entry->directory, "fresh");
     CacheEntry *checkout = cache_lock(arena, path, repository->name, error); /* runs at other commits do not count */
     if (!checkout) return false;
     cache_unlock(checkout);
     bool is_shared = cache_is_shared(checkout);
-    if (file_is_directory(path_join(arena, path, ".git"))) { /* what was built stays, but what was edited does not */
-        const char *changes = GIT(arena, path, error, "status", "--porcelain", "--untracked-files=no",
-                                  "--ignore-submodules=untracked"),
-                   *head = commit_of(arena, path, "HEAD");
-        if (changes && !*changes && text_equal(head, repository->commit)) {
-            if (is_shared)
-                message("tare: warning: another run is using the checkout of repository \"%s\"; a build in it by "
-                        "either run "
-                        "changes what the other measures",
-                        repository->name);
-            return true;
-        }
-        if (is_shared) {
-            fail_system(error, "another run is using its checkout, and has altered it");
-            return error_hint(error, "wait for that run to end, or name another folder in TARE_CACHE");
-        }
-        return GIT(arena, path, error, "checkout", "--quiet", "--force", "--detach", repository->commit) &&
-               update_submodules(arena, path, error);
-    }
+    bool is_made_anew = repository->is_made_anew || repository->working_tree;
+    repository->was_kept = !is_made_anew && file_is_directory(path_join(arena, path, ".git"));
+    if (repository->was_kept) return restore_checkout(arena, repository, is_shared, error);
+    if (is_shared && is_made_anew) return refuse_shared(error, "so it cannot be made anew");
+
     directory_remove(fresh);
     directory_remove(path);
+    const char *origin = text_starts(repository->url, "http") ? url_redacted(arena, repository->url) : repository->url;
     bool ok = GIT(arena, entry->directory, error, "clone", "--quiet", "--no-checkout", mirror, fresh) &&
-              GIT(arena, fresh, error, "remote", "set-url", "origin",
-                  text_starts(repository->url, "http") ? url_redacted(arena, repository->url) : repository->url) &&
-              GIT(arena, fresh, error, "checkout", "--quiet", "--detach", repository->commit) &&
-              update_submodules(arena, fresh, error);
+              GIT(arena, fresh, error, "remote", "set-url", "origin", origin) &&
+              fill_checkout(arena, repository, fresh, error);
     return ok && (rename(fresh, path) == 0 || fail_system(error, "cannot move %s into place: %m", fresh));
+}
+
+/* The copy of a working tree is made anew each time, so one folder serves for all its commits. */
+static const char *checkout_name(Arena *arena, const Repository *repository) {
+    if (!repository->build_key) return repository->commit;
+    const char *source = repository->working_tree ? repository->working_tree : repository->commit;
+    const char *digest = digest_text(arena, "sha256", arena_format(arena, "%s\n%s", source, repository->build_key));
+    return arena_bytes(arena, digest, CHECKOUT_NAME_DIGITS);
 }
 
 bool repository_fetch(Arena *arena, Repository *repository, bool is_offline, Error *error) {
@@ -131,9 +169,10 @@ bool repository_fetch(Arena *arena, Repository *repository, bool is_offline, Err
     CacheEntry *entry = cache_lock(arena, cache_path(arena, "repos", shown), shown, error);
     if (!entry) return false;
     const char *mirror = path_join(arena, entry->directory, "mirror.git");
+    remove_stale_locks(arena, mirror);
     bool ok = GIT(arena, entry->directory, error, "init", "--quiet", "--bare", mirror) &&
               (repository->commit = resolve(arena, repository, mirror, is_offline, error));
-    if (ok) repository->path = path_join(arena, entry->directory, repository->commit);
+    if (ok) repository->path = path_join(arena, entry->directory, checkout_name(arena, repository));
     ok = ok && check_out(arena, repository, mirror, entry, error);
     cache_unlock(entry);
     if (ok) return true;

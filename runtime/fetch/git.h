@@ -5,8 +5,14 @@
 typedef struct {
     const char *name, *url;
     const char *ref; /* a branch, a tag or a commit; NULL for the default branch */
+    const char
+        *build_key;    /* if it is not NULL, each key has a checkout of its own, with a path as long as the others' */
+    bool is_made_anew; /* a kept checkout is dropped */
+    const char
+        *working_tree; /* if it is not NULL, the checkout gets a copy of this one's files, and not the commit's */
     /* Filled in: */
     const char *path, *commit;
+    bool was_kept;
 } Repository;
 
 /* Gives a checkout of that commit alone, kept in the cache with whatever is built in it. */

@@ -117,7 +117,7 @@ static bool begin_file(FileImport *file, Error *error) {
     if (import->is_one_file) {
         if (!store_has_run(import->store, file->run.id, &import->was_stored_before, error)) return false;
         if (import->was_stored_before) return fail_input(error, "it is stored already");
-    } else if (!store_hold_run(import->store, &file->run, error)) {
+    } else if (!import->is_in_memory && !store_hold_run(import->store, &file->run, error)) {
         return false;
     }
     return store_add_run(import->store, &file->run, NULL, error);

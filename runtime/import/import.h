@@ -5,7 +5,7 @@
 #include "import/shards.h"
 #include "metrics/extensions.h"
 
-/* One run in the making. Set the members up to `is_one_file`, and zero the rest. */
+/* One run in the making. Set the members up to `is_in_memory`, and zero the rest. */
 typedef struct {
     Arena *arena;
     Store *store;
@@ -14,6 +14,7 @@ typedef struct {
     const Value *parser_options; /* the fields of a tare.Source that are the same for each file */
     Run run;                     /* as run_new made it; it has a row once a file is stored */
     bool is_one_file;            /* the run keeps that file's id, and is not stored twice */
+    bool is_in_memory;           /* the store is a private one, and nothing may be written to the workspace */
     bool was_stored_before;
     size_t file_count;
     Shards shards;

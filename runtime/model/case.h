@@ -16,7 +16,8 @@ typedef struct {
     const Value *extra;
     Trial *trials; /* by number, then attempt */
     size_t trial_count;
-    MetricSummaries metrics; /* from the analysis */
+    MetricSummaries metrics; /* from the analysis, as is the next */
+    bool has_failed_check;
 } Case;
 
 /* A case, followed by the child cases that its trials have reported. All of it lives in `arena`. */

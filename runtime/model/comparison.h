@@ -1,6 +1,6 @@
-/* One metric of one case, held against a control. */
+/* One metric of one case, held against a control; and what ought to have been, but could not be. */
 #pragma once
-#include "base/value.h"
+#include "model/case.h"
 #include "stats/verdict.h"
 
 typedef enum {
@@ -9,15 +9,45 @@ typedef enum {
     COMPARISON_HISTORY,  /* the newest run against those before it */
 } ComparisonKind;
 
+/* What the gate needs to know of a treatment's case, once the case itself is gone from memory. */
+typedef struct {
+    const char *id, *class_name, *method, *device, *variant;
+    const char *parent_id, *parent_method; /* NULL unless it is a child */
+    bool gates;
+    FailOn fail_on; /* nothing, unless it gates */
+} Subject;
+
 typedef struct {
     ComparisonKind kind;
-    const char *case_id, *device, *variant; /* of the treatment */
+    Subject subject;
     const char *metric, *unit;
+    Better better;
+    double threshold;
     const char *control, *treatment;     /* what the two sides are called */
+    const char *control_commit;          /* of a stored run, if it has one */
     size_t control_runs, treatment_runs; /* unless it is paired */
     Estimate estimate;
-    bool is_gated; /* `fail_on` forbids it to come out worse */
+    bool is_accepted; /* it is worse, by no more than was accepted */
 } Comparison;
 
+/* A case, or one metric of it, that got no verdict. */
+typedef struct {
+    Subject subject;
+    const char *metric; /* NULL for the whole case */
+    const char *reason;
+    bool is_new; /* the control has no such case, so nothing is missing */
+    bool is_accepted;
+} Gap;
+
+/* The metric of the comparison that counts attempts which failed. */
+#define FAILED_ATTEMPTS "failed_attempts"
+
+Subject subject_of(Arena *arena, const CaseTree *tree, const Case *member); /* with copies of its texts */
+
 Verdict comparison_verdict(const Comparison *comparison);
-Value *comparison_to_value(Arena *arena, const Comparison *comparison); /* the shape of docs/results.md */
+bool comparison_fails_gate(const Comparison *comparison);
+bool gap_fails_gate(const Gap *gap);
+
+/* The shapes of docs/results.md. */
+Value *comparison_to_value(Arena *arena, const Comparison *comparison);
+Value *gap_to_value(Arena *arena, const Gap *gap);

@@ -1,13 +1,14 @@
 #include "model/rules.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/number.h"
 #include "base/text.h"
 
 static const char *const NO_NAMES[] = {NULL};
 
-const Rules DEFAULT_RULES = {.gates = true, .compare = {.exact = NO_NAMES, .threshold = 0.02}};
+const Rules DEFAULT_RULES = {.gates = true, .compare = {.exact = NO_NAMES, .threshold = 0.02, .drift = 0.5}};
 
 double fraction_of_percentage(const Value *percentage, double otherwise) {
     double number;
@@ -36,6 +37,27 @@ static Checks read_checks(Arena *arena, const Value *map) {
     return checks;
 }
 
+static bool is_word(const char *start, size_t length, const char *word) {
+    return length == strlen(word) && text_starts(start, word);
+}
+
+bool fail_on_read(FailOn *fail_on, const char *words) {
+    const char *const separators = ", ";
+    const char *word = words + strspn(words, separators);
+    if (!*word) return false;
+    while (*word) {
+        size_t length = strcspn(word, separators);
+        if (is_word(word, length, "worse")) fail_on->worse = true;
+        else if (is_word(word, length, "inconclusive")) fail_on->inconclusive = true;
+        else if (is_word(word, length, "missing")) fail_on->missing = true;
+        else if (!is_word(word, length, "never")) return false;
+        word += length + strspn(word + length, separators);
+    }
+    return true;
+}
+
+bool fail_on_is_set(FailOn fail_on) { return fail_on.worse || fail_on.inconclusive || fail_on.missing; }
+
 static CompareRules read_compare(Arena *arena, const Value *map) {
     CompareRules compare = DEFAULT_RULES.compare;
     if (value_get(map, "metrics")) compare.metrics = value_to_words(arena, value_get(map, "metrics"));
@@ -45,7 +67,8 @@ static CompareRules read_compare(Arena *arena, const Value *map) {
     for (size_t i = 0; value_is(thresholds, VALUE_MAP) && i < thresholds->length; i++)
         *ARENA_APPEND(arena, compare.thresholds, compare.threshold_count) = (Threshold){
             value_key_at(thresholds, i)->text, fraction_of_percentage(value_at(thresholds, i), compare.threshold)};
-    compare.fails_on_worse = text_equal(value_get_text(map, "fail_on"), "worse");
+    compare.drift = fraction_of_percentage(value_get(map, "drift"), compare.drift);
+    if (value_get(map, "fail_on")) fail_on_read(&compare.fail_on, value_to_text(arena, value_get(map, "fail_on")));
     compare.by = optional_text(arena, value_get(map, "by"));
     compare.control = optional_text(arena, value_get(map, "control"));
     return compare;
@@ -65,6 +88,15 @@ const Rules *rules_from_value(Arena *arena, const Value *written) {
     return rules;
 }
 
+const Rules *rules_overridden(Arena *arena, const Rules *rules, const Value *compare) {
+    if (!value_count(compare)) return rules;
+    Value *written = value_overlay(arena, rules->written, NULL);
+    value_put(written, "compare", value_overlay(arena, value_get(written, "compare"), compare));
+    return rules_from_value(arena, written);
+}
+
+FailOn rules_fail_on(const Rules *rules) { return rules->gates ? rules->compare.fail_on : (FailOn){0}; }
+
 double rules_threshold(const Rules *rules, const char *metric) {
     for (size_t i = 0; i < rules->compare.threshold_count; i++)
         if (text_equal(rules->compare.thresholds[i].metric, metric)) return rules->compare.thresholds[i].fraction;
@@ -81,6 +113,7 @@ Pairing pairing_from_value(Arena *arena, const Value *encoded) {
     return (Pairing){
         .side = value_to_text(arena, value_get(encoded, "side")),
         .is_control = value_get_flag(encoded, "is_control", false),
+        .is_new = value_get_flag(encoded, "is_new", false),
         .treatments = read_count(encoded, "treatments"),
         .least = read_count(encoded, "least"),
         .most = read_count(encoded, "most"),
@@ -91,6 +124,7 @@ Value *pairing_to_value(Arena *arena, const Pairing *pairing) {
     Value *map = value_map(arena);
     value_put_text(map, "side", pairing->side);
     value_put(map, "is_control", value_flag(arena, pairing->is_control));
+    if (pairing->is_new) value_put(map, "is_new", value_flag(arena, true));
     value_put_number(map, "treatments", (double)pairing->treatments);
     value_put_number(map, "least", (double)pairing->least);
     value_put_number(map, "most", (double)pairing->most);

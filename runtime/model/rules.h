@@ -21,13 +21,19 @@ typedef struct {
     double fraction;
 } Threshold;
 
+/* What makes the gate fail. */
+typedef struct {
+    bool worse, inconclusive, missing;
+} FailOn;
+
 typedef struct {
     const char *const *metrics; /* ends in NULL; is NULL where the default choice applies */
     const char *const *exact;   /* ends in NULL */
     double threshold;
     Threshold *thresholds;
     size_t threshold_count;
-    bool fails_on_worse;
+    double drift; /* how far the machine may have moved between stored runs */
+    FailOn fail_on;
     const char *by, *control;
 } CompareRules;
 
@@ -43,6 +49,7 @@ typedef struct {
 typedef struct {
     const char *side; /* its variant, or its value of `compare.by` */
     bool is_control;
+    bool is_new;        /* it is a control whose revision does not have the benchmark */
     size_t treatments;  /* of the whole run on all its devices, since they share the chance of a false alarm */
     size_t least, most; /* pairs */
 } Pairing;
@@ -51,7 +58,14 @@ extern const Rules DEFAULT_RULES;
 
 /* Reads a map with any of checks, warn, expect, gate and compare. The rules borrow from it. */
 const Rules *rules_from_value(Arena *arena, const Value *written);
+/* The same rules, with the keys of the map `compare` in place of their own. */
+const Rules *rules_overridden(Arena *arena, const Rules *rules, const Value *compare);
 double rules_threshold(const Rules *rules, const char *metric);
+FailOn rules_fail_on(const Rules *rules); /* nothing, for a case that does not gate */
+
+/* Adds words with commas between them. False if one is neither `never` nor the name of a member. */
+bool fail_on_read(FailOn *fail_on, const char *words);
+bool fail_on_is_set(FailOn fail_on);
 
 Pairing pairing_from_value(Arena *arena, const Value *encoded);
 Value *pairing_to_value(Arena *arena, const Pairing *pairing);

@@ -31,6 +31,18 @@ bool run_is_against(const Run *run) {
     return value_count(run->variants) == 2 && text_equal(value_at(run->variants, 1)->text, WORKING_TREE);
 }
 
+const char *run_commit(const Run *run) { return value_get_text(value_get(run->environment, "git"), "commit"); }
+
+void run_note(Run *run, const char *group, const char *key, const char *text) {
+    Value *notes = value_overlay(run->environment->arena, value_get(run->environment, group), NULL);
+    value_put_text(notes, key, text);
+    value_put(run->environment, group, notes);
+}
+
+const char *run_revision(const Run *run, const char *variant) {
+    return value_get_text(value_get(run->environment, "revisions"), variant);
+}
+
 bool run_is_finished(const Run *run) { return run->status != STATUS_INTERRUPTED && run->status != STATUS_RUNNING; }
 
 void run_add_phase(Run *run, const char *phase, double seconds) {

@@ -20,7 +20,10 @@ typedef struct {
 /* A run that starts now, with a random id and seed and empty containers. */
 Run run_new(Arena *arena, const char *name);
 bool run_is_against(const Run *run);
-bool run_is_finished(const Run *run); /* neither live nor interrupted */
+bool run_is_finished(const Run *run);                          /* neither live nor interrupted */
+const char *run_commit(const Run *run);                        /* of the recipe's folder; NULL if it has none */
+const char *run_revision(const Run *run, const char *variant); /* the commit that was checked out for it, or NULL */
+void run_note(Run *run, const char *group, const char *key, const char *text); /* in a map of the environment */
 void run_add_phase(Run *run, const char *phase, double seconds);
 const Value *run_device_facts(const Run *run, const char *device); /* NULL if `device` is NULL or unknown */
 

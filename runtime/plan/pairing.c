@@ -34,7 +34,8 @@ bool plan_read_variants(Planner *planner, const Value *overrides) {
     for (size_t i = 0; i < value_count(given); i++)
         add_variant(planner, value_key_at(given, i)->text, value_at(given, i), overrides);
     if (against) add_variant(planner, against, NULL, overrides);
-    if (!value_count(given)) add_variant(planner, at ? at : against ? WORKING_TREE : NULL, NULL, overrides);
+    if (against) add_variant(planner, at && !text_equal(at, COPY_OF_WORKING_TREE) ? at : WORKING_TREE, NULL, overrides);
+    else if (!value_count(given)) add_variant(planner, NULL, NULL, overrides);
     if (against) {
         planner->plan->variants[0].ref = against;
         planner->plan->variants[1].ref = at;
@@ -159,8 +160,8 @@ bool plan_pair_cases(Planner *planner) {
             next->is_control = is_compared && !i;
         }
     }
-    if (plan->request.baseline) return true;
-    if (plan->treatment_count || plan->waiting->length || !value_get(plan->request.settings, "compare")) return true;
+    if (plan->request.baseline || plan->treatment_count || plan->waiting->length) return true;
+    if (!value_get(value_get(plan->request.settings, "compare"), "fail_on")) return true;
     fail_input(planner->error, "--fail-on: this run compares nothing");
     return error_hint(planner->error,
                       "give --against REV or --baseline RUN, or `variants` or `compare: {by: PARAM}` in the recipe");
@@ -171,6 +172,7 @@ Pairing plan_pairing(const Plan *plan, const PlannedCase *planned, size_t device
     const Trials *trials = &planned->method->settings.trials;
     return (Pairing){.side = planned->side,
                      .is_control = planned->is_control,
+                     .is_new = planned->is_new,
                      .treatments = plan->treatment_count * device_count,
                      .least = (size_t)trials->least,
                      .most = (size_t)trials->most};

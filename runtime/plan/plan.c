@@ -260,3 +260,15 @@ bool plan_finish(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *err
                    .is_provided = true};
     return plan_complete(arena, lua, plan, error);
 }
+
+bool plan_survey(Arena *arena, const Recipe *recipe, const Plan *own, const PlanExtensions *lua, Plan *survey,
+                 Error *error) {
+    Value *settings = value_overlay(arena, own->request.settings, NULL);
+    value_put(settings, "compare", value_without(arena, value_get(settings, "compare"), "fail_on"));
+    *survey = (Plan){.recipe = *recipe,
+                     .request = {.settings = settings},
+                     .discovered = value_map(arena),
+                     .resources = value_overlay(arena, own->resources, NULL),
+                     .is_provided = true};
+    return plan_complete(arena, lua, survey, error);
+}

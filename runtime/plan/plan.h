@@ -31,6 +31,7 @@ typedef struct {
     size_t group, side_count;
     size_t turn; /* its group's place among those of this shard */
     bool is_control;
+    bool is_new; /* it is a control whose revision does not have the benchmark */
 } PlannedCase;
 
 typedef struct {
@@ -76,6 +77,9 @@ typedef struct {
     bool (*check_instrument)(void *context, const char *name, Arena *arena, Error *error);
 } PlanExtensions;
 
+/* The plan of another revision's recipe, for what it says of the cases and never to be run. Its build is there. */
+bool plan_survey(Arena *arena, const Recipe *recipe, const Plan *own, const PlanExtensions *lua, Plan *survey,
+                 Error *error);
 /* Checks the whole recipe and builds the plan, all in `arena`. */
 bool plan_build(Arena *arena, const Recipe *recipe, const Request *request, const PlanExtensions *lua, Plan *plan,
                 Error *error);

@@ -52,6 +52,7 @@ typedef struct {
     const Value *parsers; /* a list of formats, or of maps with `format` and `file` */
     const Value *matrix, *excluded, *included;
     const Value *code;           /* the class's own source, which goes to a remote device as `files` do */
+    const Value *source;         /* the files that define the class's benchmarks, as against what they measure */
     const Value *sent, *fetched; /* the files that go to a remote device for each trial, and that come back */
     const Value *wrap;           /* the words before each timed command, written as a command is */
     const Value *measure;        /* a list of the names of instruments */
@@ -66,12 +67,17 @@ typedef struct {
     size_t metric_count;
 } Settings;
 
+/* As a variant's `ref`, this stands for a copy of the working tree. */
+#define COPY_OF_WORKING_TREE "."
+
 /* A recipe without variants has one, with no name. */
 struct Variant {
     const char *name, *ref;
-    const char *root;       /* the recipe's folder at `ref`, once that is checked out */
-    const Value *overrides; /* its own settings, under the command line's */
-    Settings settings;      /* the recipe's, with those laid over them */
+    const char *root;         /* the recipe's folder at `ref`, once that is checked out */
+    const char *top;          /* of the git checkout that it runs in; known only where some variant has a `ref` */
+    const Value *environment; /* the variables that keep it from running another side's code, or NULL */
+    const Value *overrides;   /* its own settings, under the command line's */
+    Settings settings;        /* the recipe's, with those laid over them */
 };
 
 extern const Settings DEFAULT_SETTINGS;

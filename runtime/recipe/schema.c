@@ -7,6 +7,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/rules.h"
 #include "scan/regex.h"
 #include "stats/summary.h"
 
@@ -50,6 +51,8 @@ static const Value *quantity_in(Arena *arena, const Shape *shape, const Value *v
 }
 
 SCALAR_RULE(count_or_word) { return one_word(arena, shape, value, error) ? value : count(arena, shape, value, error); }
+
+SCALAR_RULE(words_with_commas) { return fail_on_read(&(FailOn){0}, value->text) ? value : NULL; }
 
 SCALAR_RULE(percentage) { /* the sign is required, since 2 and 0.02 could each mean 2% */
     double number;
@@ -159,13 +162,15 @@ static const Shape CHECK = {"a map such as {max: 2.5}", "the check of", .fields 
 static const Shape CHECKS = {"a map of metrics to their bounds", .member = &CHECK};
 
 static const Shape THRESHOLDS = {"a map of metrics to percentages", .member = &PERCENTAGE};
-static const Shape FAIL_ON = {"worse or never", .scalar = one_word, .words = WORDS("worse", "never")};
+#define FAIL_ON_WORDS WORDS("worse", "inconclusive", "missing", "never")
+static const Shape FAIL_ON_WORD = {"worse, inconclusive or missing", .scalar = one_word, .words = FAIL_ON_WORDS};
+static const Shape FAIL_ON = {"worse, inconclusive or missing, several of those, or never", .scalar = words_with_commas,
+                              .words = FAIL_ON_WORDS, .item = &FAIL_ON_WORD};
 static const Shape METRIC_NAMES = {"a list of metrics", .item = &TEXT, .wraps = true, .needs_content = true};
 static const Field COMPARE_FIELDS[] = {
-    {"metrics", &METRIC_NAMES},  {"threshold", &PERCENTAGE},
-    {"thresholds", &THRESHOLDS}, {"exact", &TEXTS},
-    {"fail_on", &FAIL_ON},       {"by", &TEXT},
-    {"control", &SCALAR},        {0},
+    {"metrics", &METRIC_NAMES}, {"threshold", &PERCENTAGE}, {"thresholds", &THRESHOLDS},
+    {"exact", &TEXTS},          {"fail_on", &FAIL_ON},      {"by", &TEXT},
+    {"control", &SCALAR},       {"drift", &PERCENTAGE},     {0},
 };
 static const Shape COMPARE = {"a map such as {metrics: [wall_time], threshold: 2%}", .fields = {COMPARE_FIELDS}};
 
@@ -195,9 +200,19 @@ static const Shape METHODS = {"a map of names to commands", .member = &METHOD};
 static const Shape SERVICE = {"a map with `run`",
                               .fields = {FIELDS({"run", &COMMAND}, {"ready", &COMMAND}, {"timeout", &TIMEOUT})}};
 static const Field CLASS_FIELDS[] = {
-    {"methods", &METHODS}, {"setup", &HOOK},       {"teardown", &HOOK},   {"files", &TEXTS},
-    {"code", &TEXTS},      {"lua", &TEXT},         {"suite", &TEXT},      {"with", &OPTIONS},
-    {"python", &TEXT},     {"interpreter", &TEXT}, {"service", &SERVICE}, {0},
+    {"methods", &METHODS},
+    {"setup", &HOOK},
+    {"teardown", &HOOK},
+    {"files", &TEXTS},
+    {"code", &TEXTS},
+    {"lua", &TEXT},
+    {"suite", &TEXT},
+    {"with", &OPTIONS},
+    {"python", &TEXT},
+    {"interpreter", &TEXT},
+    {"service", &SERVICE},
+    {"source", &TEXTS},
+    {0},
 };
 const Shape CLASS_SHAPE = {"a map with `methods`", "class",
                            .fields = {CLASS_FIELDS, SETTING_FIELDS, COMBINATION_FIELDS}};

@@ -21,7 +21,9 @@ bool push_result(lua_State *L, Store *store, const Result *result, ReadDepth dep
         value_push(comparisons, comparison_to_value(arena, &result->findings.comparisons[i]));
     Value *map = value_map(arena);
     value_put_number(map, "schema", RESULT_SCHEMA);
-    value_put(map, "run", run_to_value(arena, &result->run));
+    Value *run = run_to_value(arena, &result->run);
+    value_put(run, "gate", gate_to_value(arena, &result->gate, &result->findings));
+    value_put(map, "run", run);
     value_put(map, "cases", value_list(arena));
     value_put(map, "comparisons", comparisons);
     push_value(L, map);

@@ -7,6 +7,7 @@
 #include "base/embedded.h"
 #include "base/file.h"
 #include "base/message.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "host/facts.h"
 #include "plan/placeholder.h"

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/message.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "fetch/digest.h"
 #include "plan/shell.h"

@@ -2,14 +2,20 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdint.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "stats/selection.h"
+#include "stats/signs.h"
 #include "stats/summary.h"
 
 #define ALPHA 0.05
 enum { FIRST_LOOK = 10, MOST_EXACT_PAIRS = 320, FARTHEST_FORECAST = 100 /* times the pairs so far */ };
+
+/* From this many pairs on, the test of the mean takes a share of the level. With fewer, too few trials can be slow for
+   it to see what the ranks do not. */
+enum { LEAST_PAIRS_FOR_MEAN = 20 };
+#define SHARE_OF_MEAN 0.2
 
 size_t design_next_look(const Design *design, size_t pairs) {
     size_t look = FIRST_LOOK;
@@ -65,32 +71,20 @@ static size_t rare_sums(const Ranks *ranks, double level) {
     return low;
 }
 
-static size_t averages_up_to(const double *sorted, size_t count, double bound) {
+/* The changes of the pairs, sorted. They stand for their n(n+1)/2 Walsh averages, which are never built. */
+typedef struct {
+    double *sorted;
+    size_t count;
+} Changes;
+
+static size_t averages_up_to(const void *set, double bound) {
+    const Changes *changes = set;
     size_t found = 0;
-    for (size_t i = 0, end = count; i < end; i++) {
-        while (end > i && sorted[i] / 2 + sorted[end - 1] / 2 > bound) end--;
+    for (size_t i = 0, end = changes->count; i < end; i++) {
+        while (end > i && changes->sorted[i] / 2 + changes->sorted[end - 1] / 2 > bound) end--;
         found += end - i;
     }
     return found;
-}
-
-/* Doubles in their order, numbered from zero both ways. */
-static double double_at(int64_t position) {
-    int64_t bits = position < 0 ? -position : position;
-    double size;
-    memcpy(&size, &bits, sizeof size);
-    return position < 0 ? -size : size;
-}
-
-/* The Walsh average of that rank, from 0. Bisection over the doubles spares building all n(n+1)/2 of them. */
-static double walsh_average(const double *sorted, size_t count, size_t rank) {
-    int64_t high = INT64_C(0x7FF0000000000000), low = -high;
-    while (low < high) {
-        int64_t middle = low + (int64_t)(((uint64_t)high - (uint64_t)low) / 2);
-        if (averages_up_to(sorted, count, double_at(middle)) > rank) high = middle;
-        else low = middle + 1;
-    }
-    return double_at(low);
 }
 
 /* The least step between values: of a coarse clock, its tick. 0 if all are equal. */
@@ -111,40 +105,87 @@ static double forecast(double pairs, double shift, double half_width, double del
     return more > 0 && more <= FARTHEST_FORECAST * pairs ? more : NAN;
 }
 
-static Estimate look_at(Arena *arena, const double *control, const double *treatment, size_t count,
-                        const Design *design) {
-    Reduction median = {REDUCE_QUANTILE, 0.5};
-    Estimate found = {.pairs = count,
-                      .control = stats_reduce(control, count, median),
-                      .treatment = stats_reduce(treatment, count, median),
-                      .more_pairs = NAN,
-                      .p_value = NAN};
-    double *all = arena_allocate(arena, 2 * count * sizeof *all),
-           *changes = arena_allocate(arena, count * sizeof *changes);
-    memcpy(all, control, count * sizeof *all);
-    memcpy(all + count, treatment, count * sizeof *all);
-    bool is_coarse = resolution(all, 2 * count) > design->threshold * fabs(found.control), by_ratio = all[0] > 0;
-    for (size_t i = 0; i < count; i++)
-        changes[i] = by_ratio ? log(treatment[i]) - log(control[i]) : treatment[i] - control[i];
-    stats_sort(changes, count);
+/* The pairs up to one look. */
+typedef struct {
+    Arena *arena;
+    const double *control, *treatment;
+    size_t count;
+    const Design *design;
+    double level; /* the chance of a false alarm that this look of this comparison may take */
+} Look;
 
-    Ranks ranks = ranks_new(arena, count);
-    double looks = look_count(design),
-           delta = by_ratio ? log1p(design->threshold) : design->threshold * fabs(found.control);
-    size_t outside = rare_sums(&ranks, ALPHA / looks), total = ranks.total;
-    double shift = (walsh_average(changes, count, (total - 1) / 2) + walsh_average(changes, count, total / 2)) / 2,
-           low = outside ? walsh_average(changes, count, outside - 1) : NAN,
-           high = outside ? walsh_average(changes, count, total - outside) : NAN;
-    size_t below = averages_up_to(changes, count, 0), above = total - averages_up_to(changes, count, -DBL_MIN);
-    bool is_sure = two_tails(&ranks, below < above ? below : above) * looks * design->comparisons <= ALPHA;
-    bool is_near = low > -delta && high < delta && fabs(stats_sum(changes, count) / (double)count) < delta;
+static Estimate estimate_new(const Look *look, Reduction reduction) {
+    return (Estimate){.pairs = look->count,
+                      .control = stats_reduce(look->control, look->count, reduction),
+                      .treatment = stats_reduce(look->treatment, look->count, reduction),
+                      .low = NAN,
+                      .high = NAN,
+                      .more_pairs = NAN,
+                      .p_value = NAN,
+                      .drift = NAN};
+}
+
+static bool is_mean_surely_worse(const Look *look, const Changes *changes) {
+    if (look->count < LEAST_PAIRS_FOR_MEAN) return false;
+    double *worsenings = arena_allocate(look->arena, look->count * sizeof *worsenings);
+    for (size_t i = 0; i < look->count; i++)
+        worsenings[i] = look->design->is_higher_better ? -changes->sorted[i] : changes->sorted[i];
+    return sign_flip_chance(worsenings, look->count) <= SHARE_OF_MEAN * look->level;
+}
+
+static bool are_ranks_sure(const Look *look, const Changes *changes, const Ranks *ranks) {
+    size_t below = averages_up_to(changes, 0), above = ranks->total - averages_up_to(changes, -DBL_MIN);
+    double share = look->count < LEAST_PAIRS_FOR_MEAN ? 1 : 1 - SHARE_OF_MEAN;
+    return two_tails(ranks, below < above ? below : above) <= share * look->level;
+}
+
+static Estimate look_at_values(const Look *look) {
+    const Design *design = look->design;
+    size_t count = look->count;
+    Estimate found = estimate_new(look, (Reduction){REDUCE_QUANTILE, 0.5});
+    double *all = arena_allocate(look->arena, 2 * count * sizeof *all);
+    memcpy(all, look->control, count * sizeof *all);
+    memcpy(all + count, look->treatment, count * sizeof *all);
+    bool is_coarse = resolution(all, 2 * count) > design->threshold * fabs(found.control);
+    bool by_ratio = all[0] > 0;
+    double delta = by_ratio ? log1p(design->threshold) : design->threshold * fabs(found.control);
+
+    Changes changes = {arena_allocate(look->arena, count * sizeof(double)), count};
+    for (size_t i = 0; i < count; i++)
+        changes.sorted[i] =
+            by_ratio ? log(look->treatment[i]) - log(look->control[i]) : look->treatment[i] - look->control[i];
+    stats_sort(changes.sorted, count);
+
+    Ranks ranks = ranks_new(look->arena, count);
+    double looks = look_count(design);
+    size_t outside = rare_sums(&ranks, ALPHA / looks);
+    double shift = select_median(&changes, averages_up_to, ranks.total);
+    double low = outside ? select_by_rank(&changes, averages_up_to, outside - 1) : NAN;
+    double high = outside ? select_by_rank(&changes, averages_up_to, ranks.total - outside) : NAN;
+    double mean = stats_sum(changes.sorted, count) / (double)count;
+    bool is_near = low > -delta && high < delta && fabs(mean) < delta;
     bool is_equal = all[0] == all[2 * count - 1] && (outside || !all[0]);
     if (design->is_exact)
         low = high = shift = by_ratio ? log(found.treatment) - log(found.control) : found.treatment - found.control;
 
     found.evidence = evidence_of_shift(shift, delta, design);
-    found.evidence.is_sure = design->is_exact || is_sure;
+    found.evidence.is_sure = design->is_exact || are_ranks_sure(look, &changes, &ranks);
     found.evidence.is_negligible = design->is_exact || is_equal || (is_near && !is_coarse);
+
+    /* A few very slow trials hardly move the ranks. While they make the mean worse, nothing else is settled. */
+    Evidence of_mean = evidence_of_shift(mean, delta, design);
+    bool is_mean_worse = !design->is_exact && of_mean.worsening > 0 && evidence_reaches_threshold(of_mean);
+    if (is_mean_worse && verdict_of(found.evidence) != VERDICT_WORSE) {
+        found.evidence.is_sure = false;
+        found.is_of_mean = is_mean_surely_worse(look, &changes);
+    }
+    if (found.is_of_mean) {
+        found.evidence = of_mean;
+        found.evidence.is_sure = true;
+        shift = mean;
+        low = high = NAN;
+    }
+
     if (verdict_of(found.evidence) == VERDICT_INCONCLUSIVE)
         found.more_pairs = forecast((double)count, shift, (high - low) / 2, delta, looks, design->comparisons);
     double base = found.control > 0 ? found.control : NAN;
@@ -154,17 +195,41 @@ static Estimate look_at(Arena *arena, const double *control, const double *treat
     return found;
 }
 
+static Estimate look_at_failures(const Look *look) {
+    size_t lost = 0, won = 0;
+    for (size_t i = 0; i < look->count; i++) {
+        if (look->treatment[i] > look->control[i]) lost++;
+        if (look->treatment[i] < look->control[i]) won++;
+    }
+    Estimate found = estimate_new(look, (Reduction){REDUCE_SUM});
+    found.ratio = found.control > 0 ? found.treatment / found.control : NAN;
+    found.evidence.worsening = ((double)lost - (double)won) / (double)look->count;
+    found.evidence.is_sure = sign_test_chance(lost, lost + won) <= look->level;
+    return found;
+}
+
+static Estimate first_deciding_look(Estimate (*look_at)(const Look *look), const double *control,
+                                    const double *treatment, size_t count, const Design *design, bool is_final) {
+    Look look = {arena_new(), control, treatment, 0, design, ALPHA / (look_count(design) * design->comparisons)};
+    Estimate found = {0};
+    while (verdict_of(found.evidence) == VERDICT_INCONCLUSIVE && look.count < count) {
+        size_t planned = look.count < design->most ? design_next_look(design, look.count) : count;
+        look.count = planned < count ? planned : count;
+        found = look_at(&look);
+        arena_reset(look.arena);
+        /* A look that was never planned would add to the chance of a false alarm, so it proves nothing. */
+        if (look.count < planned && !is_final) found.evidence.is_sure = found.evidence.is_negligible = false;
+    }
+    arena_free(look.arena);
+    return found;
+}
+
 Estimate stats_paired(const double *control, const double *treatment, size_t count, const Design *design,
                       bool is_final) {
-    Arena *arena = arena_new();
-    Estimate found = {0};
-    for (size_t seen = 0; verdict_of(found.evidence) == VERDICT_INCONCLUSIVE && seen < count; arena_reset(arena)) {
-        size_t planned = seen < design->most ? design_next_look(design, seen) : count;
-        seen = planned < count ? planned : count;
-        found = look_at(arena, control, treatment, seen, design);
-        /* A look that was never planned would add to the chance of a false alarm, so it proves nothing. */
-        if (seen < planned && !is_final) found.evidence = (Evidence){0};
-    }
-    arena_free(arena);
-    return found;
+    return first_deciding_look(look_at_values, control, treatment, count, design, is_final);
+}
+
+Estimate stats_paired_failures(const double *control, const double *treatment, size_t count, const Design *design,
+                               bool is_final) {
+    return first_deciding_look(look_at_failures, control, treatment, count, design, is_final);
 }

@@ -9,3 +9,7 @@ size_t design_fewest_pairs(const Design *design);            /* below which no c
    early. The values are finite, and `count` is above 0. */
 Estimate stats_paired(const double *control, const double *treatment, size_t count, const Design *design,
                       bool is_final);
+/* The same for the number of failed attempts in each trial. It can only be surely worse. Its `control` and `treatment`
+   are totals, and its worsening is the share of pairs by which those lost by the treatment exceed those that it won. */
+Estimate stats_paired_failures(const double *control, const double *treatment, size_t count, const Design *design,
+                               bool is_final);

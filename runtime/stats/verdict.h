@@ -12,6 +12,7 @@ typedef struct {
     size_t least, most; /* pairs; equal for a fixed number, which is one look */
     bool is_higher_better;
     bool is_exact; /* it has no noise, so its medians are held against the threshold */
+    double drift;  /* how far the machine may have moved between runs that were not paired, as a fraction */
 } Design;
 
 /* What a test has found out about a change. When it is zeroed, nothing is known. */
@@ -30,7 +31,9 @@ typedef struct {
     double ratio, low, high;   /* treatment over control; NaN where unbounded, or where the control is not above 0 */
     double control, treatment; /* medians */
     double more_pairs;         /* roughly what would settle an inconclusive one; NaN if that cannot be told */
-    double p_value;            /* of a test between runs; NaN where there was none */
+    double p_value;            /* of a test that is not paired; NaN where there was none */
+    double drift;              /* that a change between runs had to clear; NaN where none was allowed for */
+    bool is_of_mean;           /* the ratio is the mean's, since only that is surely worse */
 } Estimate;
 
 /* Evidence of which nothing is sure yet. `shift` is the treatment less the control, on the scale of `threshold`. */

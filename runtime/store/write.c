@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "store/internal.h"
 #include "store/series.h"
@@ -12,11 +13,32 @@ static const char *stored_path(const Store *store, const char *path) {
     return rest + (*rest == '/');
 }
 
+/* For text that may quote what a benchmark has printed. A later report may not know the secret, so it goes now. */
+static void bind_quoted_text(Query *query, const char *text) {
+    bind_text(query, secrets_blanked(query->store->scratch, text));
+}
+
+static const Value *without_secrets(Arena *arena, const Value *value) {
+    if (value_is(value, VALUE_TEXT)) return value_text(arena, secrets_blanked(arena, value->text));
+    if (!value_count(value) || value->kind == VALUE_SERIES) return value;
+    Value *copy = value_new(arena, value->kind);
+    for (size_t i = 0; i < value->length; i++) {
+        const Value *member = without_secrets(arena, value_at(value, i));
+        if (value->kind == VALUE_MAP) value_set(copy, value_key_at(value, i), member);
+        else value_push(copy, member);
+    }
+    return copy;
+}
+
+static void bind_quoted_json(Query *query, const Value *container) {
+    bind_json(query, secrets_are_known() ? without_secrets(query->store->scratch, container) : container);
+}
+
 static void bind_run_state(Query *query, const Run *run) {
     bind_text(query, status_name(run->status));
-    const Value *containers[] = {run->labels, run->environment, run->vars,    run->devices,
-                                 run->phases, run->variants,    run->warnings};
+    const Value *containers[] = {run->labels, run->environment, run->vars, run->devices, run->phases, run->variants};
     for (size_t i = 0; i < COUNT_OF(containers); i++) bind_json(query, containers[i]);
+    bind_quoted_json(query, run->warnings);
     bind_text(query, run->name);
     bind_integer(query, run->started);
     bind_integer(query, run->seed);
@@ -57,7 +79,7 @@ bool store_remove_run(Store *store, const Run *run, Error *error) {
 
 static void bind_case_state(Query *query, const Case *subject) {
     bind_text(query, status_name(subject->status));
-    bind_text(query, subject->message);
+    bind_quoted_text(query, subject->message);
     bind_text(query, stored_path(query->store, subject->log));
 }
 
@@ -88,8 +110,8 @@ bool store_add_case(Store *store, const Run *run, Case *subject, Error *error) {
     bind_json(&query, subject->parent_row ? NULL : stored_rules(store->scratch, subject));
     bind_integer(&query, subject->planned);
     bind_case_state(&query, subject);
-    bind_json(&query, subject->warnings);
-    bind_json(&query, subject->extra);
+    bind_quoted_json(&query, subject->warnings);
+    bind_quoted_json(&query, subject->extra);
     bool ok = query_run(&query, error);
     subject->row = sqlite3_last_insert_rowid(store->database);
     arena_reset(store->scratch);
@@ -117,7 +139,7 @@ bool store_warn_case(Store *store, const Case *subject, const char *warning, Err
     if (!query_finish(&query, error)) return false;
     warnings_add(warnings, warning);
     query = query_start(store, "UPDATE \"case\" SET warnings = ? WHERE row = ?");
-    bind_json(&query, warnings);
+    bind_quoted_json(&query, warnings);
     bind_integer(&query, subject->row);
     return query_run(&query, error);
 }
@@ -156,7 +178,7 @@ static bool add_sample(Store *store, const Case *subject, const Trial *trial, si
     bind_text(&query, sample->unit);
     bind_text(&query, better_name(sample->better));
     bind_number(&query, sample->value);
-    bind_text(&query, sample->text);
+    bind_quoted_text(&query, sample->text);
     bind_json(&query, sample->summary);
     bind_text(&query, sample->basis);
     bind_number(&query, sample->min);
@@ -183,10 +205,10 @@ bool store_add_trial(Store *store, const Case *subject, const Trial *trial, Erro
     bind_text(&query, status_name(trial->status));
     bind_optional(&query, trial->exit_code, NO_EXIT_CODE);
     bind_text(&query, trial->signal);
-    bind_text(&query, trial->message);
+    bind_quoted_text(&query, trial->message);
     bind_text(&query, stored_path(store, trial->log));
     bind_json(&query, files);
-    bind_json(&query, trial->warnings);
+    bind_quoted_json(&query, trial->warnings);
     ok = ok && query_run(&query, error);
     for (size_t i = 0; ok && i < trial->sample_count; i++) ok = add_sample(store, subject, trial, i, error);
     return store_end(store, ok, error);

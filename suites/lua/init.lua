@@ -18,7 +18,7 @@ function M.expand(with, ctx)
   for _, name in ipairs(ctx:discover_json(child("list", file))) do
     methods[name] = { run = child("run", file, name, "{{tare.context}}") }
   end
-  return { methods = methods, code = { with.file } }
+  return { methods = methods, code = { with.file }, source = { with.file } }
 end
 
 return M

@@ -5,6 +5,21 @@ local options = require "tare.options"
 
 local M = { options = { class = "string", interpreter = "string", path = "string|table", arguments = "string|table" } }
 
+--- The file of the class, where that lies in the recipe's folder or in one of `path`.
+---@param with table<string, any>
+---@param ctx tare.SuiteContext
+---@return string[]
+local function source_of(with, ctx)
+  local file = with.class:match("^(.*%.py)[:.]")
+  if not file then file = (with.class:match("^(.*)[.:]") or with.class):gsub("%.", "/") .. ".py" end
+  local folders = type(with.path) == "table" and with.path or { with.path }
+  for _, folder in ipairs { ".", "src", table.unpack(folders) } do
+    local path = fs.join(folder, file)
+    if fs.kind(fs.join(ctx.directory, path)) then return { path } end
+  end
+  return {}
+end
+
 ---@param with table<string, any>
 ---@param ctx tare.SuiteContext
 ---@param more? string[] further arguments for tare_benchmark.py
@@ -31,7 +46,7 @@ function M.expand(with, ctx, more)
   for _, name in ipairs { top, top .. ".py" } do
     code[#code + 1] = fs.kind(fs.join(ctx.directory, name)) and name or nil
   end
-  return { methods = methods, code = code }
+  return { methods = methods, code = code, source = source_of(with, ctx) }
 end
 
 return M

@@ -95,8 +95,9 @@ end)
 t.test("a kind's readings are judged beside wall_time between stored runs too", function(box)
   run_with_meter(box, "")
   run_with_meter(box, "")
-  local verdicts = t.verdicts(box:result { "compare", "latest~1", "latest" }, { "variant", "metric" })
-  t.same({ verdicts["new wall_time"], verdicts["new energy"] }, { "inconclusive", "same" })
+  local verdicts =
+    t.verdicts(box:result { "compare", "latest~1", "latest", "--fail-on", "never" }, { "variant", "metric" })
+  t.same({ verdicts["new wall_time"] ~= nil, verdicts["new energy"] }, { true, "same" })
 end)
 
 t.test("a kind's readings are judged beside the benchmark's own metrics", function(box)

@@ -26,7 +26,8 @@ t.test("variants run in pairs, in an order that the seed draws, until the verdic
   box:sh "rm order; tare run --seed 1"
   t.same({ box:read "order", box:lines { "list" } }, { order, { "A.m" } })
   t.holds(box:sh "tare report", "A.m (new)", "worse: cost of A.m, against old: new is 2.0× slower (10 pairs)")
-  t.holds(box:sh "tare run --trials 2 -r markdown", "**inconclusive**", "about 4 more")
+  t.holds(box:sh "tare run --trials 2 -r markdown", "**inconclusive**", "--trials 12")
+  t.holds(box:sh "tare run --trials 12", "worse: cost")
 end)
 
 t.test("verdicts survive an export and an import", function(box)
@@ -67,7 +68,7 @@ end)
 t.test("a failed side has no verdict, and a failed control is only a warning", function(box)
   local recipe = VARIANTS .. 'benchmarks: {A: {methods: {m: "echo c=1; test {{variant}} = %s"}}}'
   local result = box:run(recipe:format "new")
-  t.same({ result.comparisons, #result.cases[1].trials, result.run.status }, { {}, 1, "ok" })
+  t.same({ result.comparisons, #result.cases[1].trials, result.run.status }, { {}, 3, "ok" })
   t.holds(result.cases[1].warnings[1], "control")
   t.same(box:run(recipe:format "old", { code = 1 }).comparisons, {})
 end)

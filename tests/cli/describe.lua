@@ -5,14 +5,14 @@ t.test("bash completes commands and their own flags", function(box)
   local script =
     "source <(tare describe bash); try() { COMP_WORDS=(tare $@) COMP_CWORD=$#; _tare; echo ${COMPREPLY[*]}; }; "
   t.same(
-    box:execute({ "bash", "-c", script .. "try hi; try run --dr; try init --dr" }).stdout,
+    box:execute({ "bash", "-c", script .. "try hi; try run --dry; try init --dr" }).stdout,
     "history\n--dry-run\n\n"
   )
 end)
 
 t.test("fish does too", function(box)
   box:needs "fish"
-  local script = "tare describe fish | source; complete -C 'tare hi'; complete -C 'tare run --dr'"
+  local script = "tare describe fish | source; complete -C 'tare hi'; complete -C 'tare run --dry'"
   t.same(box:execute({ "fish", "-c", script }).stdout:gsub("\t[^\n]*", ""), "history\n--dry-run\n")
 end)
 

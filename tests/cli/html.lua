@@ -61,7 +61,7 @@ t.test("what got worse and what failed come first, and users' text stays text", 
     { "Emulation.setEmulatedMedia", { features = { { name = "prefers-color-scheme", value = "dark" } } } },
     "getComputedStyle(document.body).color",
   })
-  t.same({ seen[1], seen[2] }, { { "got-worse", "failures", "comparisons", "cases", "environment" }, HOSTILE })
+  t.same({ seen[1], seen[2] }, { { "got-worse", "notes", "failures", "comparisons", "cases", "environment" }, HOSTILE })
   t.holds(seen[4], "costnew · 20.00 ms", "oldnew")
   t.same({ seen[5][1], seen[5][3] }, { 50, 100 })
   t.same({ seen[6], seen[7][1], seen[8] }, { 0, "log of " .. HOSTILE, 360 })

@@ -30,11 +30,12 @@ end
 local function verdicts(result) return table.concat(t.pluck(result.comparisons, "verdict"), " ") end
 local function warnings(result) return table.concat(result.run.warnings, "\n") end
 
-t.test("one run a side settles only exact metrics, and units are converted", function(box)
+t.test("one run a side settles exact metrics and changes past the drift, and units are converted", function(box)
   prepare(box)
   box:sh "tare run && SIZE=60 tare run --set value=0.2 --set unit=s"
   local result = box:result { "compare", "latest~1", "latest" }
-  t.same(verdicts(result), "inconclusive worse")
+  t.same(verdicts(result), "worse worse")
+  t.same(verdicts(box:result { "compare", "latest~1", "latest", "--drift", "150%" }), "inconclusive worse")
   t.near(result.comparisons[1].ratio, 2, 1e-9)
   t.same(result.comparisons[1].kind, "unpaired")
   for _, reporter in ipairs { "table", "markdown" } do
@@ -175,6 +176,59 @@ t.test("an import that has only summaries is compared", function(box)
     box:tare { "import", "in.json" }
   end
   t.near(box:result({ "compare", "latest~1", "latest" }).comparisons[1].ratio, 2, 1e-9)
+end)
+
+--- Go's output for two benchmarks, whose times are `time` and ten times that.
+local function go_output(time, allocations)
+  local lines = { "pkg: p" }
+  for trial = 1, 6 do
+    table.insert(lines, ("BenchmarkA-4 1000 %d.%d ns/op %d allocs/op"):format(time, trial, allocations))
+    table.insert(lines, ("BenchmarkB-4 1000 %d.%d ns/op 1 allocs/op"):format(time * 10, trial))
+  end
+  return table.concat(lines, "\n") .. "\n"
+end
+
+t.test("two files are compared by their trials, and nothing is stored", function(box)
+  box:write("old.txt", go_output(100, 3))
+  box:write("new.txt", go_output(112, 4))
+  local result = box:result { code = 4, "compare", "old.txt", "new.txt", "--fail-on", "worse" }
+  t.same(verdicts(result), "inconclusive worse inconclusive same")
+  t.near(result.comparisons[1].p, 2 / 924, 1e-12)
+  t.same({ result.comparisons[1].control, box:has "ws" }, { "old.txt", false })
+  local shown = box:sh "tare compare old.txt new.txt"
+  t.holds(shown, "12.0% slower in these runs", "geometric mean of 2", "+15.5%")
+  t.lacks(shown, "may or may not")
+  t.same(verdicts(box:result { "compare", "new.txt", "old.txt", "--drift", "0%", "--metric", "time" }), "better better")
+  t.same(verdicts(box:result { "compare", "old.txt", "new.txt", "--threshold", "50%" }), "same same same same")
+  box:tare { "compare", "old.txt", "new.txt", "--fail-on", "worse", "--accept", "filter:.=+40%" }
+  t.same(box:lua [[return #require("tare").compare("old.txt", "new.txt", { reporter = "json=out" }).cases]], 2)
+  t.holds(box:tare({ code = 2, "compare", "old.txt", "latest" }).stderr, "two files or two stored runs")
+end)
+
+t.test("a benchmark that a file has lost is missing, and one that it has gained is new", function(box)
+  box:write("old.txt", go_output(100, 3))
+  box:write("new.txt", (go_output(100, 3):gsub("BenchmarkB", "BenchmarkC")))
+  local gate = box:result({ code = 4, "compare", "old.txt", "new.txt", "--fail-on", "missing" }).run.gate
+  t.same({ #gate.missing, #gate.new, gate.compared }, { 1, 1, 2 })
+  t.holds(gate.missing[1], "B")
+  t.holds(box:sh "tare compare old.txt new.txt --fail-on missing -r junit || true", 'type="missing"')
+end)
+
+t.test("a run past the drift is worse than its baseline at once", function(box)
+  prepare(box)
+  store(box, "b=main", { 100 })
+  box:tare { code = 4, "run", "--set", "value=2100", "--baseline", "b=main", "--fail-on", "worse" }
+  box:tare { "run", "--set", "value=2100", "--baseline", "b=main", "--fail-on", "worse", "--drift", "3000%" }
+  box:tare { code = 4, "run", "--set", "value=130", "--baseline", "b=main", "--fail-on", "inconclusive" }
+end)
+
+t.test("an old result that is imported does not become the newest with its label", function(box)
+  prepare(box)
+  box:sh "SIZE=90 tare run --label b=main --workspace other -r json=old.json; SIZE=40 tare run --label b=main"
+  box:write("old.json", (box:read("old.json"):gsub('"started":"%d+', '"started":"2001')))
+  box:sh "tare import old.json; SIZE=80 tare run --baseline b=main -r json=new.json"
+  t.near(box:result({ "report" }).comparisons[2].ratio, 2, 1e-9)
+  t.near(box:result({ "compare", "b=main~1", "b=main" }).comparisons[2].ratio, 40 / 90, 1e-9)
 end)
 
 t.finish()

@@ -16,7 +16,14 @@ local t = require "sandbox"
 local function unpack_archive(box, name) box:execute { "tar", "-xf", t.source .. "/tests/stores/" .. name } end
 
 --- The workspace has moved since the archive was made, so paths are taken from the workspace down.
-local function decode_result(text) return assert(json.decode((text:gsub('"/[^"]*/ws/', '"')))) end
+--- The forecast of further pairs is advice, which a later version may improve on.
+local function decode_result(text)
+  local result = assert(json.decode((text:gsub('"/[^"]*/ws/', '"'))))
+  for _, comparison in ipairs(result.comparisons) do
+    comparison.more_pairs = nil
+  end
+  return result
+end
 
 local function expect_result(text, box, name) t.within(decode_result(text), decode_result(box:read(name)), name) end
 

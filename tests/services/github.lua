@@ -104,8 +104,8 @@ test("a long report keeps its bad news, and says what it leaves out", function(b
     body,
     "**worse**: time of " .. result.cases[2999].id,
     "**failed**: " .. last.id,
-    "Left out: other verdicts (",
-    "table rows (3000)"
+    "Left out: table rows (",
+    "other verdicts (2999)"
   )
   local summary = box:read "summary"
   assert(#summary > 1000000 and #summary <= 1024 * 1024, #summary)

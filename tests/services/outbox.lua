@@ -178,7 +178,7 @@ t.test("bucket sends a run's files to Cloud Storage, a large one as a stream", f
   local flags = "-r bucket -O bucket.url=gs://b/runs -O bucket.endpoint=127.0.0.1:$PORT -O bucket.token_env=TOKEN"
   local script =
     "; cd objects/runs/*; cat $(find . -name '*.log'); find . -name 'a b&c' -o -size 65M | wc -l; ls result.json"
-  t.same(serve(box, "tare run " .. flags .. script, "", "sh make.sh"), "log ***\n2\nresult.json\n")
+  t.same(serve(box, "tare run " .. flags .. script, "", "sh make.sh"), "log ************\n2\nresult.json\n")
 end)
 
 t.test("examples/webhook posts regressions only", function(box)

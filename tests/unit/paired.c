@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "stats/paired.h"
+#include "stats/signs.h"
 #include "stats/summary.h"
 
 enum { MOST = 320 };
@@ -98,12 +99,79 @@ TEST(a_coarse_clock_is_never_the_same) {
     assert_int_equal(verdict_of(stats_paired(ticks, ticks, 40, &DEFAULT, true).evidence), VERDICT_INCONCLUSIVE);
 }
 
+/* The true chance comes from trying every pattern of signs. */
+TEST(the_bound_on_a_sign_flip_is_never_below_the_true_chance) {
+    enum { COUNT = 12 };
+    uint64_t seed = 4;
+    for (int round = 0; round < 200; round++) {
+        double changes[COUNT], as_high = 0;
+        for (size_t i = 0; i < COUNT; i++) changes[i] = (normal(&seed) + 0.7) * exp(2 * normal(&seed));
+        for (uint32_t signs = 0; signs < 1U << COUNT; signs++) {
+            double flipped = 0;
+            for (size_t i = 0; i < COUNT; i++) flipped += signs >> i & 1 ? changes[i] : 0;
+            if (flipped <= 0) as_high++;
+        }
+        assert_true(sign_flip_chance(changes, COUNT) >= as_high / (1 << COUNT) * (1 - 1e-9));
+    }
+    assert_near(sign_flip_chance((double[]){3, 3, 3, 3, 0, 0}, 6), 1.0 / 16, 1e-9);
+    assert_near(sign_test_chance(8, 10), 56.0 / 1024, 1e-12);
+    assert_near(sign_test_chance(0, 0), 1.0, 1e-12);
+}
+
+/* Each trial of a side is 20 times slower with that side's chance. */
+static Verdict with_tails(uint64_t *seed, double control_chance, double treatment_chance, double factor,
+                          Design design) {
+    double control[MOST], treatment[MOST];
+    for (size_t i = 0; i < design.most; i++) {
+        control[i] = exp(0.05 * normal(seed)) * (random_fraction(seed) < control_chance ? 20 : 1);
+        treatment[i] = factor * exp(0.05 * normal(seed)) * (random_fraction(seed) < treatment_chance ? 20 : 1);
+    }
+    return verdict_of(stats_paired(control, treatment, design.most, &design, true).evidence);
+}
+
+TEST(a_heavy_tail_is_worse_only_where_one_side_has_it) {
+    uint64_t seed = 5;
+    int caught = 0, caught_though_faster = 0, alarms = 0;
+    Design one_look = {.threshold = 0.02, .comparisons = 1, .least = 200, .most = 200};
+    for (int i = 0; i < 200; i++) {
+        caught += with_tails(&seed, 0, 0.1, 1, DEFAULT) == VERDICT_WORSE;
+        caught_though_faster += with_tails(&seed, 0, 0.1, 0.95, one_look) == VERDICT_WORSE;
+        alarms += with_tails(&seed, 0.1, 0.1, 1, DEFAULT) >= VERDICT_BETTER;
+    }
+    assert_in_range(caught, 190, 200);
+    assert_in_range(caught_though_faster, 170, 200);
+    assert_in_range(alarms, 0, 10);
+}
+
+static int failure_alarms(double control_chance, double treatment_chance) {
+    uint64_t seed = 6;
+    int alarms = 0;
+    for (int round = 0; round < 1000; round++) {
+        double control[MOST], treatment[MOST];
+        for (size_t i = 0; i < MOST; i++) {
+            control[i] = random_fraction(&seed) < control_chance;
+            treatment[i] = random_fraction(&seed) < treatment_chance;
+        }
+        alarms += verdict_of(stats_paired_failures(control, treatment, MOST, &DEFAULT, true).evidence) == VERDICT_WORSE;
+    }
+    return alarms;
+}
+
+TEST(failures_are_worse_only_where_the_treatment_has_more) {
+    assert_in_range(failure_alarms(0.3, 0.3), 1, 50);
+    assert_int_equal(failure_alarms(0, 0.1), 1000);
+    assert_int_equal(failure_alarms(0.3, 0), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_interval_is_that_of_brute_force),
         cmocka_unit_test(false_alarms_stay_under_one_in_twenty_even_with_no_threshold),
         cmocka_unit_test(a_slowdown_is_caught_and_lies_in_its_interval),
         cmocka_unit_test(steady_figures),
+        cmocka_unit_test(the_bound_on_a_sign_flip_is_never_below_the_true_chance),
+        cmocka_unit_test(a_heavy_tail_is_worse_only_where_one_side_has_it),
+        cmocka_unit_test(failures_are_worse_only_where_the_treatment_has_more),
         cmocka_unit_test(a_coarse_clock_is_never_the_same),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,13 +10,14 @@ local verdicts = require "tare.verdicts"
 local M = {}
 
 local EXIT_NOT_FOUND, EXIT_INPUT, EXIT_SIGNAL = 1, 2, 128
-local OWN_FLAGS = { good = true, bad = true, metric = true, workspace = true }
+local OWN_FLAGS = { good = true, bad = true, metric = true, workspace = true, ["first-parent"] = true }
 
 ---@class tare.Bisection
 ---@field recipe string
 ---@field patterns string[]
 ---@field flags table<string, string[]>
 ---@field followed? tare.Comparison between the two ends
+---@field exit_code? integer of a step after which the search cannot go on
 local Bisection = {}
 Bisection.__index = Bisection
 
@@ -27,6 +28,17 @@ function Bisection:git(...)
   return done.ok and done.stdout:gsub("\n$", "") or nil
 end
 
+--- The commits that a git command prints, in their short form.
+---@param ... string
+---@return string[]
+function Bisection:commits(...)
+  local commits = {}
+  for commit in (self:git(...) or ""):gmatch("%x+") do
+    table.insert(commits, commit:sub(1, 12))
+  end
+  return commits
+end
+
 ---@param name string
 ---@return string?
 function Bisection:flag(name) return self.flags[name] and self.flags[name][#self.flags[name]] end
@@ -35,17 +47,28 @@ function Bisection:flag(name) return self.flags[name] and self.flags[name][#self
 ---@return string
 function Bisection:commit(name)
   local given = self:flag(name) or "HEAD"
-  return self:git("rev-parse", "--verify", "--short=12", "--end-of-options", given .. "^{commit}")
+  return self:commits("rev-parse", "--verify", "--end-of-options", given .. "^{commit}")[1]
     or options.refuse(("--%s: the recipe's folder is in no git repository that has %s"):format(name, given))
 end
 
----@param line string
-local function say(line) system.write(text.printable(line) .. "\n") end
+---@param form string
+---@param ... any
+local function say(form, ...) system.write(text.printable(form:format(...)) .. "\n") end
 
---- The comparisons that may be followed, and an exit code if the search cannot go on.
+---@param found tare.Comparison
+---@return boolean
+function Bisection:may_follow(found)
+  local like = self.followed
+  if like then return found.case == like.case and found.device == like.device and found.metric == like.metric end
+  if self:flag "metric" then return found.metric == self:flag "metric" end
+  -- A commit that fails no more often than the good one has no such comparison, and could not be told from a skipped one.
+  return found.metric ~= verdicts.FAILED_ATTEMPTS
+end
+
+--- Runs two commits in pairs, and gives the comparisons that may be followed.
 ---@param control string
 ---@param treatment string
----@return tare.Comparison[], integer?
+---@return tare.Comparison[]
 function Bisection:measure(control, treatment)
   local given = { patterns = self.patterns, against = control, at = treatment, reporter = "table=/dev/null" }
   given.label = { bisect = treatment }
@@ -54,15 +77,16 @@ function Bisection:measure(control, treatment)
   end
   given.wrap = self:flag "wrap" -- A list would be taken for the words themselves.
   local result, exit_code = tare.run(self.recipe, given)
-  local kept, like = {}, self.followed
-  for _, found in ipairs(result and result.comparisons or {}) do
-    local is_like = not like or (found.case == like.case and found.device == like.device)
-    if result and is_like and found.metric == (like and like.metric or self:flag "metric" or found.metric) then
-      kept[#kept + 1] = found
-      say(found.verdict .. ": " .. verdicts.line(found, result.run))
+  if exit_code > EXIT_SIGNAL or (exit_code == EXIT_INPUT and not self.followed) then self.exit_code = exit_code end
+  if not result then return {} end
+  local kept = {}
+  for _, found in ipairs(result.comparisons) do
+    if self:may_follow(found) then
+      table.insert(kept, found)
+      say("%s: %s", found.verdict, verdicts.line(found, result.run))
     end
   end
-  return kept, (exit_code == EXIT_INPUT and not like or exit_code > EXIT_SIGNAL) and exit_code or nil
+  return kept
 end
 
 --- How far a ratio has gone from the good end to the bad one: 0 to 1.
@@ -75,36 +99,90 @@ function Bisection:share(ratio, found)
   return (found.treatment_median - found.control_median) / (ends.treatment_median - ends.control_median)
 end
 
---- Whether a commit has most of the change; nil if that cannot be told.
----@param found? tare.Comparison against the good end
----@return boolean?
-function Bisection:has_change(found)
-  if not found then return nil end
-  if found.verdict ~= "inconclusive" then return self:share(found.ratio, found) >= 0.5 end
-  if found.low and math.max(self:share(found.low, found), self:share(found.high, found)) < 0.5 then return false end
+--- A commit is bad if it has most of the change.
+---@param control string
+---@param commit string
+---@return "good"|"bad"|"skipped", string? why_skipped
+function Bisection:judge(control, commit)
+  local found = self:measure(control, commit)[1]
+  if not found then return "skipped", "it failed to build or run" end
+  if found.verdict ~= "inconclusive" then return self:share(found.ratio, found) >= 0.5 and "bad" or "good" end
+  if found.low and math.max(self:share(found.low, found), self:share(found.high, found)) < 0.5 then return "good" end
+  return "skipped", "its verdict is not sure"
 end
 
---- Narrows `commits`, of which the first is good and the last bad, to those two and the skipped ones between.
----@param commits string[]
----@return integer? exit_code of an interrupted search
----@return integer low, integer high
-function Bisection:narrow(commits)
-  local low, high, skipped = 1, #commits, {}
-  while true do
-    local best
-    for i = low + 1, high - 1 do
-      local is_nearer = not best or math.abs(2 * i - low - high) < math.abs(2 * best - low - high)
-      best = not skipped[i] and is_nearer and i or best
+--- `good`, and then the first parents of `bad` that descend from it, the oldest first.
+---@param good string
+---@param bad string
+---@return string[]
+function Bisection:line_between(good, bad)
+  local descends, line = {}, { good }
+  for _, commit in ipairs(self:commits("rev-list", "--ancestry-path", good .. ".." .. bad)) do
+    descends[commit] = true
+  end
+  for _, commit in ipairs(self:commits("rev-list", "--reverse", "--first-parent", good .. ".." .. bad)) do
+    if descends[commit] then table.insert(line, commit) end
+  end
+  return line
+end
+
+--- Of the positions between two that are not skipped, the one nearest to the middle; and how many there are.
+---@param low integer
+---@param high integer
+---@param is_skipped table<integer, boolean>
+---@return integer?, integer
+local function middle_of(low, high, is_skipped)
+  local best, count = nil, 0
+  for i = low + 1, high - 1 do
+    if not is_skipped[i] then
+      count = count + 1
+      if not best or math.abs(2 * i - low - high) < math.abs(2 * best - low - high) then best = i end
     end
-    if not best then return nil, low, high end
-    local found, exit_code = self:measure(commits[1], commits[best])
-    if exit_code then return exit_code, low, high end
-    local has_change = self:has_change(found[1])
-    if has_change == nil then
-      skipped[best] = true
-      say(commits[best] .. " is skipped: " .. (found[1] and "its verdict is not sure" or "it failed to build or run"))
+  end
+  return best, count
+end
+
+--- Narrows a line of commits to its last good and its first bad one, with only skipped ones between them.
+---@param line string[]
+---@return string last_good, string first_bad, integer suspects
+function Bisection:narrow(line)
+  local low, high, is_skipped = 1, #line, {}
+  local position = middle_of(low, high, is_skipped)
+  while position do
+    local commit = line[position]
+    local word, why = self:judge(line[1], commit)
+    if self.exit_code then break end
+    if word == "good" then low = position end
+    if word == "bad" then high = position end
+    if word == "skipped" then is_skipped[position] = true end
+    local left
+    position, left = middle_of(low, high, is_skipped)
+    say(
+      "%s is %s%s; %d commit%s to try",
+      commit,
+      word,
+      why and ": " .. why or "",
+      left,
+      left == 1 and " remains" or "s remain"
+    )
+  end
+  return line[low], line[high], high - low
+end
+
+--- The branch of a merge that brought the change with it, as its base and its tip. Nil if the merge itself made it.
+--- A branch is held against its own base, since it lacks what the other parent has gained meanwhile.
+---@param last_good string
+---@param merge string
+---@return string?, string?
+function Bisection:guilty_branch(last_good, merge)
+  for _, parent in ipairs(self:commits("rev-parse", merge .. "^@")) do
+    local base = self:commits("merge-base", last_good, parent)[1]
+    if base and base ~= parent and not self.exit_code then
+      say("%s is a merge; trying its branch %s..%s", merge, base, parent)
+      local word, why = self:judge(base, parent)
+      say("%s is %s%s", parent, word, why and ": " .. why or "")
+      if word == "bad" then return base, parent end
     end
-    low, high = has_change == false and best or low, has_change and best or high
   end
 end
 
@@ -123,40 +201,55 @@ local function clearest(all)
   return best
 end
 
+--- The commit that the search starts from. As in git, that is where the good one's line has left the bad one's.
+---@param bad string
+---@return string
+function Bisection:start(bad)
+  local good = self:commit "good"
+  local base = self:commits("merge-base", good, bad)[1]
+  if not base then options.refuse(("the good commit, %s, shares no history with the bad one, %s"):format(good, bad)) end
+  if base == bad then options.refuse(("the good commit, %s, must come before the bad one, %s"):format(good, bad)) end
+  if base ~= good then say("%s is on another branch, so the search starts from the merge base, %s", good, base) end
+  return base
+end
+
+---@param good string
+---@param bad string
+---@return integer exit_code
+function Bisection:search(good, bad)
+  local followed = self.followed --[[@as tare.Comparison]]
+  local change = ("%s of %s"):format(followed.metric, followed.case)
+  local last_good, first_bad, suspects = self:narrow(self:line_between(good, bad))
+  if suspects > 1 then
+    say("%s changed in one of the %d commits of %s..%s", change, suspects, last_good, first_bad)
+    return self.exit_code or EXIT_NOT_FOUND
+  end
+  if not self:flag "first-parent" then
+    local base, tip = self:guilty_branch(last_good, first_bad)
+    if base and tip then return self:search(base, tip) end
+  end
+  say("%s changed in %s %s", change, first_bad, self:git("log", "-1", "--format=%s", first_bad))
+  return self.exit_code or 0
+end
+
 ---@param recipe string
 ---@param patterns string[]
 ---@param flags table<string, string[]>
 ---@return integer exit_code
 function M.run(recipe, patterns, flags)
   local self = setmetatable({ recipe = recipe, patterns = patterns, flags = flags }, Bisection)
-  local good, bad = self:commit "good", self:commit "bad"
-  if good == bad or not self:git("merge-base", "--is-ancestor", good, bad) then
-    options.refuse(("the good commit, %s, must come before the bad one, %s"):format(good, bad))
-  end
-  local commits = { good }
-  local listed =
-    self:git("rev-list", "--reverse", "--first-parent", "--abbrev-commit", "--abbrev=12", good .. ".." .. bad)
-  for commit in (listed or ""):gmatch("%x+") do
-    commits[#commits + 1] = commit
-  end
-  local ends, exit_code = self:measure(good, bad)
+  local bad = self:commit "bad"
+  local good = self:start(bad)
+  local ends = self:measure(good, bad)
+  if self.exit_code then return self.exit_code end
   self.followed = clearest(ends)
-  if exit_code then return exit_code end
-  if not self.followed then
-    say(
-      #ends > 0 and "The two ends do not surely differ, so there is no commit to find."
-        or "The two ends gave no comparison: one of them failed, or the metric is not among those compared."
-    )
-    return EXIT_NOT_FOUND
+  if self.followed then return self:search(good, bad) end
+  if ends[1] then
+    say "The two ends do not surely differ, so there is no commit to find."
+  else
+    say "The two ends gave no comparison: one of them failed, or the metric is not among those compared."
   end
-  local interrupted, low, high = self:narrow(commits)
-  local change = ("%s of %s"):format(self.followed.metric, self.followed.case)
-  if high - low > 1 then
-    say(("%s changed in one of the %d commits of %s..%s"):format(change, high - low, commits[low], commits[high]))
-    return interrupted or EXIT_NOT_FOUND
-  end
-  say(("%s changed in %s %s"):format(change, commits[high], self:git("log", "-1", "--format=%s", commits[high])))
-  return 0
+  return EXIT_NOT_FOUND
 end
 
 return M
