@@ -32,7 +32,7 @@
 ---@field verdict "better"|"worse"|"same"|"inconclusive"|"suspect"
 ---@field better? "lower"|"higher"
 ---@field threshold? number as a fraction
----@field basis? "mean" the ratio is that of the mean, since only that is surely worse
+---@field basis? "mean" the ratio is that of the means, which is surely worse than the typical one
 ---@field p? number this and the next two, if not paired
 ---@field drift? number
 ---@field control_commit? string

@@ -12,10 +12,10 @@
 
 typedef struct {
     Patterns *pattern;
-    double size; /* as a fraction; NaN where it accepts a gap */
+    double size;  /* as a fraction; NaN where it accepts a gap */
+    bool is_fall; /* it was written with a minus sign */
 } Acceptance;
 
-/* The sign is only for the reader, since a rate gets worse by going down. */
 static bool read_size(const char *text, double *size) {
     *size = NAN;
     if (text_equal(text, "missing")) return true;
@@ -32,6 +32,7 @@ static bool read_acceptance(Arena *arena, const char *text, Acceptance *acceptan
     const char *equals = text ? strrchr(text, '=') : NULL;
     if (!equals || equals == text || !read_size(equals + 1, &acceptance->size))
         return fail_input(error, "\"%s\" must be PATTERN=+30%% or PATTERN=missing", text ? text : "");
+    acceptance->is_fall = equals[1] == '-';
     Value *patterns = value_list(arena);
     value_push(patterns, value_bytes(arena, text, (size_t)(equals - text)));
     acceptance->pattern = patterns_compile(arena, patterns, error);
@@ -73,7 +74,10 @@ static bool covers(const Acceptance *acceptance, const Subject *subject) {
 static bool is_within(const Acceptance *acceptance, const Comparison *comparison) {
     if (comparison_verdict(comparison) != VERDICT_WORSE || text_equal(comparison->metric, FAILED_ATTEMPTS))
         return false;
-    return fabs(comparison->estimate.ratio - 1) <= acceptance->size + ROUNDING;
+    /* A rate cannot fall by more than 100%, so a rise is taken to be that of the time which the same work takes. */
+    double ratio = comparison->estimate.ratio;
+    if (ratio < 1 && !acceptance->is_fall) ratio = 1 / ratio;
+    return ratio > 0 && fabs(ratio - 1) <= acceptance->size + ROUNDING;
 }
 
 /* False if it covers no case at all. */

@@ -15,6 +15,34 @@ void findings_add_gap(Findings *findings, Gap gap) {
     *ARENA_APPEND(findings->arena, findings->gaps, findings->gap_count) = gap;
 }
 
+void findings_add_named_gaps(Findings *findings, const CaseTree *tree, JudgedMetrics judged) {
+    const char *const *named = tree->cases->rules->compare.metrics;
+    if (!named || !judged.count || tree->cases->status != STATUS_OK) return;
+    for (; *named; named++) {
+        if (judged_metrics_have(judged, *named)) continue;
+        findings_add_gap(findings, (Gap){.subject = subject_of(findings->arena, tree, tree->cases),
+                                         .metric = *named,
+                                         .reason = "no case has that metric",
+                                         .is_of_named_metric = true});
+    }
+}
+
+void findings_drop_excused_gaps(Findings *findings) {
+    Arena *scratch = arena_new();
+    Names known = names_new(scratch);
+    for (size_t i = 0; i < findings->count; i++) names_add(known, findings->comparisons[i].metric);
+    for (size_t i = 0; i < findings->gap_count; i++)
+        if (findings->gaps[i].metric && !findings->gaps[i].is_of_named_metric)
+            names_add(known, findings->gaps[i].metric);
+    size_t kept = 0;
+    for (size_t i = 0; i < findings->gap_count; i++) {
+        Gap gap = findings->gaps[i];
+        if (!gap.is_of_named_metric || names_find(known, gap.metric) == NOT_FOUND) findings->gaps[kept++] = gap;
+    }
+    findings->gap_count = kept;
+    arena_free(scratch);
+}
+
 bool findings_have_gated_verdict(const Findings *findings) {
     for (size_t i = 0; i < findings->count; i++)
         if (fail_on_is_set(findings->comparisons[i].subject.fail_on)) return true;

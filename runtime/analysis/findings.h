@@ -1,5 +1,6 @@
 /* What the comparisons of one result have found so far. The paired, unpaired and history comparisons all add to it. */
 #pragma once
+#include "analysis/judged.h"
 #include "model/comparison.h"
 
 typedef struct {
@@ -16,6 +17,11 @@ typedef struct {
 /* These two copy the texts, other than those of the subject, which must be in the findings' arena already. */
 void findings_add(Findings *findings, Comparison comparison);
 void findings_add_gap(Findings *findings, Gap gap);
+
+/* Adds a gap for each metric that the rules name and the tree lacks. One list may serve cases with unlike metrics, so
+   findings_drop_excused_gaps takes it back if any case has had a verdict on that metric. */
+void findings_add_named_gaps(Findings *findings, const CaseTree *tree, JudgedMetrics judged);
+void findings_drop_excused_gaps(Findings *findings);
 
 bool findings_have(const Findings *findings, Verdict verdict);
 bool findings_have_gated_verdict(const Findings *findings); /* on a case that has a `fail_on` */

@@ -53,6 +53,10 @@ JudgedMetrics judged_metrics(const CaseTree *tree) {
     return judged;
 }
 
+bool judged_metric_is_expected(JudgedMetric judged) {
+    return judged.owner->rules->compare.metrics || judged.metric->origin == ORIGIN_INSTRUMENT;
+}
+
 Design judged_metric_design(JudgedMetric judged, double comparisons) {
     const Rules *rules = judged.owner->rules;
     const Pairing *pairing = &judged.owner->pairing;
@@ -67,7 +71,7 @@ Design judged_metric_design(JudgedMetric judged, double comparisons) {
     };
 }
 
-static bool is_among(JudgedMetrics judged, const char *name) {
+bool judged_metrics_have(JudgedMetrics judged, const char *name) {
     for (size_t i = 0; i < judged.count; i++)
         if (text_equal(judged.items[i].metric->name, name)) return true;
     return false;
@@ -84,18 +88,18 @@ void warn_of_unjudged_metrics(const CaseTree *tree, JudgedMetrics judged, Value 
     if (compare->metrics) {
         if (tree->cases->status != STATUS_OK) return;
         for (const char *const *name = compare->metrics; *name; name++)
-            if (!is_among(judged, *name))
+            if (!judged_metrics_have(judged, *name))
                 warnings_add(warnings, arena_format(tree->arena, "there is no metric \"%s\" to compare", *name));
         return;
     }
     for (const char *const *name = compare->exact; *name; name++)
-        if (is_reported(tree, *name) && !is_among(judged, *name))
+        if (is_reported(tree, *name) && !judged_metrics_have(judged, *name))
             warnings_add(warnings,
                          arena_format(tree->arena,
                                       "%s is `exact`, but has no verdict unless `compare.metrics` names it", *name));
     for (size_t i = 0; i < compare->threshold_count; i++) {
         const char *name = compare->thresholds[i].metric;
-        if (is_reported(tree, name) && !is_among(judged, name))
+        if (is_reported(tree, name) && !judged_metrics_have(judged, name))
             warnings_add(warnings,
                          arena_format(tree->arena,
                                       "%s has a threshold, but no verdict unless `compare.metrics` names it", name));

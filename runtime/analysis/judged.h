@@ -16,6 +16,10 @@ typedef struct {
 /* Those that `compare.metrics` names. By default they are the benchmark's own metrics that have a direction, or else
    the method's time, or else the wall time. An instrument's readings are judged beside those, never in their place. */
 JudgedMetrics judged_metrics(const CaseTree *tree);
+bool judged_metrics_have(JudgedMetrics judged, const char *name);
+/* Whether the control ought to have it too. A metric that the change adds leaves nothing out, unless the recipe names
+   it or an instrument should have read it. */
+bool judged_metric_is_expected(JudgedMetric judged);
 /* The design for a metric that shares the chance of a false alarm among that many comparisons. */
 Design judged_metric_design(JudgedMetric judged, double comparisons);
 /* Warns of the metrics that the rules speak of and that get no verdict, since a misspelt one would pass every gate. */

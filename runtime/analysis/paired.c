@@ -55,11 +55,6 @@ static const char *why_side_is_unusable(Arena *arena, const char *side, const Ca
     return arena_format(arena, "the %s was skipped or has not run", side);
 }
 
-/* A metric that the change adds leaves nothing out, unless the recipe names it or an instrument should have read it. */
-static bool is_expected_of_control(JudgedMetric judged) {
-    return judged.owner->rules->compare.metrics || judged.metric->origin == ORIGIN_INSTRUMENT;
-}
-
 static void note_metric_without_pairs(Pairer *pairer, JudgedMetric judged, const Case *control_case) {
     const char *name = judged.metric->name;
     warn(pairer, judged.owner,
@@ -70,7 +65,7 @@ static void note_metric_without_pairs(Pairer *pairer, JudgedMetric judged, const
         gap.reason = why_side_is_unusable(pairer->arena, "control", control_case);
     else if (metric_has_number(metrics_find(&control_case->metrics, name)))
         gap.reason = "no pair has it on both sides in units that convert";
-    else if (is_expected_of_control(judged)) gap.reason = "the control has no numbers for it";
+    else if (judged_metric_is_expected(judged)) gap.reason = "the control has no numbers for it";
     if (gap.reason) add_gap(pairer, gap);
 }
 
@@ -104,6 +99,7 @@ static void gather_treatment_metrics(Pairer *pairer) {
     const CaseTree *tree = pairer->treatment.tree;
     JudgedMetrics judged = judged_metrics(tree);
     warn_of_unjudged_metrics(tree, judged, findings_warnings_of(pairer->findings, tree->cases));
+    findings_add_named_gaps(pairer->findings, tree, judged);
     for (size_t i = 0; i < judged.count; i++) {
         const Case *owner = judged.items[i].owner;
         if (!case_can_be_paired(tree, owner)) continue;
@@ -188,6 +184,15 @@ static void warn_of_unlike_paths(const Pairer *pairer, const Comparison *compari
                      "`--at .` puts them on like paths");
 }
 
+/* Whether the control has failed so often that even a large change could not have been sure, or until it was stopped.
+ */
+static bool has_control_cut_pairs_short(const Pairer *pairer, size_t pair_count, const Design *design) {
+    const Case *control = pairer->control.tree->cases;
+    if (!status_is_bad(control->status)) return false;
+    return pair_count < design_fewest_pairs(design) || 2 * pair_count < pairer->treatment.passed_count ||
+           control->trials[control->trial_count - 1].status != STATUS_OK;
+}
+
 static void compare_metric(const Pairer *pairer, PairedMetric paired, double comparisons) {
     const MetricSummary *metric = paired.judged.metric;
     warn_of_unknown_direction(metric, findings_warnings_of(pairer->findings, paired.judged.owner));
@@ -201,6 +206,10 @@ static void compare_metric(const Pairer *pairer, PairedMetric paired, double com
                                        have_sides_ended(pairer->sides));
     findings_add(pairer->findings, comparison);
     warn_of_unlike_paths(pairer, &comparison);
+    if (comparison_verdict(&comparison) == VERDICT_INCONCLUSIVE &&
+        has_control_cut_pairs_short(pairer, paired.pairs.count, &design))
+        findings_add_gap(pairer->findings,
+                         (Gap){comparison.subject, metric->name, "the control's failures left too few pairs"});
 }
 
 static bool can_failures_be_sure(Pairs failures) {

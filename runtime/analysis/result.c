@@ -162,6 +162,7 @@ static bool judge_own_cases(Store *store, const ResultOptions *options, Result *
 
 static void settle_gate(Result *result) {
     Findings *findings = &result->findings;
+    findings_drop_excused_gaps(findings);
     if (findings->count || findings->gap_count) acceptances_apply(&result->run, findings);
     GateContext context = {0};
     if (result->purpose != RESULT_OF_COMPARE)

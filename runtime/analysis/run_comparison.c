@@ -71,6 +71,7 @@ static void add_case(RunComparison *comparison, const CaseTree *tree, const Case
         .status = member->status,
         .is_parent = member == tree->cases,
         .expects_failure = member->rules->expects_failure,
+        .names_its_metrics = member->rules->compare.metrics != NULL,
         .reported = names_new(arena),
     };
     /* A child that passed shares the fate of a parent that did not. */
@@ -95,6 +96,7 @@ static void add_metric(RunComparison *comparison, ComparedCase *compared, Judged
         .metric = arena_text(arena, judged.metric->name),
         .unit = arena_text(arena, judged.metric->unit),
         .better = judged.metric->better,
+        .is_expected = judged_metric_is_expected(judged),
         .design = judged_metric_design(judged, 1),
         .control = unknown_medians(arena, comparison->control.count),
         .treatment = unknown_medians(arena, comparison->treatment.count),
@@ -117,10 +119,34 @@ static bool list_treatment_tree(void *context, CaseTree *tree, Error *error) {
 
     JudgedMetrics judged = judged_metrics(tree);
     warn_of_unjudged_metrics(tree, judged, comparison->findings->run_warnings);
+    findings_add_named_gaps(comparison->findings, tree, judged);
     for (size_t i = 0; i < judged.count; i++) {
         const Case *owner = judged.items[i].owner;
         if (case_is_usable(tree, owner))
             add_metric(comparison, find_case(comparison, comparison->run, owner, tree->arena), judged.items[i]);
+    }
+    return true;
+}
+
+static bool is_listed(const ComparedCase *compared, const char *metric) {
+    for (size_t i = 0; i < compared->metric_count; i++)
+        if (text_equal(compared->metrics[i].metric, metric)) return true;
+    return false;
+}
+
+/* A change must not escape a verdict by dropping a metric's direction, or by adding one that takes its place. */
+static bool list_control_tree(void *context, CaseTree *tree, Error *error) {
+    (void)error;
+    const RunReader *reader = context;
+    if (is_other_revision(reader->run, tree)) return true;
+    analyse(reader->comparison, reader->run, tree);
+    JudgedMetrics judged = judged_metrics(tree);
+    for (size_t i = 0; i < judged.count; i++) {
+        const char *name = judged.items[i].metric->name;
+        ComparedCase *compared = find_case(reader->comparison, reader->run, judged.items[i].owner, tree->arena);
+        if (!compared || compared->names_its_metrics || compared->status != STATUS_OK) continue;
+        if (names_find(compared->reported, name) != NOT_FOUND && !is_listed(compared, name))
+            add_metric(reader->comparison, compared, judged.items[i]);
     }
     return true;
 }
@@ -277,10 +303,11 @@ static void warn_of_names(const RunComparison *comparison, const char *what, Buf
 
 bool run_comparison_read(RunComparison *comparison, Error *error) {
     comparison->keys = names_new(comparison->findings->arena);
-    RunReader reader = {.comparison = comparison};
-    bool ok =
-        store_each_case_tree(comparison->store, comparison->run, READ_TRIALS, list_treatment_tree, comparison, error) &&
-        read_set(&reader, &comparison->control, error) && read_set(&reader, &comparison->treatment, error);
+    Store *store = comparison->store;
+    RunReader reader = {.comparison = comparison, .run = &comparison->control.runs[comparison->control.count - 1]};
+    bool ok = store_each_case_tree(store, comparison->run, READ_TRIALS, list_treatment_tree, comparison, error) &&
+              store_each_case_tree(store, reader.run, READ_TRIALS, list_control_tree, &reader, error) &&
+              read_set(&reader, &comparison->control, error) && read_set(&reader, &comparison->treatment, error);
     Buffer added = {0};
     for (size_t i = 0; i < comparison->case_count; i++)
         if (!comparison->cases[i].is_in_control) add_name(&added, comparison->cases[i].name);

@@ -24,6 +24,7 @@ typedef struct {
     double *control, *treatment;                  /* a median for each run of that set; NaN where the run has none */
     size_t control_count, treatment_count;        /* the runs that the estimate rests on */
     TrialValues control_trials, treatment_trials; /* only where each set is one run */
+    bool is_expected;                             /* of the control: it is named, or is an instrument's */
     bool has_unlike_unit;                         /* in some run */
     Estimate estimate;
 } MetricHistory;
@@ -33,7 +34,7 @@ typedef struct {
     Subject subject;
     const char *name; /* for warnings */
     Status status;
-    bool is_parent, expects_failure;
+    bool is_parent, expects_failure, names_its_metrics;
     bool is_in_control, has_failed_in_control; /* in the run that the control names */
     bool awaits_control;                       /* that run has no numbers for it, and an earlier one may */
     Names reported;                            /* its metrics that have a number */

@@ -40,8 +40,10 @@ static void add_metrics(const RunComparison *comparison, const ComparedCase *com
                          arena_format(findings->arena,
                                       "%s: %s has no verdict, since %s has no numbers to hold it against",
                                       compared->name, history->metric, comparison->control.name));
-        if (history->has_unlike_unit && case_has_verdict(compared))
-            findings_add_gap(findings, (Gap){compared->subject, history->metric, "the units do not convert"});
+        if (!case_has_verdict(compared) || !(history->has_unlike_unit || history->is_expected)) continue;
+        const char *reason =
+            history->has_unlike_unit ? "the units do not convert" : "the control has no numbers for it";
+        findings_add_gap(findings, (Gap){compared->subject, history->metric, reason});
     }
 }
 

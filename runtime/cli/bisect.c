@@ -4,7 +4,7 @@
 static const Flag FLAGS[] = {
     {"good", 0, TAKES_VALUE, "REV", "a revision from before the change"},
     {"bad", 0, TAKES_VALUE, "REV", "a revision that has it (default: HEAD)"},
-    {"metric", 0, TAKES_VALUE, "NAME", "of the metrics that are compared, follow this one"},
+    {"metric", 0, TAKES_VALUE, "NAME", "follow this metric"},
     {"threshold", 0, TAKES_VALUE, "PERCENT", "the least change that matters (default: 2%)"},
     {"first-parent", 0, TAKES_NOTHING, NULL, "name a merge, and do not go into it"},
     {"hardware", 0, TAKES_VALUE, "NAME", "run on this entry of `hardware`"},

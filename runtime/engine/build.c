@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/message.h"
 #include "base/text.h"
+#include "engine/side.h"
 #include "fetch/cache.h"
 #include "fetch/digest.h"
 #include "plan/shell.h"
@@ -104,7 +105,7 @@ bool build_variant(const Provision *work, const Variant *variant, Error *error) 
     Scope scope = settings_scope(arena, &settings, NULL, "", 0, NULL);
     const char *directory = build_directory(work, variant);
     /* A Makefile's $(PWD) is whatever the environment says, which would be the working tree for every side. */
-    Value *variables = value_overlay(arena, scope.env, NULL);
+    Value *variables = side_variables(arena, variant, NULL, scope.env);
     value_put_text(variables, "PWD", directory);
 
     const char *name = variant_label(arena, value_get_text(work->plan->recipe.tree, "name"), variant->name);

@@ -100,11 +100,18 @@ static bool fetch_repositories(const Provision *work, const Scope *scope, Error 
     return true;
 }
 
-static bool provide_variant(const Provision *work, Variant *variant, Error *error) {
-    if (variant->ref && !revision_check_out(work, variant, error)) return false;
-    side_prepare_build(work, variant);
-    if (!build_variant(work, variant, error)) return false;
-    side_link_environments(work, variant);
+static bool provide_variants(const Provision *work, Error *error) {
+    Variant *first = work->plan->variants, *end = first + work->plan->variant_count;
+    for (Variant *variant = first; variant < end; variant++)
+        if (variant->ref && !revision_check_out(work, variant, error)) return false;
+    if (!sides_keep_apart(work, error)) return false;
+    for (const Variant *variant = first; variant < end; variant++) {
+        side_prepare_build(work, variant);
+        if (!build_variant(work, variant, error)) return false;
+        side_link_environments(work, variant);
+    }
+    build_warn_of_doubts(work);
+    sides_warn_of_search_paths(work);
     return true;
 }
 
@@ -125,10 +132,7 @@ bool provision(const Provision *work, Error *error) {
     double start = clock_seconds();
     if (!fetch_data(work, &scope, error) || !fetch_repositories(work, &scope, error)) return false;
     if (work->plan->resources->length) add_phase(work, "download", &start);
-    for (Variant *variant = work->plan->variants; variant < work->plan->variants + work->plan->variant_count; variant++)
-        if (!provide_variant(work, variant, error)) return false;
-    build_warn_of_doubts(work);
-    if (!sides_keep_apart(work, error)) return false;
+    if (!provide_variants(work, error)) return false;
     if (work->plan->settings.build.count) add_phase(work, "build", &start);
     return true;
 }

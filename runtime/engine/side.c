@@ -14,6 +14,8 @@
 
 /* The folder of the sitecustomize.py that holds Python's imports to one side. */
 #define HOOK_VARIABLE "TARE_PYTHON_HOOK"
+#define SIDE_VARIABLE "TARE_SIDE"
+#define TREE_VARIABLE "TARE_WORKING_TREE"
 
 static const char *const SEARCH_PATHS[] = {"PATH",      "LD_LIBRARY_PATH", "PYTHONPATH", "CLASSPATH",
                                            "NODE_PATH", "PERL5LIB",        "RUBYLIB"};
@@ -37,7 +39,29 @@ static void add_environments_in(Names found, const char *directory, const char *
     arena_free(arena);
 }
 
-/* Those of the working tree whose paths stand anywhere in the recipe, unless the recipe makes them itself. */
+static bool holds_any(const char *text, const char *const *words) {
+    for (; *words; words++)
+        if (strstr(text, *words)) return true;
+    return false;
+}
+
+/* Through a link, a command that makes the environment or installs into it would alter the user's own. */
+static bool is_altered_by(const Value *recipe, const char *environment) {
+    static const char *const making[] = {"-m venv",      "-mvenv",     "uv venv", "virtualenv ",
+                                         "conda create", "env create", NULL};
+    static const char *const installing[] = {" install", " develop", " sync", NULL};
+    Arena *arena = arena_new();
+    /* A command may be a list of words. */
+    bool is_command = value_is(recipe, VALUE_TEXT) || value_is(recipe, VALUE_LIST);
+    const char *text = is_command ? value_to_text(arena, recipe) : "";
+    bool is_altered = holds_any(text, making) || (strstr(text, environment) && holds_any(text, installing));
+    arena_free(arena);
+    for (size_t i = 0; !is_altered && i < value_count(recipe); i++)
+        is_altered = is_altered_by(value_at(recipe, i), environment);
+    return is_altered;
+}
+
+/* Those of the working tree whose paths stand anywhere in the recipe, and that it only uses. */
 static Names named_environments(const Provision *work) {
     static const char path_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-/";
     Arena *arena = work->arena;
@@ -50,12 +74,8 @@ static Names named_environments(const Provision *work) {
     }
     for (size_t i = 0; i < names_count(seen); i++)
         add_environments_in(found, work->plan->recipe.directory, names_at(seen, i));
-    for (size_t i = 0; i < names_count(found); i++) {
-        const char *name = names_at(found, i);
-        bool is_made = strstr(recipe, arena_format(arena, "venv %s", name)) ||
-                       strstr(recipe, arena_format(arena, "virtualenv %s", name));
-        if (!is_made) names_add(wanted, name);
-    }
+    for (size_t i = 0; i < names_count(found); i++)
+        if (!is_altered_by(work->plan->recipe.tree, names_at(found, i))) names_add(wanted, names_at(found, i));
     return wanted;
 }
 
@@ -101,35 +121,51 @@ void side_link_environments(const Provision *work, const Variant *variant) {
     for (size_t i = 0; i < names_count(names); i++) set_link(work, variant, names_at(names, i), true);
 }
 
-/* An environment's `bin` holds tools that all sides share. Any other folder of the tree may hold what is measured. */
-static const char *own_entry(const Provision *work, const Variant *variant, const char *tree, const char *name,
-                             const char *entry) {
-    Arena *arena = work->arena;
+/* The side's counterpart of an entry of a search path that lies in the working tree, whether it exists or not. NULL for
+   any other entry, and for an environment's `bin`, which holds tools that all sides share. */
+static const char *counterpart_of(Arena *arena, const Variant *variant, const char *entry) {
+    const char *own = value_get_text(variant->environment, SIDE_VARIABLE);
+    const char *tree = value_get_text(variant->environment, TREE_VARIABLE);
     char real[PATH_MAX];
-    const char *rest = *entry == '/' && realpath(entry, real) ? part_below(real, tree) : NULL;
-    if (!rest || is_python_environment(arena, path_directory(arena, real))) return entry;
-    const char *own = arena_format(arena, "%s%s", variant->top, rest);
-    if (file_size(own) >= 0) return own;
-    warnings_add(
-        work->run->warnings,
-        arena_format(arena, "%s points into the working tree, so \"%s\" may have run its code", name, variant->ref));
-    return entry;
+    if (*entry != '/' || part_below(entry, own)) return NULL;
+    const char *path = realpath(entry, real) ? real : entry, *rest = part_below(path, tree);
+    if (!rest || text_equal(own, tree) || is_python_environment(arena, path_directory(arena, path))) return NULL;
+    return arena_format(arena, "%s%s", own, rest);
 }
 
-static void move_search_path(const Provision *work, const Variant *variant, const char *tree, const char *name,
-                             Value *variables) {
-    const char *inherited = getenv(name);
-    if (!inherited) return;
-    Buffer moved = {0};
-    for (const char *at = inherited;; at++) {
+typedef struct {
+    const char *text;
+    bool has_entry_in_tree; /* that exists there, and not on the side */
+} SearchPath;
+
+static SearchPath move_search_path(Arena *arena, const Variant *variant, const char *text) {
+    SearchPath moved = {0};
+    Buffer entries = {0};
+    for (const char *at = text;; at++) {
         size_t length = strcspn(at, ":");
-        buffer_add_text(&moved, own_entry(work, variant, tree, name, arena_bytes(work->arena, at, length)));
+        const char *entry = arena_bytes(arena, at, length), *own = counterpart_of(arena, variant, entry);
+        bool is_only_in_tree = own && file_size(own) < 0 && file_size(entry) >= 0;
+        if (is_only_in_tree) moved.has_entry_in_tree = true;
+        buffer_add_text(&entries, own && !is_only_in_tree ? own : entry);
         at += length;
         if (!*at) break;
-        buffer_add_byte(&moved, ':');
+        buffer_add_byte(&entries, ':');
     }
-    const char *text = buffer_finish(&moved, work->arena);
-    if (!text_equal(text, inherited)) value_put_text(variables, name, text);
+    moved.text = buffer_finish(&entries, arena);
+    return moved;
+}
+
+void sides_warn_of_search_paths(const Provision *work) {
+    const Plan *plan = work->plan;
+    for (const Variant *variant = plan->variants; variant < plan->variants + plan->variant_count; variant++) {
+        for (size_t i = 0; variant->ref && i < COUNT_OF(SEARCH_PATHS); i++) {
+            const char *name = SEARCH_PATHS[i], *inherited = getenv(name);
+            if (!inherited || !move_search_path(work->arena, variant, inherited).has_entry_in_tree) continue;
+            warnings_add(work->run->warnings,
+                         arena_format(work->arena, "%s points into the working tree, so \"%s\" may have run its code",
+                                      name, variant->name));
+        }
+    }
 }
 
 static const char *write_python_hook(Arena *arena, Error *error) {
@@ -168,29 +204,32 @@ bool sides_keep_apart(const Provision *work, Error *error) {
                      "the recipe has an absolute path into the working tree, so the sides may have "
                      "run the same code; {{tare.root}} is each side's own folder");
 
-    const char *tops = tree;
-    for (size_t i = 0; i < plan->variant_count; i++)
-        if (plan->variants[i].top) tops = arena_format(arena, "%s\n%s", tops, plan->variants[i].top);
     /* The working tree gets the hook too, so that Python starts as slowly on every side. */
     for (Variant *variant = plan->variants; variant < plan->variants + plan->variant_count; variant++) {
         Value *variables = value_map(arena);
-        for (size_t i = 0; variant->top && i < COUNT_OF(SEARCH_PATHS); i++)
-            move_search_path(work, variant, tree, SEARCH_PATHS[i], variables);
         value_put_text(variables, HOOK_VARIABLE, hook);
-        value_put_text(variables, "TARE_SIDE", variant->top ? variant->top : tree);
-        value_put_text(variables, "TARE_ALL_SIDES", tops);
+        value_put_text(variables, SIDE_VARIABLE, variant->top ? variant->top : tree);
+        value_put_text(variables, TREE_VARIABLE, tree);
+        value_put_text(variables, "TARE_CHECKOUTS", repository_folder(arena, tree));
         variant->environment = variables;
     }
     return true;
+}
+
+static const char *variable_of(const Value *variables, const char *name) {
+    return value_get(variables, name) ? value_get_text(variables, name) : getenv(name);
 }
 
 Value *side_variables(Arena *arena, const Variant *variant, const Value *device_env, const Value *recipe_env) {
     Value *variables = value_overlay(arena, device_env, recipe_env);
     const char *hook = variant ? value_get_text(variant->environment, HOOK_VARIABLE) : NULL;
     if (!hook) return variables;
-    variables = value_overlay(arena, variant->environment, variables);
-    const char *rest =
-        value_get(variables, "PYTHONPATH") ? value_get_text(variables, "PYTHONPATH") : getenv("PYTHONPATH");
+    variables = value_overlay(arena, variables, variant->environment);
+    for (size_t i = 0; i < COUNT_OF(SEARCH_PATHS); i++) {
+        const char *text = variable_of(variables, SEARCH_PATHS[i]);
+        if (text && *text) value_put_text(variables, SEARCH_PATHS[i], move_search_path(arena, variant, text).text);
+    }
+    const char *rest = variable_of(variables, "PYTHONPATH");
     value_put_text(variables, "PYTHONPATH", rest && *rest ? arena_format(arena, "%s:%s", hook, rest) : hook);
     return variables;
 }

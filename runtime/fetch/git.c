@@ -164,9 +164,13 @@ static const char *checkout_name(Arena *arena, const Repository *repository) {
     return arena_bytes(arena, digest, CHECKOUT_NAME_DIGITS);
 }
 
+const char *repository_folder(Arena *arena, const char *url) {
+    return cache_path(arena, "repos", url_redacted(arena, url));
+}
+
 bool repository_fetch(Arena *arena, Repository *repository, bool is_offline, Error *error) {
     const char *shown = url_redacted(arena, repository->url);
-    CacheEntry *entry = cache_lock(arena, cache_path(arena, "repos", shown), shown, error);
+    CacheEntry *entry = cache_lock(arena, repository_folder(arena, repository->url), shown, error);
     if (!entry) return false;
     const char *mirror = path_join(arena, entry->directory, "mirror.git");
     remove_stale_locks(arena, mirror);

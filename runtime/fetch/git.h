@@ -17,6 +17,7 @@ typedef struct {
 
 /* Gives a checkout of that commit alone, kept in the cache with whatever is built in it. */
 bool repository_fetch(Arena *arena, Repository *repository, bool is_offline, Error *error);
+const char *repository_folder(Arena *arena, const char *url); /* in the cache; it holds all the checkouts */
 /* Runs git with words that end in NULL. Gives what it printed, less the last line end; or NULL, with its complaint. */
 const char *git(Arena *arena, const char *directory, const char *const *environment, const char *const *words,
                 Error *error);

@@ -37,6 +37,7 @@ typedef struct {
     const char *reason;
     bool is_new; /* the control has no such case, so nothing is missing */
     bool is_accepted;
+    bool is_of_named_metric; /* which this case lacks on both sides; that is no gap if another case has it */
 } Gap;
 
 /* The metric of the comparison that counts attempts which failed. */

@@ -125,12 +125,35 @@ static Estimate estimate_new(const Look *look, Reduction reduction) {
                       .drift = NAN};
 }
 
-static bool is_mean_surely_worse(const Look *look, const Changes *changes) {
-    if (look->count < LEAST_PAIRS_FOR_MEAN) return false;
+/* What the arithmetic means say of the treatment, beside a control that is multiplied by `factor`. Logarithms would
+   hide much of a trial that is many times slower. */
+static Evidence evidence_of_means(const Look *look, double factor) {
     double *worsenings = arena_allocate(look->arena, look->count * sizeof *worsenings);
-    for (size_t i = 0; i < look->count; i++)
-        worsenings[i] = look->design->is_higher_better ? -changes->sorted[i] : changes->sorted[i];
-    return sign_flip_chance(worsenings, look->count) <= SHARE_OF_MEAN * look->level;
+    double sign = look->design->is_higher_better ? -1 : 1, count = (double)look->count;
+    for (size_t i = 0; i < look->count; i++) worsenings[i] = sign * (look->treatment[i] - factor * look->control[i]);
+    Evidence evidence = {.worsening = stats_sum(worsenings, look->count) / count,
+                         .threshold =
+                             look->design->threshold * factor * fabs(stats_sum(look->control, look->count) / count)};
+    if (look->count >= LEAST_PAIRS_FOR_MEAN && evidence_reaches_threshold(evidence))
+        evidence.is_sure = sign_flip_chance(worsenings, look->count) <= SHARE_OF_MEAN * look->level;
+    return evidence;
+}
+
+/* A few very slow trials hardly move the ranks. Where the typical trial is worse already, the mean takes its place only
+   if it is surely worse even than that, since the size of a change may be what is accepted. */
+static void weigh_mean(const Look *look, Estimate *found) {
+    Verdict typical = verdict_of(found->evidence);
+    if (typical == VERDICT_WORSE && !(found->ratio > 0)) return;
+    Evidence of_means = evidence_of_means(look, typical == VERDICT_WORSE ? found->ratio : 1);
+    bool is_mean_worse = of_means.worsening > 0 && evidence_reaches_threshold(of_means);
+    if (typical == VERDICT_BETTER && is_mean_worse) found->evidence.is_sure = false;
+    if (verdict_of(of_means) != VERDICT_WORSE) return;
+
+    double control = stats_sum(look->control, look->count);
+    found->evidence = of_means;
+    found->is_of_mean = true;
+    found->ratio = control > 0 ? stats_sum(look->treatment, look->count) / control : NAN;
+    found->low = found->high = NAN;
 }
 
 static bool are_ranks_sure(const Look *look, const Changes *changes, const Ranks *ranks) {
@@ -171,27 +194,14 @@ static Estimate look_at_values(const Look *look) {
     found.evidence = evidence_of_shift(shift, delta, design);
     found.evidence.is_sure = design->is_exact || are_ranks_sure(look, &changes, &ranks);
     found.evidence.is_negligible = design->is_exact || is_equal || (is_near && !is_coarse);
-
-    /* A few very slow trials hardly move the ranks. While they make the mean worse, nothing else is settled. */
-    Evidence of_mean = evidence_of_shift(mean, delta, design);
-    bool is_mean_worse = !design->is_exact && of_mean.worsening > 0 && evidence_reaches_threshold(of_mean);
-    if (is_mean_worse && verdict_of(found.evidence) != VERDICT_WORSE) {
-        found.evidence.is_sure = false;
-        found.is_of_mean = is_mean_surely_worse(look, &changes);
-    }
-    if (found.is_of_mean) {
-        found.evidence = of_mean;
-        found.evidence.is_sure = true;
-        shift = mean;
-        low = high = NAN;
-    }
-
-    if (verdict_of(found.evidence) == VERDICT_INCONCLUSIVE)
-        found.more_pairs = forecast((double)count, shift, (high - low) / 2, delta, looks, design->comparisons);
     double base = found.control > 0 ? found.control : NAN;
     found.ratio = by_ratio ? exp(shift) : 1 + shift / base;
     found.low = by_ratio ? exp(low) : 1 + low / base;
     found.high = by_ratio ? exp(high) : 1 + high / base;
+
+    if (!design->is_exact) weigh_mean(look, &found);
+    if (verdict_of(found.evidence) == VERDICT_INCONCLUSIVE)
+        found.more_pairs = forecast((double)count, shift, (high - low) / 2, delta, looks, design->comparisons);
     return found;
 }
 

@@ -33,7 +33,7 @@ typedef struct {
     double more_pairs;         /* roughly what would settle an inconclusive one; NaN if that cannot be told */
     double p_value;            /* of a test that is not paired; NaN where there was none */
     double drift;              /* that a change between runs had to clear; NaN where none was allowed for */
-    bool is_of_mean;           /* the ratio is the mean's, since only that is surely worse */
+    bool is_of_mean;           /* the ratio is that of the means, which is surely worse than the typical one */
 } Estimate;
 
 /* Evidence of which nothing is sure yet. `shift` is the treatment less the control, on the scale of `threshold`. */

@@ -90,8 +90,18 @@ static const Value *stored_rules(Arena *arena, const Case *subject) {
     return value_spelt(arena, rules);
 }
 
+/* A child's name and parameters are whatever the benchmark has said. */
+static Case child_without_secrets(Arena *arena, const Case *child) {
+    Case blanked = *child;
+    blanked.id = secrets_blanked(arena, child->id);
+    blanked.method = secrets_blanked(arena, child->method);
+    blanked.params = without_secrets(arena, child->params);
+    return blanked;
+}
+
 bool store_add_case(Store *store, const Run *run, Case *subject, Error *error) {
-    const char *key = case_own_key(store->scratch, subject);
+    Case named = subject->parent_row && secrets_are_known() ? child_without_secrets(store->scratch, subject) : *subject;
+    const char *key = case_own_key(store->scratch, &named);
     if (subject->parent_row) {
         Query found = query_start(store, "SELECT row FROM \"case\" WHERE parent = ? AND key = ?");
         bind_integer(&found, subject->parent_row);
@@ -104,9 +114,9 @@ bool store_add_case(Store *store, const Run *run, Case *subject, Error *error) {
         query_start(store, "INSERT INTO \"case\" VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     bind_integer(&query, run->row);
     bind_optional(&query, subject->parent_row, 0);
-    const char *names[] = {key, subject->id, subject->class_name, subject->method, subject->device, subject->variant};
+    const char *names[] = {key, named.id, named.class_name, named.method, subject->device, subject->variant};
     for (size_t i = 0; i < COUNT_OF(names); i++) bind_text(&query, names[i]);
-    bind_json(&query, subject->params);
+    bind_json(&query, named.params);
     bind_json(&query, subject->parent_row ? NULL : stored_rules(store->scratch, subject));
     bind_integer(&query, subject->planned);
     bind_case_state(&query, subject);

@@ -95,6 +95,34 @@ t.test("a few very slow trials are worse, although the typical one is better", f
   t.same({ found.verdict, found.basis, found.ratio > 1.3 }, { "worse", "mean", true })
 end)
 
+t.test("the size of a heavy tail is that of the means, whatever the typical trial does", function(box)
+  for typical, mean in pairs { [70] = 2.63, [104] = 2.936 } do
+    local tail = "if [ $V = old ]; then echo c=100; elif [ $((N %% 10)) = 3 ]; then echo c=2000; else echo c=%d; fi"
+    local result =
+      box:run(sides(tail:format(typical), "trials: 150"), { "--fail-on", "worse", "--accept", "A=+50%", code = 4 })
+    t.near(result.comparisons[1].ratio, mean, 1e-9)
+  end
+end)
+
+t.test("a control that fails too often for a verdict, and a misspelt metric beside another, are missing", function(box)
+  local result = box:run(sides("[ $V = new -o $N -lt 3 ] || exit 1; " .. DOUBLED), { "--fail-on", "missing", code = 4 })
+  t.same(result.run.gate.gaps[1].reason, "the control's failures left too few pairs")
+  result = box:run(sides "echo c=1", { "--metric", "cost", "--metric", "cots", "--fail-on", "missing", code = 4 })
+  t.same(result.run.gate.gaps[1].metric, "cots")
+  local by_case = sides("if [ {{n}} = 1 ]; then echo c=1; else say k 1; fi", "matrix: {n: [1, 2]}")
+  box:run(by_case, { "--metric", "cost", "--metric", "v", "--fail-on", "missing" })
+end)
+
+t.test("a rise that is accepted does not accept any fall of a rate", function(box)
+  local recipe = sides("if [ $V = old ]; then echo c=30; else echo c=10; fi"):gsub(
+    "better: lower, optional",
+    "better: higher, optional"
+  )
+  for accepted, code in pairs { ["A=+100%"] = 4, ["A=+200%"] = 0, ["A=-60%"] = 4, ["A=-70%"] = 0 } do
+    box:run(recipe, { "--fail-on", "worse", "--accept", accepted, code = code })
+  end
+end)
+
 t.test("comparisons that cannot be made take no share of the 5%", function(box)
   local extra = "if [ $V = old ]; then say all 10; else say all 27; for i in $(seq 12); do say extra$i 5; done; fi"
   local gate = box:run(sides(extra, "trials: 8"), { "--fail-on", "worse,missing", code = 4 }).run.gate
@@ -140,7 +168,7 @@ t.test("what is accepted passes up to its size, and keeps its verdict everywhere
   t.holds(box:tare({ code = 2, "run", "--accept", "A.m=30" }).stderr, "--accept", "PATTERN=+30%")
 end)
 
-t.test("a secret that a benchmark prints is in no file of the workspace, and in no later report", function(box)
+t.test("a secret that a benchmark prints is not in the store or its logs, and in no later report", function(box)
   box:write(
     "tare.yaml",
     [[
@@ -150,13 +178,14 @@ t.test("a secret that a benchmark prints is in no file of the workspace, and in 
       A:
         methods:
           fails: 'echo denied $UPLOAD_TOKEN and $HF_TOKEN; exit 1'
+          names: 'echo "{\"case\": \"$HF_TOKEN\", \"params\": {\"p\": \"$HF_TOKEN\"}, \"name\": \"v\", \"value\": 1}" >> "$TARE_METRICS"'
           misreads: {run: 'echo t=$UPLOAD_TOKEN', metrics: {t: {match: 't=(\S+)'}}}
           quotes: {run: 'echo t=$HF_TOKEN', metrics: {t: {match: 't=(\S+)', type: text}}}
       B: {setup: 'echo $HF_TOKEN; exit 1', methods: {m: 'true'}}
   ]]
   )
   box:sh("UPLOAD_TOKEN=made-up-4711 HF_TOKEN=hf_made-up-4712 tare run -r table", 3)
-  box:sh("grep -r made-up ws", 1)
+  box:sh("grep -r made-up ws --exclude '*.metrics'", 1)
   t.holds(box:sh "tare report -r markdown", "denied")
 end)
 

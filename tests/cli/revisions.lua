@@ -29,6 +29,14 @@ t.test("a build and a search path see the side's own folder", function(box)
   box:sh('PATH="$PWD/bin:$PATH" tare run --against main ' .. GATE, 4)
 end)
 
+t.test("a search path is moved even where the recipe adds to it", function(box)
+  box:write("tare.yaml", recipe("tool; true", "env: {PATH: '{{env.PATH}}:/opt'}"))
+  box:sh "mkdir bin; echo 'echo c=10' > bin/tool; chmod +x bin/tool"
+  commit(box)
+  box:sh "echo 'echo c=20' > bin/tool"
+  box:sh('PATH="$PWD/bin:$PATH" tare run --against main ' .. GATE, 4)
+end)
+
 t.test("a kept build is used again only under the same settings", function(box)
   local build = "vars: {speed: 1}\nbuild: test -e made || echo c={{speed}}$CFLAGS > made"
   box:write("tare.yaml", recipe("cat made", build))
@@ -120,7 +128,28 @@ t.test("an editable install gives each side its own package", function(box)
   t.same(ratio(against(box, "main")), 4)
 end)
 
-t.test("so does one that works by a finder", function(box)
+t.test("a build imports its own side's package, and never installs into the user's environment", function(box)
+  python_project(box, 'echo "$top/src" > editable.pth')
+  box:write("tare.yaml", recipe("cat made", "build: .venv/bin/python measure.py > made"))
+  t.same(ratio(against(box, "main")), 4)
+  box:write("tare.yaml", recipe("cat made", "build: touch .venv/altered; true install"))
+  box:sh "tare run --against main --at . || true"
+  t.same(box:has ".venv/altered", false)
+  box:write("tare.yaml", recipe("echo c=1", "build: python3 -m venv --without-pip .venv"))
+  t.same(ratio(against(box, "main")), 1)
+end)
+
+t.test("a folder of dependencies that git ignores is shared, with a warning", function(box)
+  python_project(box, 'echo "$top/src" > editable.pth')
+  box:sh "mkdir deps; touch deps/helper.py; echo deps >> .gitignore"
+  box:write("tare.yaml", recipe '.venv/bin/python -c "import helper, measure"')
+  box.env.PYTHONPATH = box:path "deps"
+  local result = against(box, "main")
+  t.same(ratio(result), 4)
+  t.holds(result.run.warnings, "PYTHONPATH points into the working tree")
+end)
+
+t.test("an editable install that works by a finder is held to the side too", function(box)
   python_project(box, 'echo "$top" > top; echo "import finder" > editable.pth')
   box:write(
     "finder.py",
@@ -142,7 +171,7 @@ end)
 t.test("a copy that was installed from one side is not taken for the other's", function(box)
   python_project(
     box,
-    [[cp -R "$top/src/library" .; mkdir library-1.dist-info
+    [[cp -R "$top/src/library" .; mkdir library-1.dist-info; echo library/inner.py,, > library-1.dist-info/RECORD
     printf '{"url": "file://%s", "dir_info": {}}' "$top" > library-1.dist-info/direct_url.json]]
   )
   t.holds(box:sh("tare run --against main " .. GATE, 4), "1 not compared", "pip install -e")

@@ -214,6 +214,16 @@ t.test("a benchmark that a file has lost is missing, and one that it has gained 
   t.holds(box:sh "tare compare old.txt new.txt --fail-on missing -r junit || true", 'type="missing"')
 end)
 
+t.test("a stored run cannot escape by dropping a direction, and a named metric must be on both sides", function(box)
+  prepare(box)
+  box:sh [[tare run; sed -i '1s/, "better": "lower"//' work.sh; tare run --set value=5000]]
+  local result = box:result { code = 4, "compare", "latest~1", "latest", "--fail-on", "worse" }
+  t.same(t.verdicts(result, { "metric" }), { latency = "worse", size = "same" })
+  box:sh [[sed -i 's/"size"/"bytes"/' work.sh; tare run]]
+  local named = "--metric latency --metric bytes --fail-on missing"
+  t.holds(box:sh("tare compare latest~1 latest " .. named, 4), "not compared: bytes of Job.work")
+end)
+
 t.test("a run past the drift is worse than its baseline at once", function(box)
   prepare(box)
   store(box, "b=main", { 100 })

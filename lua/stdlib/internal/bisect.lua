@@ -76,6 +76,7 @@ function Bisection:measure(control, treatment)
     if not OWN_FLAGS[name] then given[name] = values end
   end
   given.wrap = self:flag "wrap" -- A list would be taken for the words themselves.
+  if self:flag "metric" ~= verdicts.FAILED_ATTEMPTS then given.metric = self:flag "metric" end
   local result, exit_code = tare.run(self.recipe, given)
   if exit_code > EXIT_SIGNAL or (exit_code == EXIT_INPUT and not self.followed) then self.exit_code = exit_code end
   if not result then return {} end

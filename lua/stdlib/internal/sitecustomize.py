@@ -13,14 +13,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 _OWN = os.environ.get("TARE_SIDE", "")
-_ALL = os.environ.get("TARE_ALL_SIDES", "").splitlines()
 _PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 
 
 def _side_of(real_path: str) -> str:
-    """The checkout that holds the path, or "". The cache, and so a checkout, may lie inside the working tree."""
-    holders = [top for top in _REAL_TOPS if (real_path + os.sep).startswith(top + os.sep)]
-    return max(holders, key=len, default="")
+    """The checkout that holds the path, of this run or an earlier one, or "". The cache may lie in the working tree."""
+    if real_path.startswith(_CHECKOUTS + os.sep):
+        return os.path.join(_CHECKOUTS, real_path[len(_CHECKOUTS) + 1 :].split(os.sep)[0])
+    return _WORKING_TREE if (real_path + os.sep).startswith(_WORKING_TREE + os.sep) else ""
 
 
 def _is_installed(path: str) -> bool:
@@ -35,38 +35,61 @@ def _own_counterpart(path: str) -> str:
     real = os.path.join(_real_folders[folder], name)
     side = _side_of(real)
     # An environment or an interpreter that is kept in the working tree is a tool, which all sides share.
-    if side in ("", _REAL_OWN) or _is_installed(real) or real.startswith(_STANDARD_LIBRARY):
+    if side in ("", _REAL_OWN) or _is_installed(real) or (real + os.sep).startswith(tuple(_shared_folders)):
         return ""
     return _REAL_OWN + real[len(side) :]
 
 
-def _refuse_copy_of_another_side(name: str, origin: str) -> None:
-    """`pip install .` leaves a copy of one side's package where all sides find it, with a note of where it came from."""
-    if not any(os.path.exists(os.path.join(_OWN, folder, name + end)) for folder in ("", "src") for end in ("", ".py")):
-        return
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def _source_on_another_side(distribution: str) -> str:
+    """`pip install .` leaves a copy of one side's package where all sides find it, with a note of where it is from."""
+    note = _read(os.path.join(distribution, "direct_url.json"))
+    if '"dir_info"' not in note or '"editable":true' in note.replace(" ", ""):
+        return ""
     import json
     from urllib.parse import unquote, urlparse
 
-    packages = origin[: origin.rindex(os.sep + name)]
-    for entry in os.listdir(packages):
-        note = os.path.join(packages, entry, "direct_url.json")
-        if not entry.endswith(".dist-info") or not os.path.exists(note):
-            continue
-        with open(note, encoding="utf-8") as file:
-            about = json.load(file)
-        source = os.path.realpath(unquote(urlparse(about["url"]).path))
-        if _side_of(source) not in ("", _REAL_OWN) and not about.get("dir_info", {}).get("editable"):
-            raise RuntimeError(
-                "tare: %s was installed from %s, so every side would run that code; install it with `pip install -e`"
-                % (name, source)
-            )
+    source: str = unquote(urlparse(json.loads(note)["url"]).path)
+    own = _own_counterpart(source)
+    # A folder that this side lacks is not tracked, and so is no part of the change.
+    return source if own and os.path.exists(own) else ""
+
+
+def _copies_in(packages: str) -> "dict[str, str]":
+    """For each top-level name in a folder of packages that was copied from another side, where it came from."""
+    if packages not in _copies:
+        found = _copies[packages] = {}
+        for entry in os.listdir(packages):
+            source = _source_on_another_side(os.path.join(packages, entry)) if entry.endswith(".dist-info") else ""
+            for line in _read(os.path.join(packages, entry, "RECORD")).splitlines() if source else []:
+                found[line.split(",")[0].split("/")[0].split(".")[0]] = source
+    return _copies[packages]
+
+
+def _refuse_copy(name: str, spec: "machinery.ModuleSpec") -> None:
+    packages = os.path.dirname(spec.origin or "")
+    if spec.submodule_search_locations:
+        packages = os.path.dirname(packages)
+    source = _copies_in(packages).get(name) if os.path.basename(packages) in _PACKAGE_FOLDERS else None
+    if source:
+        raise RuntimeError(
+            "tare: %s was installed from %s, so every side would run that code; install it with `pip install -e`"
+            % (name, source)
+        )
 
 
 def _held_to_side(name: str, spec: "machinery.ModuleSpec") -> "machinery.ModuleSpec":
     if not spec.has_location or not spec.origin:
         return spec
-    if "." not in name and os.sep + name in spec.origin and _is_installed(spec.origin):
-        _refuse_copy_of_another_side(name, spec.origin)
+    if "." not in name:
+        _refuse_copy(name, spec)
     own = _own_counterpart(spec.origin)
     if not own:
         return spec
@@ -98,6 +121,10 @@ def _put_own_folders_first() -> None:
     entries = []
     for entry in sys.path:
         own = _own_counterpart(entry) if os.path.isabs(entry) else ""
+        # tare has warned of an entry of PYTHONPATH that this side lacks, such as a folder of dependencies.
+        if own and not os.path.exists(own) and entry in os.environ.get("PYTHONPATH", "").split(os.pathsep):
+            _shared_folders.append(os.path.realpath(entry) + os.sep)
+            own = ""
         entries.extend([own, entry] if own else [entry])
     sys.path[:] = entries
 
@@ -112,10 +139,13 @@ def _run_hidden_sitecustomize() -> None:
             exec(compile(file.read(), spec.origin, "exec"), {"__name__": "sitecustomize", "__file__": spec.origin})
 
 
-_real_folders = {"": os.getcwd()}
 _REAL_OWN = os.path.realpath(_OWN)
-_REAL_TOPS = [os.path.realpath(top) for top in _ALL]
-_STANDARD_LIBRARY = os.path.realpath(os.path.dirname(os.__file__))
+_WORKING_TREE = os.path.realpath(os.environ.get("TARE_WORKING_TREE", ""))
+_CHECKOUTS = os.path.realpath(os.environ.get("TARE_CHECKOUTS", ""))
+
+_real_folders: "dict[str, str]" = {}
+_copies: "dict[str, dict[str, str]]" = {}
+_shared_folders = [os.path.realpath(os.path.dirname(os.__file__)) + os.sep]
 
 if _OWN:
     _put_own_folders_first()

@@ -38,17 +38,29 @@ local function bad_news(result)
   return parts, gate.status == "failed" or counts.worse > counts.accepted
 end
 
+--- Such as "2 inconclusive", which is not bad news, but is not the same as no change either.
+---@param result tare.Result
+---@return string?
+local function doubts(result)
+  local count = 0
+  for _, found in ipairs(result.comparisons) do
+    if found.verdict == "inconclusive" then count = count + 1 end
+  end
+  return count > 0 and count .. " inconclusive" or nil
+end
+
 --- The start of a report. It is "ok" only if nothing failed, came out worse or went without a verdict.
 ---@param result tare.Result
 ---@return string lead the run's status, or in place of "ok" what is amiss
 ---@return tare.Style? style
----@return string? more what is amiss beside a status that is not "ok"
+---@return string? more what there is to say beside a status
 function M.headline(result)
   local status = result.run.status
   local parts, is_grave = bad_news(result)
   local news = parts[1] and table.concat(parts, ", ")
-  if status ~= "ok" or not news then return status, overview.STATUS_STYLES[status], news end
-  return news, is_grave and "red" or "yellow"
+  if status == "ok" and not news then news = doubts(result) end
+  if status ~= "ok" or not parts[1] then return status, overview.STATUS_STYLES[status], news end
+  return table.concat(parts, ", "), is_grave and "red" or "yellow"
 end
 
 --- How far a ratio is from 1, alike for a doubling and a halving.
