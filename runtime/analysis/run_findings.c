@@ -62,7 +62,7 @@ static Gap gap_of_case(const RunComparison *comparison, const ComparedCase *comp
     if (compared->status == STATUS_SKIPPED) return (Gap){.reason = "the treatment was skipped or has not run"};
     if (!compared->metric_count) {
         if (!compared->is_parent || has_judged_child(comparison, compared)) return (Gap){0};
-        return (Gap){.reason = "it has no metric that is judged"};
+        return (Gap){.reason = "it has no metric that is judged; --metric names one"};
     }
     if (compared->is_in_control || compared->awaits_control)
         return (Gap){.reason = "the control has no numbers for it"};

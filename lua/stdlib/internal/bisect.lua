@@ -61,7 +61,7 @@ function Bisection:may_follow(found)
   local like = self.followed
   if like then return found.case == like.case and found.device == like.device and found.metric == like.metric end
   if self:flag "metric" then return found.metric == self:flag "metric" end
-  -- A commit that fails no more often than the good one has no such comparison, and could not be told from a skipped one.
+  -- A good commit has no such comparison, and so could not be told from one that is skipped.
   return found.metric ~= verdicts.FAILED_ATTEMPTS
 end
 

@@ -57,10 +57,10 @@ end
 function M.headline(result)
   local status = result.run.status
   local parts, is_grave = bad_news(result)
-  local news = parts[1] and table.concat(parts, ", ")
-  if status == "ok" and not news then news = doubts(result) end
-  if status ~= "ok" or not parts[1] then return status, overview.STATUS_STYLES[status], news end
-  return table.concat(parts, ", "), is_grave and "red" or "yellow"
+  if not parts[1] then return status, overview.STATUS_STYLES[status], doubts(result) end
+  local news = table.concat(parts, ", ")
+  if status ~= "ok" then return status, overview.STATUS_STYLES[status], news end
+  return news, is_grave and "red" or "yellow"
 end
 
 --- How far a ratio is from 1, alike for a doubling and a halving.
