@@ -229,7 +229,10 @@ static void compare_failures(const Pairer *pairer, Pairs failures, double compar
     comparison.better = BETTER_LOWER;
     comparison.estimate = stats_paired_failures(failures.control, failures.treatment, failures.count, &design,
                                                 have_sides_ended(pairer->sides));
-    bool is_notable = comparison.estimate.evidence.worsening >= NOTABLE_EXCESS_OF_FAILURES;
+    /* A single failure is a reason for more trials, but no finding once they are over. */
+    double excess = comparison.estimate.evidence.worsening;
+    bool is_single = lround(excess * (double)comparison.estimate.pairs) == 1;
+    bool is_notable = excess >= NOTABLE_EXCESS_OF_FAILURES && !(is_single && have_sides_ended(pairer->sides));
     if (comparison_verdict(&comparison) == VERDICT_WORSE || (is_notable && !status_is_bad(parent->status)))
         findings_add(pairer->findings, comparison);
 }

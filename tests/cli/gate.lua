@@ -89,6 +89,13 @@ t.test("retries do not hide a treatment that fails more often, nor blame one tha
   t.same(t.verdicts(result, { "metric" }), { cost = "same" })
 end)
 
+t.test("a single failed attempt brings more trials, and no verdict", function(box)
+  local once = "if [ $V$N = new2 -a ! -e tried ]; then touch tried; exit 1; fi; echo c=10"
+  local result = box:run(sides(once, "retries: 1"), { "--fail-on", "worse,inconclusive" })
+  t.same({ #result.comparisons, result:case("A.m", "new").metrics.cost.n }, { 1, 40 })
+  box:sh "rm tried; tare run --trials 10 --fail-on worse,inconclusive"
+end)
+
 t.test("a few very slow trials are worse, although the typical one is better", function(box)
   local tail = "if [ $V = old ]; then echo c=100; elif [ $((N % 8)) = 3 ]; then echo c=2000; else echo c=97; fi"
   local found = box:run(sides(tail), { "--fail-on", "worse", code = 4 }).comparisons[1]
