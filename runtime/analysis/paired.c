@@ -193,6 +193,17 @@ static bool has_control_cut_pairs_short(const Pairer *pairer, size_t pair_count,
            control->trials[control->trial_count - 1].status != STATUS_OK;
 }
 
+/* A fixed number of trials that served a small suite no longer does once the suite has grown. */
+static void warn_of_powerless_gate(const Pairer *pairer, const Comparison *comparison, const Design *design) {
+    size_t needed = design_fewest_pairs(design);
+    if (!comparison->subject.fail_on.worse || design->is_exact || design->most >= needed) return;
+    warnings_add(pairer->findings->run_warnings,
+                 arena_format(pairer->arena,
+                              "with `trials: %zu` no change can be `worse`, however large; a run of this size "
+                              "needs %zu, or `trials: auto`",
+                              design->most, needed));
+}
+
 static void compare_metric(const Pairer *pairer, PairedMetric paired, double comparisons) {
     const MetricSummary *metric = paired.judged.metric;
     warn_of_unknown_direction(metric, findings_warnings_of(pairer->findings, paired.judged.owner));
@@ -206,6 +217,7 @@ static void compare_metric(const Pairer *pairer, PairedMetric paired, double com
                                        have_sides_ended(pairer->sides));
     findings_add(pairer->findings, comparison);
     warn_of_unlike_paths(pairer, &comparison);
+    warn_of_powerless_gate(pairer, &comparison, &design);
     if (comparison_verdict(&comparison) == VERDICT_INCONCLUSIVE &&
         has_control_cut_pairs_short(pairer, paired.pairs.count, &design))
         findings_add_gap(pairer->findings,

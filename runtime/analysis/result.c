@@ -20,9 +20,10 @@ typedef struct {
     Names group_keys;
     Group *groups;
     size_t group_count;
-    Status cases_status;    /* the worst so far */
-    bool needs_verdict;     /* some gated pair has finished */
-    size_t idle_treatments; /* those that gave no comparison */
+    Status cases_status;         /* the worst so far */
+    bool needs_verdict;          /* some gated pair has finished */
+    size_t idle_treatments;      /* those that gave no comparison */
+    size_t stored_warning_count; /* of the run; those after them come from the comparisons */
     bool is_second_pass;
 } ResultBuilder;
 
@@ -115,6 +116,7 @@ static bool compare_again_without_idle(ResultBuilder *builder, Error *error) {
     if (!builder->idle_treatments || !run_is_finished(&builder->result->run)) return true;
     if (!findings_have(findings, VERDICT_INCONCLUSIVE)) return true;
     findings->count = findings->gap_count = 0;
+    findings->run_warnings->length = builder->stored_warning_count;
     builder->is_second_pass = true;
     return compare_groups(builder, error);
 }
@@ -148,6 +150,7 @@ static Status final_status(const ResultBuilder *builder) {
 static bool judge_own_cases(Store *store, const ResultOptions *options, Result *result, Error *error) {
     ResultBuilder builder = {
         .store = store, .options = options, .result = result, .scratch = arena_new(), .cases_status = STATUS_OK};
+    builder.stored_warning_count = result->run.warnings->length;
     builder.group_keys = names_new(builder.scratch);
     bool ok = analyse_cases(&builder, error);
     arena_free(builder.scratch);

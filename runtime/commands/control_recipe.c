@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/text.h"
 
 enum { MOST_SOURCE_BYTES = 16 << 20 };
@@ -34,6 +35,42 @@ static void warn_of_removed_classes(Arena *arena, const Value *tree, const Plan 
                          arena_format(arena, "the change removes the benchmark %s", value_key_at(theirs, i)->text));
 }
 
+static void warn_if_altered(Arena *arena, const Value *theirs, const Value *own, const char *what, Run *run) {
+    const char *before = theirs ? json_text(arena, theirs) : "", *after = own ? json_text(arena, own) : "";
+    if (text_equal(before, after)) return;
+    warnings_add(run->warnings, arena_format(arena,
+                                             "the change alters %s in the recipe; both sides follow the new one, "
+                                             "so what that does is not measured",
+                                             what));
+}
+
+/* `level` names the place for a message, and ends in a dot unless it is the top. */
+static void warn_of_altered_settings(Arena *arena, const Value *theirs, const Value *own, const char *level, Run *run) {
+    static const char *const keys[] = {"build", "env", "vars", "wrap", "setup", "metrics", "matrix", "select", "with"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        warn_if_altered(arena, value_get(theirs, keys[i]), value_get(own, keys[i]),
+                        arena_format(arena, "`%s%s`", level, keys[i]), run);
+}
+
+static void warn_of_altered_recipe(Arena *arena, const Value *theirs, const Value *own, Run *run) {
+    warn_of_altered_settings(arena, theirs, own, "", run);
+    const Value *classes = value_get(theirs, "benchmarks");
+    for (size_t i = 0; i < value_count(classes); i++) {
+        const char *name = value_key_at(classes, i)->text;
+        const Value *own_class = value_get(value_get(own, "benchmarks"), name);
+        if (!own_class) continue;
+        warn_of_altered_settings(arena, value_at(classes, i), own_class, arena_format(arena, "%s.", name), run);
+        const Value *methods = value_get(value_at(classes, i), "methods");
+        for (size_t j = 0; j < value_count(methods); j++) {
+            const char *method = value_key_at(methods, j)->text;
+            const Value *own_method = value_get(value_get(own_class, "methods"), method);
+            if (own_method)
+                warn_if_altered(arena, value_at(methods, j), own_method, arena_format(arena, "`%s.%s`", name, method),
+                                run);
+        }
+    }
+}
+
 static bool survey_control(Invocation *invocation, const Plan *plan, Run *run, Plan *survey) {
     Arena *arena = invocation->arena;
     if (!plan->recipe.path) return false;
@@ -42,6 +79,7 @@ static bool survey_control(Invocation *invocation, const Plan *plan, Run *run, P
     Error unused;
     if (!recipe_load(arena, path, invocation->lua.recipe, &recipe, &unused)) return false;
     warn_of_removed_classes(arena, recipe.tree, plan, run);
+    warn_of_altered_recipe(arena, recipe.tree, plan->recipe.tree, run);
     recipe.tree = trimmed(arena, recipe.tree, plan);
     if (!value_count(value_get(recipe.tree, "benchmarks"))) return true;
     return plan_survey(arena, &recipe, plan, &invocation->lua.plan, survey, &unused);
@@ -87,7 +125,7 @@ static void warn_of_other_rules(Arena *arena, const Rules *theirs, const Planned
     warn_of_other_threshold(arena, "the threshold", theirs->compare.threshold, own->compare.threshold, run);
     warn_of_other_metric_thresholds(arena, own, theirs, own, run);
     warn_of_other_metric_thresholds(arena, theirs, theirs, own, run);
-    if (theirs->gates && !own->gates)
+    if (theirs->gates && (!own->gates || (theirs->compare.fail_on.worse && !own->compare.fail_on.worse)))
         warnings_add(run->warnings,
                      arena_format(arena, "the change takes %s out of the gate", method_id(arena, planned->method)));
     const char *before = value_to_text(arena, value_get(value_get(theirs->written, "compare"), "metrics"));

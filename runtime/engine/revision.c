@@ -19,12 +19,16 @@ static const char *revision_of_tree(const char *ref) {
     return ref && !text_equal(ref, COPY_OF_WORKING_TREE) ? ref : "HEAD";
 }
 
-/* `A...B` is where A and B parted. Without B, that is the treatment. */
+/* `A...` is where A and the treatment parted. */
 static const char *merge_base(const Provision *work, const char *top, const char *ref, Error *error) {
     Arena *arena = work->arena;
     const char *dots = strstr(ref, "..."), *after = dots + strlen("...");
     const char *first = dots > ref ? arena_bytes(arena, ref, (size_t)(dots - ref)) : "HEAD";
-    const char *second = *after ? after : revision_of_tree(work->plan->request.at);
+    if (*after) {
+        fail_input(error, "\"%s\" would not measure %s; write --against %s... --at %s", ref, after, first, after);
+        return NULL;
+    }
+    const char *second = revision_of_tree(work->plan->request.at);
     const char *left = commit_named(arena, top, first, error);
     const char *right = left ? commit_named(arena, top, second, error) : NULL;
     if (!right) return NULL;

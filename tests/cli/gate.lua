@@ -40,6 +40,11 @@ t.test("each word of `fail_on` fails the gate for its own reason alone", functio
   t.holds(box:tare({ code = 2, "time", "true", "true", "--threshold", "5" }).stderr, "--threshold", "percentage")
 end)
 
+t.test("a gate with too few trials for any verdict says so", function(box)
+  t.holds(box:run(sides(DOUBLED, "trials: 5"), { "--fail-on", "worse" }).run.warnings, "this size needs 6")
+  t.lacks(box:run(sides(DOUBLED, "trials: 6"), { "--fail-on", "worse", code = 4 }).run.warnings, "needs")
+end)
+
 t.test("the first line of a report tells what is amiss, and then is not ok", function(box)
   for recipe, words in pairs { [sides(DOUBLED)] = "1 worse", [sides "[ $V = new ] && echo c=1"] = "1 not compared" } do
     box:run(recipe)

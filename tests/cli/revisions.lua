@@ -72,6 +72,7 @@ t.test("a branch is held against its merge base, or is warned", function(box)
   t.same(ratio(result), 1)
   t.lacks(result.run.warnings, "--against")
   t.same(ratio(against(box, "topic...", "--at", "main")), 0.4)
+  t.holds(box:tare({ code = 2, "run", "--against", "topic...main" }).stderr, "--against topic... --at main")
   box:sh "git switch -q --orphan apart; git checkout -q main -- .; git commit -qm apart"
   t.holds(box:tare({ code = 2, "run", "--against", "main..." }).stderr, "no commit in common")
 end)
@@ -203,7 +204,7 @@ t.test("a benchmark that the change adds is new, and one that the control cannot
   box:write("tare.yaml", "trials: 2\nbenchmarks: {S: {methods: {old: test -e added}}}\n")
   result = box:result { code = 4, "run", "--against", "main", "--fail-on", "worse,missing" }
   t.same(result.run.gate.missing, { "S.old" })
-  t.holds(result.run.warnings, "the change removes the benchmark L")
+  t.holds(result.run.warnings, "the change removes the benchmark L", "the change alters `S.old`")
 end)
 
 t.test("a trailer accepts a regression only while its commit is between the sides", function(box)

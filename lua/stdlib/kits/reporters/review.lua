@@ -275,7 +275,7 @@ function M.notes(result)
   for _, accepted in ipairs(result.run.environment.accept or {}) do
     table.insert(
       gaps,
-      { label = "accepted", style = "yellow", text = ("%s, by %s"):format(accepted.text, accepted.source) }
+      { label = "accepted", style = "yellow", text = ("%s and no more, by %s"):format(accepted.text, accepted.source) }
     )
   end
   return table.move(added, 1, #added, #gaps + 1, gaps)
