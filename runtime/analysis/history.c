@@ -159,7 +159,7 @@ static const Value *describe_run(Arena *arena, const Run *run) {
     Value *described = value_map(arena);
     value_put_text(described, "id", run->id);
     value_put(described, "started", value_get(run_to_value(arena, run), "started"));
-    value_put_text(described, "commit", value_get_text(value_get(run->environment, "git"), "commit"));
+    value_put_text(described, "commit", run_commit(run));
     value_put(described, "dirty",
               value_flag(arena, value_get_flag(value_get(run->environment, "git"), "dirty", false)));
     return described;

@@ -12,7 +12,7 @@
 enum { LEAST_PAIRS_THAT_DIFFER = 5 };
 /* An excess of failures in this share of the pairs keeps the trials going, until it is sure or has thinned out. */
 #define NOTABLE_EXCESS_OF_FAILURES 0.05
-/* Where the sides stand in unlike folders, that alone has been seen to make a change of up to this size. */
+/* Where the sides stand in unlike folders, that alone can make a change of up to this size. */
 #define REACH_OF_PATHS 0.1
 
 typedef struct {

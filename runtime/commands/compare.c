@@ -6,8 +6,6 @@
 #include "commands/reporting.h"
 #include "import/files.h"
 
-static void close_store(void *store) { store_close(store); }
-
 /* A stored run comes first, so that a file called `latest` changes nothing. */
 static bool names_file(Store *store, const char *word, Arena *arena) {
     if (!text_equal(word, "-") && (file_size(word) < 0 || file_is_directory(word))) return false;
@@ -34,12 +32,10 @@ static const char *import_side(Invocation *invocation, Interpreter *interpreter,
 
 /* The files go into a store in memory, and the request then names their runs. */
 static bool import_files(Invocation *invocation, UnpairedRequest *request) {
-    const PlanExtensions *plan = &invocation->lua.plan;
-    const char *format = flag_text(invocation, "format");
-    if (format && !plan->check_parser(plan->context, format, invocation->arena, &invocation->error)) return false;
+    if (!import_check_format(invocation)) return false;
     invocation->result_store = store_open_private(invocation->workspace, &invocation->error);
     if (!invocation->result_store) return false;
-    arena_defer(invocation->arena, close_store, invocation->result_store);
+    store_close_with(invocation->arena, invocation->result_store);
 
     const EngineExtensions *lua = &invocation->lua.engine;
     Interpreter *interpreter = lua->open(lua->context, ".");

@@ -108,10 +108,14 @@ static int import_each(Importer *importer, ImportFiles files) {
     return report_import(importer, &result);
 }
 
-static bool check_flags(Invocation *invocation) {
+bool import_check_format(Invocation *invocation) {
     const PlanExtensions *lua = &invocation->lua.plan;
     const char *format = flag_text(invocation, "format");
-    if (format && !lua->check_parser(lua->context, format, invocation->arena, &invocation->error)) return false;
+    return !format || lua->check_parser(lua->context, format, invocation->arena, &invocation->error);
+}
+
+static bool check_flags(Invocation *invocation) {
+    if (!import_check_format(invocation)) return false;
     /* A script names its reporters as a recipe does. */
     Recipe of_script = {.tree = invocation->recipe, .directory = "."};
     return load_reporters(invocation, invocation->recipe ? &of_script : NULL, NULL);

@@ -9,7 +9,7 @@ typedef struct {
     bool has_begun, has_failed, has_given_up, is_done;
     int failures_in_a_row; /* of its latest trials */
     int expected_trials;   /* up to the next look at its results */
-    int attempt_count;     /* those of this session, warm-ups included */
+    int attempt_count;     /* since tare started, warm-ups included */
     double busy_seconds;   /* that those took */
 } Task;
 

@@ -127,9 +127,9 @@ static const char *counterpart_of(Arena *arena, const Variant *variant, const ch
     const char *own = value_get_text(variant->environment, SIDE_VARIABLE);
     const char *tree = value_get_text(variant->environment, TREE_VARIABLE);
     char real[PATH_MAX];
-    if (*entry != '/' || part_below(entry, own)) return NULL;
+    if (text_equal(own, tree) || *entry != '/' || part_below(entry, own)) return NULL;
     const char *path = realpath(entry, real) ? real : entry, *rest = part_below(path, tree);
-    if (!rest || text_equal(own, tree) || is_python_environment(arena, path_directory(arena, path))) return NULL;
+    if (!rest || is_python_environment(arena, path_directory(arena, path))) return NULL;
     return arena_format(arena, "%s%s", own, rest);
 }
 

@@ -54,8 +54,6 @@ static int remove_entry(lua_State *L) {
     return 1;
 }
 
-static void close_store(void *store) { store_close(store); }
-
 static int open_list(lua_State *L) {
     static const luaL_Reg methods[] = {{"add", add}, {"list", list}, {"take", take}, {"remove", remove_entry}, {0}};
     const char *workspace = script_of(L)->workspace;
@@ -64,7 +62,7 @@ static int open_list(lua_State *L) {
     Error error;
     Store *store = *(Store **)slot =
         store_open(workspace, file_size(path_join(arena, workspace, "tare.db")) >= 0, &error);
-    arena_defer(arena, close_store, store);
+    store_close_with(arena, store);
     return store ? 1 : push_failure(L, &error);
 }
 

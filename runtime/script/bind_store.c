@@ -34,11 +34,9 @@ bool push_result(lua_State *L, Store *store, const Result *result, ReadDepth dep
     return ok;
 }
 
-static void close_store(void *store) { store_close(store); }
-
 Store *open_store_in(Arena *arena, const char *workspace, Error *error) {
     Store *store = store_open(workspace, false, error);
-    arena_defer(arena, close_store, store);
+    store_close_with(arena, store);
     return store;
 }
 

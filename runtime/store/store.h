@@ -11,7 +11,8 @@ typedef struct Store Store;
 Store *store_open(const char *workspace, bool writable, Error *error);
 /* One in memory, with only its logs in `workspace`, which must be absolute. */
 Store *store_open_private(const char *workspace, Error *error);
-void store_close(Store *store); /* accepts NULL */
+void store_close(Store *store);                    /* accepts NULL */
+void store_close_with(Arena *arena, Store *store); /* when the arena is freed */
 char *store_run_directory(const Store *store, const Run *run, Arena *arena);
 /* False if the file has been removed or replaced, so that what was written to it is lost when it is closed. */
 bool store_is_present(const Store *store, Error *error);

@@ -153,6 +153,10 @@ void store_close(Store *store) {
     free(store);
 }
 
+static void close_store(void *store) { store_close(store); }
+
+void store_close_with(Arena *arena, Store *store) { arena_defer(arena, close_store, store); }
+
 bool store_is_present(const Store *store, Error *error) {
     struct stat now;
     if (store->is_private) return true;
