@@ -23,7 +23,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 libcjson libpcre2-
 
 include(cmake/embed.cmake)
 include(cmake/probes.cmake)
-set(TARE_MODULE_GROUPS general kits/hardware kits/reporters kits/suites)
+set(TARE_MODULE_GROUPS general kits/hardware kits/instruments kits/reporters kits/suites)
 embed_modules(lua/stdlib tare ${TARE_MODULE_GROUPS})
 embed_modules(reporters tare.reporters)
 embed_modules(suites tare.suites)

@@ -9,7 +9,7 @@ endfunction()
 # Further arguments name folders below FOLDER that only group files, and so are no part of a module's name.
 function(embed_modules folder prefix)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${folder} ${folder}/*.lua ${folder}/*.py
-       ${folder}/*.js ${folder}/*.css)
+       ${folder}/*.js ${folder}/*.css ${folder}/*.sh)
   foreach(file IN LISTS files)
     set(name "${prefix}/${file}")
     foreach(group IN LISTS ARGN)

@@ -34,6 +34,7 @@
 ---@field steps? number[]|tare.Series
 ---@field reduce? string
 ---@field basis? string what the figure is of
+---@field exact? boolean an instrument has seen its reading repeat
 ---@field unit? string
 ---@field better? "lower"|"higher"
 ---@field min? number
@@ -63,6 +64,7 @@
 ---@field runs_apps? boolean a command stands for an app's arguments, so `wrap` is refused
 ---@field instruments? string[] those that stand around each of its trials; of a cluster, around those of its jobs
 ---@field env? table<string, string>
+---@field counters? table<string, number> the probe's counters that work there; tare sets it for `measure`
 ---@field [string] any
 
 ---@class tare.HardwareContext
@@ -82,18 +84,29 @@
 ---@field vars? table
 ---@field log string on the host
 ---@field output_dir string on the host
+---@field is_timed boolean false in an instrument's own attempt
+---@field is_in_duet boolean
+---@field attempts? integer for `wants_attempt`: those that the instrument has had in this trial
+---@field has_passed? boolean for `after`, as are the next two
+---@field counters? table<string, number>
+---@field is_of_method? boolean the counters are of a method's call alone
 ---@field [string] any
 
 ---@class tare.StepInfo
 ---@field words string[] the command, as the instruments after this one have left it
 ---@field output_dir string as the command sees it
+---@field number integer of the step, from 1
 ---@field is_remote boolean
 ---@field wrap? string[] the words of the setting `wrap`
 
 ---@alias tare.TrialNotes { warnings: string[]?, metrics: table[]? }
 
 ---@class tare.Instrument
----@field disturbs_timing? boolean
+---@field disturbs_timing? boolean|fun(device: tare.Device): boolean
+---@field reads_counters? boolean
+---@field slowdown? number
+---@field check? fun()
+---@field wants_attempt? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): boolean
 ---@field before? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): tare.TrialNotes?
 ---@field wrap? fun(device: tare.Device, trial: tare.TrialInfo, step: tare.StepInfo, ctx: tare.HardwareContext): table
 ---@field after? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): tare.TrialNotes?

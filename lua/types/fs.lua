@@ -33,6 +33,11 @@ function M.append(path, content) end
 ---@return true?, string?
 function M.mkdir(path) end
 
+--- Removes a file, or a folder with all in it. It follows no link.
+---@param path string
+---@return true?, string?
+function M.remove(path) end
+
 --- The names in a folder, sorted.
 ---@param path string
 ---@return string[]?, string?

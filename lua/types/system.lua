@@ -9,6 +9,13 @@ local M = {}
 ---@return number
 function M.clock() end
 
+--- Called just before a method and just after it, this keeps all else out of a duet's time and out of the counts.
+function M.mark_method() end
+
+--- What this machine's counters read of a program that does nothing. Those that it lacks are absent.
+---@return table<string, number>
+function M.counters() end
+
 ---@return tare.Environment
 function M.machine() end
 

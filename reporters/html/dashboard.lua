@@ -31,7 +31,7 @@ local function describe(line, most, positions)
   local unit, factor = axis.fitting_unit(math.abs(y[#y] or 1), line.unit)
   return {
     name = text.printable(trends.name(line)),
-    metric = text.printable(line.metric),
+    metric = text.printable(trends.metric(line)),
     figure = text.printable(units.format(line.values[#line.values], line.unit)),
     unit = unit and text.printable(unit),
     factor = factor,

@@ -98,7 +98,7 @@ static const char *why_failure_is_unexpected(const Case *member) {
     bool has_failure = false, has_pass = false;
     for (size_t i = 0; i < member->trial_count; i++) {
         const Trial *trial = &member->trials[i];
-        bool has_run = member->parent || trial_sample(trial, WALL_TIME);
+        bool has_run = member->parent || trial_sample(trial, WALL_TIME) || trial_sample(trial, DUET_TIME);
         if (status_is_failure(trial->status) && !has_run) return member->message;
         if (status_is_failure(trial->status)) has_failure = true;
         if (trial->status == STATUS_OK) has_pass = true;

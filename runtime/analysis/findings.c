@@ -55,6 +55,14 @@ bool findings_have(const Findings *findings, Verdict verdict) {
     return false;
 }
 
+bool findings_await_pairs(const Findings *findings) {
+    for (size_t i = 0; i < findings->count; i++) {
+        const Comparison *comparison = &findings->comparisons[i];
+        if (comparison_verdict(comparison) == VERDICT_INCONCLUSIVE && !comparison->is_withheld) return true;
+    }
+    return false;
+}
+
 Value *findings_warnings_of(Findings *findings, const Case *member) {
     NumberText row = number_format((double)member->row);
     if (!value_get(findings->case_warnings, row.text))

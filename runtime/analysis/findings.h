@@ -24,6 +24,7 @@ void findings_add_named_gaps(Findings *findings, const CaseTree *tree, JudgedMet
 void findings_drop_excused_gaps(Findings *findings);
 
 bool findings_have(const Findings *findings, Verdict verdict);
+bool findings_await_pairs(const Findings *findings); /* some comparison is inconclusive, and more could settle it */
 bool findings_have_gated_verdict(const Findings *findings); /* on a case that has a `fail_on` */
 
 /* The list of what the comparisons have to say about a case. It outlives the case, which is read a tree at a time. */

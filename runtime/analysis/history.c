@@ -12,12 +12,12 @@ static const double SMALLEST_STEP = 0.02;
 
 typedef struct {
     const Run *run; /* any of its runs: they agree on the name and the machine */
-    const char *device, *variant, *metric, *unit;
+    const char *device, *variant, *metric, *unit, *basis;
     Better better;
     double *values; /* one for each chosen run, NaN where it has none */
 } Line;
 
-/* The lines of one case that differ only in metric or unit. */
+/* The lines of one case that differ only in metric, unit or basis. */
 typedef struct {
     const char *setting;
     Line *lines;
@@ -108,7 +108,8 @@ static Line *line_for(Reader *reader, size_t position, Point *point) {
     }
     for (size_t i = 0; i < bundle->count; i++) {
         Line *line = &bundle->lines[i];
-        if (text_equal(line->metric, point->metric) && units_convert(&point->value, point->unit, line->unit))
+        if (text_equal(line->metric, point->metric) && text_equal(line->basis, point->basis) &&
+            units_convert(&point->value, point->unit, line->unit))
             return line;
     }
     Line *line = ARENA_APPEND(arena, bundle->lines, bundle->count);
@@ -117,6 +118,7 @@ static Line *line_for(Reader *reader, size_t position, Point *point) {
                    .variant = intern(reader, point->variant),
                    .metric = intern(reader, point->metric),
                    .unit = intern(reader, point->unit),
+                   .basis = intern(reader, point->basis),
                    .values = arena_allocate(arena, reader->run_count * sizeof(double))};
     for (size_t i = 0; i < reader->run_count; i++) line->values[i] = NAN;
     return line;
@@ -152,7 +154,8 @@ static void keep_derived_point(void *context, const char *key, const Point *poin
                                                                  intern(reader, point->metric),
                                                                  intern(reader, point->unit),
                                                                  point->better,
-                                                                 point->value};
+                                                                 point->value,
+                                                                 intern(reader, point->basis)};
 }
 
 static const Value *describe_run(Arena *arena, const Run *run) {
@@ -209,6 +212,7 @@ static const Value *describe_line(const Reader *reader, const Line *line, const 
     value_put_text(described, "case", id);
     value_put_text(described, "metric", line->metric);
     value_put_text(described, "unit", line->unit);
+    if (line->basis) value_put_text(described, "basis", line->basis);
     value_put_text(described, "better", better_name(line->better));
     value_put(described, "values", value_series(arena, values, count));
     value_put(described, "runs", value_series(arena, positions, count));

@@ -31,9 +31,16 @@ static bool has_rule_for(const Rules *rules, const char *metric) {
     return text_index(metric, rules->compare.exact) >= 0;
 }
 
+static bool is_named(const MetricSummary *metric, const char *const *names) {
+    for (; *names; names++)
+        if (metric_answers_to(metric->name, *names)) return true;
+    return false;
+}
+
 static bool is_judged(const Case *member, const MetricSummary *metric, const MetricSummary *time) {
     const char *const *named = member->rules->compare.metrics;
-    if (named) return text_index(metric->name, named) >= 0;
+    if (named) return is_named(metric, named);
+    if (member->pairing.is_duet && text_equal(metric->name, DUET_TIME)) return true;
     if (metric->origin == ORIGIN_BENCHMARK || metric->origin == ORIGIN_INSTRUMENT) return has_direction(metric);
     if (metric == time) return true;
     /* A recipe that has a rule for the wall time means to gate on it, even where there is a method's time. */
@@ -65,15 +72,23 @@ Design judged_metric_design(JudgedMetric judged, double comparisons) {
         .comparisons = comparisons,
         .least = pairing->least,
         .most = pairing->most,
+        .is_sequential = pairing->is_sequential,
         .is_higher_better = judged.metric->better == BETTER_HIGHER,
         .is_exact = text_index(judged.metric->name, rules->compare.exact) >= 0,
         .drift = rules->compare.drift,
     };
 }
 
+/* Even so, the sides' names and paths move a count of instructions a little, which no threshold should blame. */
+void design_make_exact(Design *design) {
+    const double least_threshold = 1e-4;
+    design->is_exact = true;
+    design->threshold = fmax(design->threshold, least_threshold);
+}
+
 bool judged_metrics_have(JudgedMetrics judged, const char *name) {
     for (size_t i = 0; i < judged.count; i++)
-        if (text_equal(judged.items[i].metric->name, name)) return true;
+        if (metric_answers_to(judged.items[i].metric->name, name)) return true;
     return false;
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/cases.h"
+#include "analysis/duet.h"
 #include "analysis/judged.h"
 #include "analysis/pairs.h"
 #include "base/text.h"
@@ -18,6 +19,7 @@ enum { LEAST_PAIRS_THAT_DIFFER = 5 };
 typedef struct {
     JudgedMetric judged; /* the treatment's */
     Pairs pairs;
+    bool is_exact; /* both sides' readings have been seen to repeat */
 } PairedMetric;
 
 /* The work on one treatment. */
@@ -82,10 +84,14 @@ static void try_metric(Pairer *pairer, JudgedMetric judged, const Case *control_
         note_metric_without_pairs(pairer, judged, control_case);
         return;
     }
+    if (!text_equal(control_metric->basis, judged.metric->basis))
+        warn(pairer, judged.owner,
+             arena_format(pairer->arena, "the sides' %s were not read in the same way", judged.metric->name));
     if (control_metric->better != BETTER_UNKNOWN && control_metric->better != judged.metric->better)
         warn(pairer, judged.owner,
              arena_format(pairer->arena, "the sides disagree on the `better` of %s", judged.metric->name));
-    *ARENA_APPEND(pairer->arena, pairer->metrics, pairer->metric_count) = (PairedMetric){judged, pairs};
+    *ARENA_APPEND(pairer->arena, pairer->metrics, pairer->metric_count) =
+        (PairedMetric){judged, pairs, control_metric->is_exact && judged.metric->is_exact};
 }
 
 /* A control that passed every trial without a child shows that the child is new. */
@@ -204,10 +210,41 @@ static void warn_of_powerless_gate(const Pairer *pairer, const Comparison *compa
                               design->most, needed));
 }
 
+/* The side that is slower finishes alone, so a clock shows about half of a change. One that it is sure of is real. */
+static bool is_hidden_by_duet(const Pairer *pairer, JudgedMetric judged, const Comparison *comparison) {
+    const MetricSummary *metric = judged.metric;
+    if (!judged.owner->pairing.is_duet || metric->origin != ORIGIN_BENCHMARK) return false;
+    if (!metric->unit && metric->summary.min != metric->summary.max)
+        warn(pairer, judged.owner,
+             arena_format(pairer->arena, "%s has no unit; if it is a time or a rate, the duet distorts it",
+                          metric->name));
+    if (!duet_distorts_unit(metric->unit)) return false;
+    warn(pairer, judged.owner,
+         arena_format(pairer->arena, "%s includes the other side's turns in the duet, and shows about half of a change",
+                      metric->name));
+    Verdict verdict = comparison_verdict(comparison);
+    return verdict != VERDICT_WORSE && verdict != VERDICT_BETTER;
+}
+
+static void consider_duet(const Pairer *pairer, PairedMetric paired, const Design *design, Comparison *comparison) {
+    const Case *owner = paired.judged.owner;
+    DuetSides sides = {pairer->arena, &pairer->control, &pairer->treatment,
+                       findings_warnings_of(pairer->findings, owner)};
+    bool is_final = have_sides_ended(pairer->sides);
+    if (!owner->pairing.is_duet) {
+        if (is_final && comparison_verdict(comparison) == VERDICT_INCONCLUSIVE) duet_suggest(&sides, comparison);
+        return;
+    }
+    if (!text_equal(comparison->metric, DUET_TIME)) return;
+    const char *objection = duet_review(&sides, paired.pairs, design, is_final, comparison);
+    if (objection) findings_add_gap(pairer->findings, (Gap){comparison->subject, DUET_TIME, objection});
+}
+
 static void compare_metric(const Pairer *pairer, PairedMetric paired, double comparisons) {
     const MetricSummary *metric = paired.judged.metric;
     warn_of_unknown_direction(metric, findings_warnings_of(pairer->findings, paired.judged.owner));
     Design design = judged_metric_design(paired.judged, comparisons);
+    if (paired.is_exact) design_make_exact(&design);
     Comparison comparison = comparison_new(pairer, paired.judged.owner);
     comparison.metric = metric->name;
     comparison.unit = metric->unit;
@@ -215,10 +252,16 @@ static void compare_metric(const Pairer *pairer, PairedMetric paired, double com
     comparison.threshold = design.threshold;
     comparison.estimate = stats_paired(paired.pairs.control, paired.pairs.treatment, paired.pairs.count, &design,
                                        have_sides_ended(pairer->sides));
+    if (is_hidden_by_duet(pairer, paired.judged, &comparison)) {
+        findings_add_gap(pairer->findings,
+                         (Gap){comparison.subject, metric->name, "a duet cannot show that it is the same"});
+        return;
+    }
+    consider_duet(pairer, paired, &design, &comparison);
     findings_add(pairer->findings, comparison);
     warn_of_unlike_paths(pairer, &comparison);
     warn_of_powerless_gate(pairer, &comparison, &design);
-    if (comparison_verdict(&comparison) == VERDICT_INCONCLUSIVE &&
+    if (comparison_verdict(&comparison) == VERDICT_INCONCLUSIVE && !comparison.is_withheld &&
         has_control_cut_pairs_short(pairer, paired.pairs.count, &design))
         findings_add_gap(pairer->findings,
                          (Gap){comparison.subject, metric->name, "the control's failures left too few pairs"});

@@ -78,10 +78,20 @@ static Numbered values_of_passed_trials(Arena *arena, const Side *side, const Me
     return kept;
 }
 
+/* An exact reading is taken once, and holds for every trial in which the other side has one. */
+static Numbered repeated(Arena *arena, const MetricSummary *exact, Numbered other) {
+    Numbered copies = numbered_new(arena, other.count);
+    for (size_t i = 0; i < other.count; i++) numbered_add(&copies, other.numbers[i], metric_median(exact));
+    return copies;
+}
+
 Pairs pairs_of_metric(Arena *arena, const Side *control, const MetricSummary *control_metric, const Side *treatment,
                       const MetricSummary *treatment_metric) {
-    Pairs pairs = pair_up(arena, values_of_passed_trials(arena, control, control_metric),
-                          values_of_passed_trials(arena, treatment, treatment_metric));
+    Numbered before = values_of_passed_trials(arena, control, control_metric);
+    Numbered after = values_of_passed_trials(arena, treatment, treatment_metric);
+    if (control_metric->is_exact && before.count) before = repeated(arena, control_metric, after);
+    else if (treatment_metric->is_exact && after.count) after = repeated(arena, treatment_metric, before);
+    Pairs pairs = pair_up(arena, before, after);
     for (size_t i = 0; i < pairs.count; i++)
         if (!units_convert(&pairs.control[i], control_metric->unit, treatment_metric->unit)) return (Pairs){0};
     return pairs;

@@ -28,7 +28,8 @@ static bool visit_points(void *context, CaseTree *analysed, Error *error) {
                            .metric = metric->name,
                            .unit = metric->unit,
                            .better = metric->better,
-                           .value = metric_median(metric)};
+                           .value = metric_median(metric),
+                           .basis = metric->basis};
             reader->visit(reader->context, key, &point);
         }
     }

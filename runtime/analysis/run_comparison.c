@@ -95,12 +95,15 @@ static void add_metric(RunComparison *comparison, ComparedCase *compared, Judged
     *ARENA_APPEND(arena, compared->metrics, compared->metric_count) = (MetricHistory){
         .metric = arena_text(arena, judged.metric->name),
         .unit = arena_text(arena, judged.metric->unit),
+        .basis = arena_text(arena, judged.metric->basis),
         .better = judged.metric->better,
         .is_expected = judged_metric_is_expected(judged),
         .design = judged_metric_design(judged, 1),
         .control = unknown_medians(arena, comparison->control.count),
         .treatment = unknown_medians(arena, comparison->treatment.count),
     };
+    /* A count that repeats owes nothing to the state of the machine, so it is allowed no drift. */
+    if (judged.metric->is_exact) design_make_exact(&compared->metrics[compared->metric_count - 1].design);
     warn_of_unknown_direction(judged.metric, comparison->findings->run_warnings);
 }
 
@@ -164,6 +167,14 @@ static TrialValues copy_trials(Arena *arena, const MetricSummary *metric, const 
 
 static void read_metric(const RunReader *reader, const MetricSummary *metric, MetricHistory *history, Arena *arena) {
     const RunComparison *comparison = reader->comparison;
+    if (!text_equal(metric->basis, history->basis)) {
+        history->has_unlike_basis = true;
+        warn(comparison,
+             arena_format(arena, "%s: runs that measured it by \"%s\" cannot be held against \"%s\" and are left out",
+                          history->metric, metric->basis ? metric->basis : "the usual way",
+                          history->basis ? history->basis : "the usual way"));
+        return;
+    }
     double median = metric_median(metric);
     if (!units_convert(&median, metric->unit, history->unit)) {
         history->has_unlike_unit = true;

@@ -18,14 +18,14 @@ typedef struct {
 
 /* One judged metric of the treatment, over all the runs of both sets. */
 typedef struct {
-    const char *metric, *unit;
+    const char *metric, *unit, *basis;
     Better better;
     Design design;
     double *control, *treatment;                  /* a median for each run of that set; NaN where the run has none */
     size_t control_count, treatment_count;        /* the runs that the estimate rests on */
     TrialValues control_trials, treatment_trials; /* only where each set is one run */
     bool is_expected;                             /* of the control: it is named, or is an instrument's */
-    bool has_unlike_unit;                         /* in some run */
+    bool has_unlike_unit, has_unlike_basis;       /* in some run */
     Estimate estimate;
 } MetricHistory;
 

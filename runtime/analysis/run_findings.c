@@ -27,6 +27,13 @@ static void add_comparison(const RunComparison *comparison, const ComparedCase *
                                        });
 }
 
+/* NULL for a metric that the change may simply have added. */
+static const char *why_control_lacks(const MetricHistory *history) {
+    if (history->has_unlike_unit) return "the units do not convert";
+    if (history->has_unlike_basis) return "the control measured it in another way";
+    return history->is_expected ? "the control has no numbers for it" : NULL;
+}
+
 static void add_metrics(const RunComparison *comparison, const ComparedCase *compared) {
     Findings *findings = comparison->findings;
     for (size_t i = 0; i < compared->metric_count; i++) {
@@ -40,10 +47,9 @@ static void add_metrics(const RunComparison *comparison, const ComparedCase *com
                          arena_format(findings->arena,
                                       "%s: %s has no verdict, since %s has no numbers to hold it against",
                                       compared->name, history->metric, comparison->control.name));
-        if (!case_has_verdict(compared) || !(history->has_unlike_unit || history->is_expected)) continue;
-        const char *reason =
-            history->has_unlike_unit ? "the units do not convert" : "the control has no numbers for it";
-        findings_add_gap(findings, (Gap){compared->subject, history->metric, reason});
+        const char *reason = why_control_lacks(history);
+        if (reason && case_has_verdict(compared))
+            findings_add_gap(findings, (Gap){compared->subject, history->metric, reason});
     }
 }
 

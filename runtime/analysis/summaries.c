@@ -2,7 +2,18 @@
 
 #include <math.h>
 
-static MetricSummary *metric_for(Arena *arena, MetricSummaries *metrics, const Sample *sample) {
+#include "analysis/duet.h"
+#include "base/text.h"
+
+static const char *basis_of(const Case *member, const Sample *sample) {
+    if (sample->origin == ORIGIN_INSTRUMENT) return sample->basis;
+    /* A figure without a unit may be a time too. */
+    bool may_be_distorted = sample->origin == ORIGIN_BENCHMARK && (!sample->unit || duet_distorts_unit(sample->unit));
+    return member->pairing.is_duet && may_be_distorted ? "duet" : NULL;
+}
+
+static MetricSummary *metric_for(Arena *arena, Case *member, const Sample *sample) {
+    MetricSummaries *metrics = &member->metrics;
     size_t position = names_add(metrics->names, sample->metric);
     if (position == metrics->count)
         *ARENA_APPEND(arena, metrics->items, metrics->count) = (MetricSummary){
@@ -10,6 +21,8 @@ static MetricSummary *metric_for(Arena *arena, MetricSummaries *metrics, const S
             .unit = sample->unit,
             .better = sample->better,
             .origin = sample->origin,
+            .basis = basis_of(member, sample),
+            .is_exact = true,
             .texts = value_list(arena),
         };
     return &metrics->items[position];
@@ -47,7 +60,14 @@ static double value_of(const Sample *sample, const Value *summary_counts) {
 }
 
 static void add_sample(Arena *arena, Case *member, Sample *sample, int trial_number, const Value *summary_counts) {
-    MetricSummary *metric = metric_for(arena, &member->metrics, sample);
+    MetricSummary *metric = metric_for(arena, member, sample);
+    if (!text_equal(basis_of(member, sample), metric->basis) && sample->origin == ORIGIN_INSTRUMENT) {
+        leave_out(member, metric,
+                  arena_format(arena, "%s: readings by \"%s\" are left out, since the first is by \"%s\"", metric->name,
+                               sample->basis ? sample->basis : "", metric->basis ? metric->basis : ""));
+        return;
+    }
+    if (!sample->is_exact) metric->is_exact = false;
     bool is_converted = sample_convert(arena, sample, metric->unit);
     double value = value_of(sample, summary_counts);
     if (sample->text) value_push_text(metric->texts, sample->text);

@@ -32,7 +32,7 @@ const Subcommand BISECT_COMMAND = {
     .details = "Each step builds a commit in the cache and runs it in pairs with the good one. A commit that fails to\n"
                "build or run is skipped. Your checkout is never touched. The last line names the commit.\n",
     .examples = "  tare bisect Gzip.compress --good v1.2\n",
-    .flags = {FLAGS, SELECTION_FLAGS, SETTING_FLAGS},
+    .flags = {FLAGS, SELECTION_FLAGS, SETTING_FLAGS, MEASURING_FLAGS},
     .max_words = SIZE_MAX,
     .run = run,
 };

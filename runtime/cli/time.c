@@ -59,7 +59,7 @@ const Subcommand TIME_COMMAND = {
     .examples = "  tare time 'sleep 0.1'\n"
                 "  tare time --warmup 2 --output discard 'gzip -1 -c big.log' 'zstd -c big.log'\n"
                 "  tare time --before 'make clean' -n build 'make -j4'\n",
-    .flags = {SETTING_FLAGS, FLAGS, RUNNING_FLAGS, COMPARISON_FLAGS, REPORTER_FLAGS},
+    .flags = {SETTING_FLAGS, MEASURING_FLAGS, FLAGS, RUNNING_FLAGS, COMPARISON_FLAGS, REPORTER_FLAGS},
     .min_words = 1,
     .max_words = SIZE_MAX,
     .run = run,

@@ -33,7 +33,7 @@ static bool put_checked(Invocation *invocation, Value *compare, const char *flag
            error_prefix(&invocation->error, "--%s: ", flag);
 }
 
-const Value *read_comparison_flags(Invocation *invocation) {
+Value *read_comparison_flags(Invocation *invocation) {
     Arena *arena = invocation->arena;
     Value *compare = value_map(arena);
     const Value *fail_on = value_text(arena, value_to_text(arena, flag_list(invocation, "fail-on")));

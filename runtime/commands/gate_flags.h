@@ -5,7 +5,7 @@
 extern const Flag COMPARISON_FLAGS[], DRIFT_FLAGS[];
 
 /* The keys of `compare` that the flags give, checked. NULL on failure. */
-const Value *read_comparison_flags(Invocation *invocation);
+Value *read_comparison_flags(Invocation *invocation);
 
 bool accept_by_flags(Invocation *invocation, Run *run);
 /* Takes the `Tare-Accept:` lines of the commits between the control, or the baseline, and the treatment. */

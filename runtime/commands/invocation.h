@@ -45,7 +45,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *usage, *summary, *details, *examples;
-    const Flag *flags[7];
+    const Flag *flags[8];
     size_t min_words, max_words;
     bool passes_rest;                   /* flags after the first word are not tare's */
     int (*run)(Invocation *invocation); /* returns the exit code */

@@ -29,6 +29,11 @@ const Flag SETTING_FLAGS[] = {
     {0},
 };
 
+const Flag MEASURING_FLAGS[] = {
+    {"duet", 0, TAKES_NOTHING, NULL, "run the sides at once on one CPU, and judge their CPU times"},
+    {0},
+};
+
 const char *default_recipe(void) {
     for (const char *const *name = (const char *const[]){"tare.yaml", "tare.yml", "tare.json", "tare.lua", NULL}; *name;
          name++)
@@ -121,8 +126,9 @@ bool read_request(Invocation *invocation, const Recipe *recipe, const Value *pat
     Arena *arena = invocation->arena;
     Value *settings = value_map(arena);
     if (!read_setting_flags(invocation, settings) || !read_vars(invocation, recipe, settings)) return false;
-    const Value *compare = read_comparison_flags(invocation);
+    Value *compare = read_comparison_flags(invocation);
     if (!compare) return false;
+    if (flag_is_given(invocation, "duet")) value_put(compare, "duet", value_flag(arena, true));
     if (compare->length) value_put(settings, "compare", compare);
     *request = (Request){
         .patterns = patterns ? patterns : value_list(arena),

@@ -2,7 +2,7 @@
 #pragma once
 #include "commands/invocation.h"
 
-extern const Flag SELECTION_FLAGS[], SETTING_FLAGS[];
+extern const Flag SELECTION_FLAGS[], SETTING_FLAGS[], MEASURING_FLAGS[];
 
 /* The recipe that the first word names, which is then taken off the words; or NULL if it names none. */
 const char *take_recipe_path(Invocation *invocation);

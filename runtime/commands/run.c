@@ -34,7 +34,8 @@ const Subcommand RUN_COMMAND = {
                 "  tare run --trials 30 --label branch=main -r table -r json=result.json\n"
                 "  tare run --against main... --fail-on worse,missing\n"
                 "  tare run --resume\n",
-    .flags = {SELECTION_FLAGS, SETTING_FLAGS, RUNNING_FLAGS, FLAGS, COMPARISON_FLAGS, DRIFT_FLAGS, REPORTER_FLAGS},
+    .flags = {SELECTION_FLAGS, SETTING_FLAGS, MEASURING_FLAGS, RUNNING_FLAGS, FLAGS, COMPARISON_FLAGS, DRIFT_FLAGS,
+              REPORTER_FLAGS},
     .max_words = SIZE_MAX,
     .run = run,
 };

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "engine/instruments.h"
+#include "engine/process_samples.h"
 #include "metrics/reader.h"
 
 enum { LARGE_LOG_BYTES = 32 << 20 };
@@ -30,10 +31,10 @@ struct Attempt {
     const char *errors;
     bool reads_output;
 
-    bool has_folder;    /* without its output folder, nothing runs */
-    bool has_inputs;    /* `before` has passed, and what it needs is on the device */
-    bool has_started;   /* its first timed step has */
-    size_t step_number; /* of the timed step in flight, from 1; 0 if there is none */
+    bool has_folder;      /* without its output folder, nothing runs */
+    bool has_inputs;      /* `before` has passed, and what it needs is on the device */
+    size_t started_steps; /* of the timed ones */
+    bool has_step_in_flight;
     RunningStep running;
     int64_t step_log_start; /* where that step's output starts in the log */
     Outcome total;          /* of the timed steps so far */
@@ -49,14 +50,6 @@ static void take_status(const Attempt *attempt, StepStatus status) {
 static void override_status(const Attempt *attempt, Status status, const char *message) {
     attempt->trial->status = status;
     attempt->trial->message = message;
-}
-
-static void add_process_sample(const Attempt *attempt, const char *metric, const char *unit, double value,
-                               const char *basis) {
-    if (isnan(value)) return;
-    Sample sample = sample_new(metric, unit, BETTER_LOWER, ORIGIN_PROCESS, value);
-    sample.basis = basis;
-    trial_add_sample(attempt->arena, attempt->trial, sample);
 }
 
 static void read_step_output(Attempt *attempt, const Step *step, const char *log, const char *name, int64_t start) {
@@ -138,8 +131,11 @@ static Attempt *attempt_new(AttemptSpec spec, Arena *arena) {
     attempt->trial = &attempt->builder->own->trial;
     attempt->trial->number = spec.number;
     attempt->trial->started = clock_now();
-    attempt->instruments =
-        (Instruments){.session = attempt->session, .context = &attempt->context, .trial = attempt->trial};
+    attempt->instruments = (Instruments){.session = attempt->session,
+                                         .context = &attempt->context,
+                                         .trial = attempt->trial,
+                                         .is_timed = spec.purpose != ATTEMPT_OF_INSTRUMENT,
+                                         .is_in_duet = spec.duet_size > 0};
 
     attempt->file_number = session_take_file_number(attempt->session);
     const char *stem = session_file_stem(attempt->session, attempt->file_number, arena);
@@ -147,6 +143,15 @@ static Attempt *attempt_new(AttemptSpec spec, Arena *arena) {
     attempt->context = step_context_new(attempt->session, owner, arena);
     attempt->log = attempt->errors = arena_format(arena, "%s.log", stem);
     return attempt;
+}
+
+/* A probe that opened only when its side started would let the other side run alone meanwhile. */
+static void open_duet_probe(const Attempt *attempt) {
+    Error error;
+    if (!attempt->session->has_probe)
+        trial_fail_once(attempt->trial, STATUS_ERROR, "a duet needs the probe, which cannot run on this device");
+    else if (!session_device_probe(attempt->session, attempt->spec.probes, attempt->arena, &error))
+        trial_fail_once(attempt->trial, STATUS_ERROR, arena_text(attempt->arena, error.message));
 }
 
 Attempt *attempt_prepare(AttemptSpec spec, Arena *arena) {
@@ -161,6 +166,7 @@ Attempt *attempt_prepare(AttemptSpec spec, Arena *arena) {
     run_hook(attempt, attempt->settings->before, "before");
     metric_reader_note_cleared_files(&attempt->reader);
     if (attempt->context.device.is_remote) send_inputs(attempt);
+    if (spec.duet_size) open_duet_probe(attempt);
     attempt->has_inputs = is_passing(attempt);
     if (!attempt->has_inputs) return attempt;
 
@@ -172,14 +178,19 @@ Attempt *attempt_prepare(AttemptSpec spec, Arena *arena) {
     return attempt;
 }
 
+/* A time-out is meant for a command that runs alone and at its own speed. */
+static double stretched(const Attempt *attempt, double timeout) {
+    return timeout * fmax((double)attempt->spec.duet_size, 1) * fmax(attempt->instruments.slowdown, 1);
+}
+
 /* The method's time-out is for all its steps together, and a step may have a shorter one of its own. */
 static double seconds_left(const Attempt *attempt) {
     if (!attempt->settings->timeout) return INFINITY;
-    return fmax(attempt->settings->timeout - attempt->total.wall_time, 1e-6);
+    return fmax(stretched(attempt, attempt->settings->timeout) - attempt->total.wall_time, 1e-6);
 }
 
 static bool has_shorter_timeout(const Attempt *attempt, const Step *step) {
-    return step->timeout && step->timeout < seconds_left(attempt);
+    return step->timeout && stretched(attempt, step->timeout) < seconds_left(attempt);
 }
 
 static Command timed_command(const Attempt *attempt, const Step *step) {
@@ -191,23 +202,25 @@ static Command timed_command(const Attempt *attempt, const Step *step) {
     command.errors = attempt->errors;
     command.max_output = settings->max_output;
     if (attempt->reads_output) command.flags = RUN_WATCH_LOG;
-    if (has_shorter_timeout(attempt, step)) command.timeout = step->timeout;
+    if (attempt->spec.duet_size) command.flags |= RUN_IN_DUET;
+    if (attempt->instruments.reads_counters) command.flags |= RUN_WITH_COUNTERS;
+    if (has_shorter_timeout(attempt, step)) command.timeout = stretched(attempt, step->timeout);
     else if (settings->timeout) command.timeout = seconds_left(attempt);
     return command;
 }
 
-static void start_step(Attempt *attempt, size_t number) {
-    const Step *step = &attempt->settings->run.items[number - 1];
-    Command command = timed_command(attempt, step);
-    if (!instruments_wrap(&attempt->instruments, step, &command)) return;
-    attempt->step_number = number;
-    attempt->step_log_start = step->parsers ? file_length(attempt->log) : 0;
-    attempt->running = step_start(attempt->session, attempt->spec.probes, &attempt->context, step, command);
+static bool has_next_step(const Attempt *attempt) {
+    return is_passing(attempt) && attempt->started_steps < attempt->settings->run.count;
 }
 
 void attempt_start(Attempt *attempt) {
-    attempt->has_started = is_passing(attempt);
-    if (attempt->has_started) start_step(attempt, 1);
+    if (!has_next_step(attempt)) return;
+    const Step *step = &attempt->settings->run.items[attempt->started_steps++];
+    Command command = timed_command(attempt, step);
+    if (!instruments_wrap(&attempt->instruments, step, &command)) return;
+    attempt->has_step_in_flight = true;
+    attempt->step_log_start = step->parsers ? file_length(attempt->log) : 0;
+    attempt->running = step_start(attempt->session, attempt->spec.probes, &attempt->context, step, command);
 }
 
 static void warn_of_flags(const Attempt *attempt, unsigned flags) {
@@ -222,7 +235,7 @@ static void warn_of_flags(const Attempt *attempt, unsigned flags) {
 static void take_step_ending(Attempt *attempt, const Step *step, size_t number, const Outcome *outcome) {
     /* A message names the recipe's time-out, and not what was left of it. */
     Command command = attempt->running.command;
-    if (!has_shorter_timeout(attempt, step)) command.timeout = attempt->settings->timeout;
+    if (!has_shorter_timeout(attempt, step)) command.timeout = stretched(attempt, attempt->settings->timeout);
     StepStatus status = step_status(outcome, &command, attempt->arena);
     if (status.message && attempt->settings->run.count > 1)
         status.message = arena_format(attempt->arena, "step %zu: %s", number, status.message);
@@ -235,53 +248,34 @@ static void take_step_ending(Attempt *attempt, const Step *step, size_t number, 
     warn_of_flags(attempt, outcome->flags);
 }
 
-/* Times add up over the steps, and the largest peak stands. */
-static void add_to_total(Outcome *total, const Outcome *step) {
-    total->wall_time += step->wall_time;
-    total->user_time += step->user_time;
-    total->system_time += step->system_time;
-    total->message = step->message;
-    if (step->peak_memory <= total->peak_memory) return;
-    total->peak_memory = step->peak_memory;
-    total->flags = step->flags;
-}
-
-static void add_process_samples(const Attempt *attempt) {
-    const Outcome *total = &attempt->total;
-    const char *time_basis = total->message && *total->message ? total->message : NULL;
-    const char *memory_basis = total->flags & DONE_TREE_MEMORY ? "tree" : "process";
-    add_process_sample(attempt, WALL_TIME, "s", total->wall_time, time_basis);
-    add_process_sample(attempt, USER_TIME, "s", total->user_time, NULL);
-    add_process_sample(attempt, SYSTEM_TIME, "s", total->system_time, NULL);
-    add_process_sample(attempt, PEAK_MEMORY, "B", total->peak_memory, memory_basis);
-}
-
-/* Waits for the step in flight and starts the next. After the last, the trial gets the probe's samples. */
-static void finish_step(Attempt *attempt) {
-    size_t number = attempt->step_number;
-    const Step *step = &attempt->settings->run.items[number - 1];
+/* After the last step, the trial gets the probe's samples. */
+bool attempt_finish_step(Attempt *attempt) {
+    if (!attempt->has_step_in_flight) return false;
+    const Step *step = &attempt->settings->run.items[attempt->started_steps - 1];
     Outcome outcome = step_wait(attempt->session, &attempt->running);
-    attempt->step_number = 0;
-    take_step_ending(attempt, step, number, &outcome);
+    attempt->has_step_in_flight = false;
+    take_step_ending(attempt, step, attempt->started_steps, &outcome);
     bool has_run = outcome.ending < ENDED_NOT_STARTED;
-    if (!has_run) return;
+    if (!has_run) return false;
     read_step_output(attempt, step, attempt->log, "the step's output", attempt->step_log_start);
-    add_to_total(&attempt->total, &outcome);
-    if (is_passing(attempt) && number < attempt->settings->run.count) start_step(attempt, number + 1);
-    else add_process_samples(attempt);
+    outcome_add(&attempt->total, &outcome);
+    if (has_next_step(attempt)) return true;
+    if (attempt->spec.duet_size) add_duet_samples(attempt->arena, attempt->trial, &attempt->total);
+    else add_process_samples(attempt->arena, attempt->trial, &attempt->total);
+    return false;
 }
 
 static void check_service_after(const Attempt *attempt) {
     double memory;
     StepStatus status = service_check(&attempt->spec.instance->service, attempt->errors, &memory);
-    if (status.status == STATUS_OK) add_process_sample(attempt, SERVICE_MEMORY, "B", memory, NULL);
+    if (status.status == STATUS_OK) add_service_sample(attempt->arena, attempt->trial, memory);
     else if (attempt->trial->status != STATUS_INTERRUPTED) override_status(attempt, status.status, status.message);
 }
 
 void attempt_wait(Attempt *attempt) {
     if (!attempt->has_folder) return;
-    while (attempt->step_number) finish_step(attempt);
-    if (attempt->has_started && attempt->settings->service) check_service_after(attempt);
+    while (attempt_finish_step(attempt)) attempt_start(attempt);
+    if (attempt->started_steps && attempt->settings->service) check_service_after(attempt);
     if (attempt->context.device.is_remote) fetch_outputs(attempt);
 
     DeviceSession *session = attempt->session;
@@ -315,13 +309,14 @@ void attempt_read(Attempt *attempt) {
     bool was_cleaning = interrupt_set_cleaning(true);
     bool has_metrics = attempt->spec.purpose == ATTEMPT_TIMED && attempt->has_inputs &&
                        attempt->trial->status != STATUS_INTERRUPTED && !attempt->session->loss;
-    instruments_after(&attempt->instruments);
+    instruments_after(&attempt->instruments, &attempt->total);
     if (has_metrics) metric_reader_read_early(&attempt->reader, attempt->log, attempt->errors);
     if (attempt->reads_output) append_errors_to_log(attempt);
     if (!attempt->session->loss) run_hook(attempt, attempt->settings->after, "after");
     if (has_metrics) {
         metric_reader_finish(&attempt->reader, attempt->instruments.readings);
         take_reading_problems(attempt);
+        if (attempt->spec.duet_size) drop_method_time(attempt->trial, &attempt->total);
     } else {
         unlink(attempt->context.host.metrics_path);
     }
@@ -364,10 +359,16 @@ AttemptResult attempt_tidy(Attempt *attempt) {
     return result;
 }
 
-AttemptResult attempt_run(AttemptSpec spec, Arena *arena) {
-    Attempt *attempt = attempt_prepare(spec, arena);
-    attempt_start(attempt);
-    attempt_wait(attempt);
-    attempt_read(attempt);
-    return attempt_tidy(attempt);
+void attempts_run(const AttemptSpec *specs, size_t count, Arena *arena, AttemptResult *results) {
+    Attempt **attempts = arena_allocate(arena, count * sizeof(Attempt *));
+    for (size_t i = 0; i < count; i++) attempts[i] = attempt_prepare(specs[i], arena);
+    for (bool has_more = true; has_more;) {
+        has_more = false;
+        for (size_t i = 0; i < count; i++) attempt_start(attempts[i]);
+        for (size_t i = 0; i < count; i++)
+            if (attempt_finish_step(attempts[i])) has_more = true;
+    }
+    for (size_t i = 0; i < count; i++) attempt_wait(attempts[i]);
+    for (size_t i = 0; i < count; i++) attempt_read(attempts[i]);
+    for (size_t i = 0; i < count; i++) results[i] = attempt_tidy(attempts[i]);
 }

@@ -17,6 +17,7 @@ typedef struct {
     int number;               /* of the trial; 0 in a warm-up */
     Probes *probes;           /* for its timed steps */
     const Value *instruments; /* a list of names, or NULL */
+    size_t duet_size;         /* how many attempts share its CPU, itself included; 0 if it is not in a duet */
 } AttemptSpec;
 
 typedef struct {
@@ -28,9 +29,12 @@ typedef struct Attempt Attempt;
 
 /* Makes its files, runs `before`, sends its inputs and starts the instruments. All of it lives in `arena`. */
 Attempt *attempt_prepare(AttemptSpec spec, Arena *arena);
-void attempt_start(Attempt *attempt);         /* starts its first timed step */
-void attempt_wait(Attempt *attempt);          /* waits for that, runs the other steps, and fetches the outputs */
+void attempt_start(Attempt *attempt); /* starts its next timed step, if it has one and has passed so far */
+/* Waits for that step, and says whether another follows. */
+bool attempt_finish_step(Attempt *attempt);
+void attempt_wait(Attempt *attempt);          /* runs what is left of the steps, and fetches the outputs */
 void attempt_read(Attempt *attempt);          /* stops the instruments, runs `after`, and makes the samples */
 AttemptResult attempt_tidy(Attempt *attempt); /* keeps the files that hold something */
 
-AttemptResult attempt_run(AttemptSpec spec, Arena *arena); /* all five */
+/* Takes one attempt, or the sides of a duet together, through all five. They start in the order given. */
+void attempts_run(const AttemptSpec *specs, size_t count, Arena *arena, AttemptResult *results);

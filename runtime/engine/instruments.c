@@ -13,17 +13,41 @@ static void add_names(Value *names, const Value *more) {
     for (size_t i = 0; i < value_count(more); i++) value_push(names, value_at(more, i));
 }
 
-bool instruments_choose(DeviceSession *session, const Settings *settings, Arena *arena, InstrumentChoice *choice,
+bool instruments_choose(DeviceSession *session, const PlannedCase *planned, Arena *arena, InstrumentChoice *choice,
                         Error *error) {
-    Value *names = value_list(arena);
-    if (settings->wrap) value_push_text(names, "wrap");
-    add_names(names, session->instruments);
-    add_names(names, settings->measure);
+    const Settings *settings = &planned->method->settings;
     *choice = (InstrumentChoice){0};
-    if (!names->length) return true; /* Most trials have none, and must not pay for a call into Lua. */
-    const Value *sorted = call(session, "choose", names, NULL, arena, error);
+    /* Most trials have none, and must not pay for a call into Lua. */
+    if (!settings->wrap && !value_count(session->instruments) && !value_count(settings->measure)) return true;
+    Value *always = value_list(arena), *wanted = value_map(arena);
+    if (settings->wrap) value_push_text(always, "wrap");
+    add_names(always, session->instruments);
+    value_put(wanted, "always", always);
+    value_put(wanted, "measure", settings->measure);
+    value_put(wanted, "is_in_duet", value_flag(arena, planned_is_duet(planned)));
+    const Value *sorted =
+        call(session, "choose", wanted, settings->measure ? session_counters(session) : NULL, arena, error);
     *choice = (InstrumentChoice){value_get(sorted, "beside_timing"), value_get(sorted, "disturbing")};
     return sorted;
+}
+
+static Value *describe_trial(Arena *arena, const PlannedCase *planned, int number) {
+    const Settings *settings = &planned->method->settings;
+    Value *trial = value_map(arena);
+    value_put_text(trial, "case", planned->id);
+    value_put_text(trial, "variant", settings->variant->name);
+    value_put_number(trial, "number", number);
+    value_put(trial, "params", value_spelt(arena, planned->params));
+    value_put(trial, "vars", value_spelt(arena, settings->vars));
+    return trial;
+}
+
+bool instrument_wants_attempt(DeviceSession *session, const Value *name, const PlannedCase *planned, int trial_number,
+                              int attempts_so_far, Arena *arena) {
+    Value *trial = describe_trial(arena, planned, trial_number);
+    value_put_number(trial, "attempts", attempts_so_far);
+    const Value *answer = call(session, "wants_attempt", name, trial, arena, &(Error){0});
+    return answer ? answer->number != 0 : !attempts_so_far;
 }
 
 static void fail_trial(const Instruments *instruments, const char *problem) {
@@ -46,12 +70,9 @@ void instruments_before(Instruments *instruments, const Value *names, const Plan
     if (!value_count(names) && !instruments->session->has_trial_hooks) return;
     const StepContext *context = instruments->context;
     Arena *arena = context->arena;
-    Value *trial = value_map(arena);
-    value_put_text(trial, "case", planned->id);
-    value_put_text(trial, "variant", context->settings->variant->name);
-    value_put_number(trial, "number", instruments->trial->number);
-    value_put(trial, "params", value_spelt(arena, planned->params));
-    value_put(trial, "vars", value_spelt(arena, context->settings->vars));
+    Value *trial = describe_trial(arena, planned, instruments->trial->number);
+    value_put(trial, "is_timed", value_flag(arena, instruments->is_timed));
+    value_put(trial, "is_in_duet", value_flag(arena, instruments->is_in_duet));
     value_put_text(trial, "log", log);
     value_put_text(trial, "output_dir", context->host.output_directory);
 
@@ -59,6 +80,8 @@ void instruments_before(Instruments *instruments, const Value *names, const Plan
     const Value *notes = consult(instruments, "before", trial, names ? names : value_list(arena));
     instruments->handle = value_get(notes, "handle");
     instruments->wraps = value_get_flag(notes, "wraps", false);
+    instruments->reads_counters = value_get_flag(notes, "reads_counters", false);
+    instruments->slowdown = value_get_number(notes, "slowdown", 1);
 }
 
 bool instruments_wrap(Instruments *instruments, const Step *step, Command *command) {
@@ -69,6 +92,7 @@ bool instruments_wrap(Instruments *instruments, const Step *step, Command *comma
     Value *described = value_map(arena);
     value_put(described, "words", value_from_words(arena, command->arguments));
     value_put_text(described, "output_dir", location->output_directory);
+    value_put_number(described, "number", (double)(step - context->settings->run.items) + 1);
     value_put(described, "is_remote", value_flag(arena, location->is_remote));
     if (context->settings->wrap) value_put(described, "wrap", command_words(&location->scope, context->settings->wrap));
 
@@ -77,6 +101,12 @@ bool instruments_wrap(Instruments *instruments, const Step *step, Command *comma
     return words;
 }
 
-void instruments_after(Instruments *instruments) {
-    if (instruments->handle) consult(instruments, "after", instruments->handle, NULL);
+void instruments_after(Instruments *instruments, const Outcome *total) {
+    if (!instruments->handle) return;
+    Arena *arena = instruments->context->arena;
+    Value *ending = value_map(arena);
+    value_put(ending, "has_passed", value_flag(arena, instruments->trial->status == STATUS_OK));
+    value_put(ending, "counters", outcome_counters(arena, total));
+    value_put(ending, "is_of_method", value_flag(arena, total->flags & DONE_METHOD));
+    consult(instruments, "after", instruments->handle, ending);
 }

@@ -1,6 +1,15 @@
-/* All that one try at a trial takes: the timed attempt, and then one for each instrument that would disturb it. */
+/* The attempts that make up one try at a trial: the timed one, and then those of instruments that disturb timing. */
 #pragma once
 #include "engine/attempt.h"
 
-/* `number` is 0 for a warm-up. The trial is that of the builder's own case, and all of it lives in `arena`. */
-TrialBuilder *measure_trial(ClassInstance *instance, const PlannedCase *planned, int number, Arena *arena);
+typedef struct {
+    ClassInstance *instance; /* which is set up */
+    const PlannedCase *planned;
+    /* measure_timed fills in the rest. */
+    TrialBuilder *builder;
+    const Value *disturbing; /* the names of the instruments that are still to have their attempts */
+} Measurement;
+
+/* Of one case, or of the sides of a duet together. `number` is 0 for a warm-up. */
+void measure_timed(Measurement *sides, size_t count, int number, Arena *arena);
+void measure_with_instruments(const Measurement *timed);

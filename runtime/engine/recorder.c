@@ -176,7 +176,7 @@ bool recorder_read_case(Recorder *recorder, const Case *target, ReadDepth depth,
 }
 
 static void note_wall_time(void *seconds, Point point) {
-    if (text_equal(point.metric, WALL_TIME) && text_equal(point.unit, "s")) *(double *)seconds = point.value;
+    if (metric_answers_to(point.metric, WALL_TIME) && text_equal(point.unit, "s")) *(double *)seconds = point.value;
 }
 
 double recorder_last_wall_time(Recorder *recorder, const Case *target) {
@@ -219,7 +219,7 @@ bool recorder_has_verdicts(Recorder *recorder, const int64_t *rows, size_t count
     Error error;
     bool ok = result_build(config->store, config->run, &options, arena, &result, &error);
     if (!ok) note_failure(recorder, &error);
-    bool has_verdicts = ok && !findings_have(&result.findings, VERDICT_INCONCLUSIVE);
+    bool has_verdicts = ok && !findings_await_pairs(&result.findings);
     arena_free(arena);
     unlock(recorder);
     return has_verdicts;

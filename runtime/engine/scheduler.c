@@ -129,7 +129,8 @@ static Design expected_design(const TaskGroup *group) {
     double metrics = fmax((double)task_settings(group->sides)->metric_count, UNDECLARED_METRICS);
     return (Design){.comparisons = (double)group->sides->stored.pairing.treatments * metrics,
                     .least = (size_t)trials_of(group)->least,
-                    .most = (size_t)trials_of(group)->most};
+                    .most = (size_t)trials_of(group)->most,
+                    .is_sequential = group->sides->stored.pairing.is_sequential};
 }
 
 /* A side has ended if it has given up, or if it had stopped at this round before the run was resumed. */
@@ -141,7 +142,8 @@ static bool have_all_sides_ended(const TaskGroup *group) {
 
 static double busy_seconds(const TaskGroup *group) {
     double seconds = 0;
-    for (size_t i = 0; i < group->count; i++) seconds += group->sides[i].busy_seconds;
+    for (size_t i = 0; i < group->count; i++)
+        seconds += group->sides[i].busy_seconds - group->sides[i].instrument_seconds;
     return seconds;
 }
 
@@ -161,12 +163,22 @@ static bool has_enough(const Scheduler *scheduler, const TaskGroup *group) {
     return scheduler->rule.is_settled(scheduler->rule.context, group->sides, group->count);
 }
 
+/* Each look reads all the trials of all the children. With many, that would take longer than the pairs that it saves.
+ */
+static int next_look(const TaskGroup *group) {
+    enum { MOST_CHILDREN_FOR_CLOSE_LOOKS = 20 };
+    if (group->count == 1) return group->round + group->round / 4 + 1;
+    Design design = expected_design(group);
+    if (group->sides->child_count > MOST_CHILDREN_FOR_CLOSE_LOOKS)
+        return (int)design_next_full_look(&design, (size_t)group->round);
+    return (int)design_next_look(&design, (size_t)group->round);
+}
+
 /* After a look that settled nothing, sets the next. Gives the number of trials that this adds. */
 static size_t plan_next_look(TaskGroup *group) {
     int round = group->round;
     if (round < group->sides->expected_trials) return 0;
-    Design design = expected_design(group);
-    int next = group->count > 1 ? (int)design_next_look(&design, (size_t)round) : round + round / 4 + 1;
+    int next = next_look(group);
     if (next > trials_of(group)->most) next = trials_of(group)->most;
     for (size_t i = 0; i < group->count; i++) group->sides[i].expected_trials = next;
     return group->count * (size_t)(next - round);

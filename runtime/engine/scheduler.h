@@ -7,10 +7,12 @@ typedef struct {
     const PlannedCase *planned;
     Case stored;
     bool has_begun, has_failed, has_given_up, is_done;
-    int failures_in_a_row; /* of its latest trials */
-    int expected_trials;   /* up to the next look at its results */
-    int attempt_count;     /* since tare started, warm-ups included */
-    double busy_seconds;   /* that those took */
+    int failures_in_a_row;     /* of its latest trials */
+    int expected_trials;       /* up to the next look at its results */
+    size_t child_count;        /* that its latest attempt reported */
+    int attempt_count;         /* since tare started, warm-ups included */
+    double busy_seconds;       /* that those took */
+    double instrument_seconds; /* the part of that in instruments' own attempts, which the budget leaves out */
 } Task;
 
 const Settings *task_settings(const Task *task);
@@ -19,7 +21,7 @@ void task_note_trial(Task *task, Status status);
 
 typedef enum {
     ASSIGN_NOTHING, /* all is done, or the run is stopping */
-    ASSIGN_ROUND,   /* run one trial of each task, in the order given */
+    ASSIGN_ROUND,   /* run one trial of each task, in the order given; a duet's all start in that order */
     ASSIGN_FINISH,  /* these tasks have had all the trials that they need */
 } AssignmentKind;
 

@@ -39,6 +39,14 @@ void probes_close(Probes *probes) {
     probes->on_device = probes->on_host = NULL;
 }
 
+Probes *session_trial_probes(DeviceSession *session, size_t side) {
+    while (session->duet_probe_count < side) {
+        Probes *added = arena_allocate(session->arena, sizeof *added);
+        *ARENA_APPEND(session->arena, session->duet_probes, session->duet_probe_count) = added;
+    }
+    return side ? session->duet_probes[side - 1] : &session->probes;
+}
+
 /* Closes a probe that is lost, or that has a survivor of an earlier command under it. */
 static bool keep_if_usable(Probe **probe) {
     if (*probe && probe_is_usable(*probe)) return true;
@@ -85,6 +93,16 @@ static bool calibrate(DeviceSession *session, Value *facts, Error *error) {
     }
     value_put_number(facts, "start_cost", least);
     return true;
+}
+
+const Value *session_counters(DeviceSession *session) {
+    if (session->counters) return session->counters;
+    Probe *probe = NULL;
+    if (session->has_probe) probe = session_device_probe(session, &session->probes, session->arena, &(Error){0});
+    Command nothing = {.arguments = (const char *[]){"true", NULL}, .timeout = 5, .flags = RUN_WITH_COUNTERS};
+    Outcome outcome = probe ? probe_run(probe, &nothing, session->arena) : (Outcome){0};
+    session->counters = outcome_counters(session->arena, &outcome);
+    return session->counters;
 }
 
 /* Each device, and each resumption, takes the first folder that is free. */
@@ -240,6 +258,7 @@ static void restore_device(DeviceSession *session) {
 void session_close(DeviceSession *session) {
     bool was_cleaning = interrupt_set_cleaning(true);
     probes_close(&session->probes);
+    for (size_t i = 0; i < session->duet_probe_count; i++) probes_close(session->duet_probes[i]);
     restore_device(session);
     session->recorder->config->lua.close(session->interpreter);
     remove_spare_files(session);

@@ -28,8 +28,11 @@ typedef struct {
     const char *log_directory;
     int last_file_number, spare_file_number;
     int claim;
-    Probes probes;    /* for trials */
-    const char *loss; /* why the device is gone, once it is */
+    Probes probes;        /* for trials */
+    Probes **duet_probes; /* for the sides of a duet after the first */
+    size_t duet_probe_count;
+    const Value *counters; /* kept by session_counters */
+    const char *loss;      /* why the device is gone, once it is */
 
     /* What its kind said when it had prepared the device. */
     bool has_probe;           /* without one, the kind's `run` runs the commands */
@@ -50,6 +53,8 @@ bool session_open(DeviceSession *session, Error *error); /* close it even if thi
 void session_close(DeviceSession *session);
 void session_diagnose(DeviceSession *session); /* after a failure: sets `loss` if the kind says the device is gone */
 void session_warn_if_shared(const DeviceSession *session); /* with another run */
+/* What the device's counters read of a program that does nothing, which shows the ones that it has. */
+const Value *session_counters(DeviceSession *session);
 
 /* Calls a function of the device's kind. `argument` may be NULL. Gives NULL on failure. */
 const Value *session_call(DeviceSession *session, const char *function, const Value *argument, Arena *arena,
@@ -68,6 +73,7 @@ const char *session_new_remote_path(DeviceSession *session, Arena *arena);
 /* The probe for that place, which is started if need be. NULL on failure. */
 Probe *session_device_probe(DeviceSession *session, Probes *probes, Arena *arena, Error *error);
 Probe *session_host_probe(DeviceSession *session, Probes *probes, Arena *arena, Error *error);
+Probes *session_trial_probes(DeviceSession *session, size_t side); /* from 0; only a duet has more than one */
 void probes_close(Probes *probes);
 
 /* A scheduler that ends a job signals all its processes, so a command may die of it, or stop early and exit 0, before

@@ -33,18 +33,42 @@ static void show_attempt(const Worker *worker, const Task *task, const char *act
     meter_show(worker->meter, progress, task->attempt_count ? task->busy_seconds / task->attempt_count : 0);
 }
 
-/* `number` is 0 for a warm-up. Gives NULL if the run was interrupted during the cooldown. */
-static TrialBuilder *run_attempt(Worker *worker, Task *task, int number) {
+/* The tasks whose attempts run at the same time: one by itself, or the sides of a duet. */
+typedef struct {
+    Task **tasks;
+    size_t count;
+} Lineup;
+
+static double add_instrument_attempts(Task *task, const Measurement *timed) {
+    if (!value_count(timed->disturbing)) return 0;
     double start = clock_seconds();
-    if (worker->has_run_attempt && !interrupt_sleep(task_settings(task)->cooldown)) return NULL;
+    measure_with_instruments(timed);
+    double seconds = clock_seconds() - start;
+    task->instrument_seconds += seconds;
+    return seconds;
+}
+
+/* `number` is 0 for a warm-up. Gives one for each task, or NULL if the run was interrupted during the cooldown. */
+static const Measurement *run_attempt(Worker *worker, Lineup lineup, int number) {
+    double start = clock_seconds();
+    if (worker->has_run_attempt && !interrupt_sleep(task_settings(*lineup.tasks)->cooldown)) return NULL;
     worker->has_run_attempt = true;
     arena_reset(worker->attempt_arena);
-    TrialBuilder *builder = measure_trial(class_of(worker, task), task->planned, number, worker->attempt_arena);
-    double seconds = clock_seconds() - start;
-    task->attempt_count++;
-    task->busy_seconds += seconds;
-    worker->trial_seconds += seconds;
-    return builder;
+    Measurement *sides = arena_allocate(worker->attempt_arena, lineup.count * sizeof *sides);
+    for (size_t i = 0; i < lineup.count; i++)
+        sides[i] = (Measurement){class_of(worker, lineup.tasks[i]), lineup.tasks[i]->planned};
+    measure_timed(sides, lineup.count, number, worker->attempt_arena);
+
+    double seconds_each = (clock_seconds() - start) / (double)lineup.count;
+    for (size_t i = 0; i < lineup.count; i++) {
+        Task *task = lineup.tasks[i];
+        double seconds = seconds_each + add_instrument_attempts(task, &sides[i]);
+        task->attempt_count++;
+        task->child_count = sides[i].builder->case_count - 1;
+        task->busy_seconds += seconds;
+        worker->trial_seconds += seconds;
+    }
+    return sides;
 }
 
 static void warm_up(Worker *worker, Task *task) {
@@ -52,7 +76,8 @@ static void warm_up(Worker *worker, Task *task) {
     for (int i = 1; i <= count && !should_stop(worker); i++) {
         double busy_before = task->busy_seconds;
         show_attempt(worker, task, "warm-up", i, count);
-        const TrialBuilder *builder = run_attempt(worker, task, 0);
+        const Measurement *measured = run_attempt(worker, (Lineup){&task, 1}, 0);
+        const TrialBuilder *builder = measured ? measured->builder : NULL;
         meter_count_one(worker->meter, task->busy_seconds - busy_before);
         if (!builder || !is_unexpected_failure(task, builder->own->trial.status)) continue;
         const char *warning = arena_format(builder->arena, "a warm-up did not pass: %s", builder->own->trial.message);
@@ -119,18 +144,28 @@ static void react_to_failure(const Worker *worker, const Task *task, const Trial
     if (fails_run && worker->recorder->config->fails_fast) worker->recorder->is_stopping = true;
 }
 
-static void run_attempts(Worker *worker, Task *task, int number, int first_attempt) {
+/* True if the task wants to try again. */
+static bool take_attempt(Worker *worker, Task *task, TrialBuilder *builder, int attempt) {
+    Trial *trial = &builder->own->trial;
+    trial->attempt = attempt;
+    warn_of_changing_units(worker, task, trial);
+    record_attempt(worker, task, builder);
+    if (is_unexpected_failure(task, trial->status)) react_to_failure(worker, task, trial);
+    return wants_retry(task, trial->status, attempt);
+}
+
+/* The times of a duet belong together, so all its sides try again if one does. */
+static void run_attempts(Worker *worker, Lineup lineup, int number, int first_attempt) {
     for (int attempt = first_attempt; !should_stop(worker); attempt++) {
-        show_attempt(worker, task, "trial", number, task->expected_trials);
-        TrialBuilder *builder = run_attempt(worker, task, number);
-        if (!builder) return;
-        Trial *trial = &builder->own->trial;
-        trial->attempt = attempt;
-        warn_of_changing_units(worker, task, trial);
-        record_attempt(worker, task, builder);
-        if (is_unexpected_failure(task, trial->status)) react_to_failure(worker, task, trial);
-        if (wants_retry(task, trial->status, attempt)) continue;
-        task_note_trial(task, trial->status);
+        for (size_t i = 0; i < lineup.count; i++)
+            show_attempt(worker, lineup.tasks[i], "trial", number, lineup.tasks[i]->expected_trials);
+        const Measurement *sides = run_attempt(worker, lineup, number);
+        if (!sides) return;
+        bool is_retried = false;
+        for (size_t i = 0; i < lineup.count; i++)
+            if (take_attempt(worker, lineup.tasks[i], sides[i].builder, attempt)) is_retried = true;
+        if (is_retried) continue;
+        for (size_t i = 0; i < lineup.count; i++) task_note_trial(lineup.tasks[i], sides[i].builder->own->trial.status);
         return;
     }
 }
@@ -146,26 +181,40 @@ static bool is_finished(const Task *task, LastAttempt last) {
     return !wants_retry(task, last.status, last.attempt);
 }
 
-static void run_trial(Worker *worker, Task *task, int number) {
-    LastAttempt last = earlier_attempt(worker, task, number);
-    double seconds = 0;
-    if (is_finished(task, last)) {
-        task_note_trial(task, last.status);
-    } else if (begin_task(worker, task)) {
+/* The number of the attempt that the trial needs next, or 0 if a resumed run finds it finished on every side. */
+static int next_attempt(const Worker *worker, Lineup lineup, int number) {
+    int next = 1, first_sides = earlier_attempt(worker, *lineup.tasks, number).attempt;
+    bool is_all_finished = true;
+    for (size_t i = 0; i < lineup.count; i++) {
+        LastAttempt last = earlier_attempt(worker, lineup.tasks[i], number);
+        if (!is_finished(lineup.tasks[i], last) || last.attempt != first_sides) is_all_finished = false;
         /* A new attempt takes the place of an interrupted one. */
-        int attempt = last.status == STATUS_INTERRUPTED ? last.attempt : last.attempt + 1;
-        double busy_before = task->busy_seconds;
-        run_attempts(worker, task, number, attempt);
-        seconds = task->busy_seconds - busy_before;
+        int own_next = last.status == STATUS_INTERRUPTED ? last.attempt : last.attempt + 1;
+        if (own_next > next) next = own_next;
     }
-    meter_count_one(worker->meter, seconds);
+    return is_all_finished ? 0 : next;
+}
+
+static void run_trial(Worker *worker, Lineup lineup, int number) {
+    int attempt = next_attempt(worker, lineup, number);
+    Lineup ready = {lineup.tasks, 0};
+    for (size_t i = 0; i < lineup.count; i++) {
+        Task *task = lineup.tasks[i];
+        if (!attempt) task_note_trial(task, earlier_attempt(worker, task, number).status);
+        else if (begin_task(worker, task)) ready.tasks[ready.count++] = task;
+    }
+    double seconds_before = worker->trial_seconds;
+    if (ready.count) run_attempts(worker, ready, number, attempt);
+    double seconds_each = (worker->trial_seconds - seconds_before) / (double)lineup.count;
+    for (size_t i = 0; i < lineup.count; i++) meter_count_one(worker->meter, seconds_each);
 }
 
 static void run_round(Worker *worker, Assignment round) {
     if (round.newly_expected) meter_expect(worker->meter, (int64_t)round.newly_expected);
     if (round.dropped_count) meter_count_skipped(worker->meter, (int64_t)round.dropped_count);
-    for (size_t i = 0; i < round.task_count && !should_stop(worker); i++)
-        run_trial(worker, round.tasks[i], round.number);
+    size_t at_once = round.task_count && planned_is_duet(round.tasks[0]->planned) ? round.task_count : 1;
+    for (size_t i = 0; i < round.task_count && !should_stop(worker); i += at_once)
+        run_trial(worker, (Lineup){round.tasks + i, at_once}, round.number);
 }
 
 static void tear_down(Worker *worker, ClassInstance *instance) {

@@ -81,6 +81,7 @@ static bool add_figures(TrialBuilder *builder, SampleBuilder *gathered, const Va
     if (unit && !*unit) unit = NULL;
     if (sample->better == BETTER_UNKNOWN) sample->better = better_from_name(value_get_text(record, "better"));
     if (!sample->basis) sample->basis = arena_text(arena, value_get_text(record, "basis"));
+    sample->is_exact = sample->origin == ORIGIN_INSTRUMENT && value_get_flag(record, "exact", false);
 
     const Value *text = value_get(record, "text"), *summary = value_get(record, "summary");
     if (is_given(text)) value_push_text(gathered->texts, value_to_text(arena, text));
@@ -127,8 +128,8 @@ static void warn(const TrialBuilder *builder, const char *warning) {
 
 /* A misspelt `max` would be a check that never fails. */
 static void warn_of_unknown_keys(const TrialBuilder *builder, const Value *record) {
-    static const char *const known[] = {"name", "value", "text", "unit",   "better", "step",
-                                        "min",  "max",   "case", "params", "basis",  NULL};
+    static const char *const known[] = {"name", "value", "text",   "unit",  "better", "step", "min",
+                                        "max",  "case",  "params", "basis", "exact",  NULL};
     for (size_t i = 0; i < record->length; i++) {
         const char *key = value_key_at(record, i)->text;
         if (text_index(key, known) < 0)

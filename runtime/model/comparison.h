@@ -27,6 +27,7 @@ typedef struct {
     const char *control_commit;          /* of a stored run, if it has one */
     size_t control_runs, treatment_runs; /* unless it is paired */
     Estimate estimate;
+    bool is_withheld; /* it is inconclusive for a reason that more pairs would not remove */
     bool is_accepted; /* it is worse, by no more than was accepted */
 } Comparison;
 

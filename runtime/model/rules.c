@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "model/sample.h"
 
 static const char *const NO_NAMES[] = {NULL};
 
@@ -71,6 +72,7 @@ static CompareRules read_compare(Arena *arena, const Value *map) {
     if (value_get(map, "fail_on")) fail_on_read(&compare.fail_on, value_to_text(arena, value_get(map, "fail_on")));
     compare.by = optional_text(arena, value_get(map, "by"));
     compare.control = optional_text(arena, value_get(map, "control"));
+    compare.is_duet = value_get_flag(map, "duet", false);
     return compare;
 }
 
@@ -100,6 +102,9 @@ FailOn rules_fail_on(const Rules *rules) { return rules->gates ? rules->compare.
 double rules_threshold(const Rules *rules, const char *metric) {
     for (size_t i = 0; i < rules->compare.threshold_count; i++)
         if (text_equal(rules->compare.thresholds[i].metric, metric)) return rules->compare.thresholds[i].fraction;
+    for (size_t i = 0; i < rules->compare.threshold_count; i++)
+        if (metric_answers_to(metric, rules->compare.thresholds[i].metric))
+            return rules->compare.thresholds[i].fraction;
     return rules->compare.threshold;
 }
 
@@ -114,6 +119,8 @@ Pairing pairing_from_value(Arena *arena, const Value *encoded) {
         .side = value_to_text(arena, value_get(encoded, "side")),
         .is_control = value_get_flag(encoded, "is_control", false),
         .is_new = value_get_flag(encoded, "is_new", false),
+        .is_duet = value_get_flag(encoded, "is_duet", false),
+        .is_sequential = value_get_flag(encoded, "is_sequential", false),
         .treatments = read_count(encoded, "treatments"),
         .least = read_count(encoded, "least"),
         .most = read_count(encoded, "most"),
@@ -125,6 +132,8 @@ Value *pairing_to_value(Arena *arena, const Pairing *pairing) {
     value_put_text(map, "side", pairing->side);
     value_put(map, "is_control", value_flag(arena, pairing->is_control));
     if (pairing->is_new) value_put(map, "is_new", value_flag(arena, true));
+    if (pairing->is_duet) value_put(map, "is_duet", value_flag(arena, true));
+    if (pairing->is_sequential) value_put(map, "is_sequential", value_flag(arena, true));
     value_put_number(map, "treatments", (double)pairing->treatments);
     value_put_number(map, "least", (double)pairing->least);
     value_put_number(map, "most", (double)pairing->most);

@@ -35,6 +35,7 @@ typedef struct {
     double drift; /* how far the machine may have moved between stored runs */
     FailOn fail_on;
     const char *by, *control;
+    bool is_duet;
 } CompareRules;
 
 typedef struct {
@@ -50,6 +51,8 @@ typedef struct {
     const char *side; /* its variant, or its value of `compare.by` */
     bool is_control;
     bool is_new;        /* it is a control whose revision does not have the benchmark */
+    bool is_duet;       /* the sides run at the same time, on one CPU */
+    bool is_sequential; /* as a Design's. It is stored, so that a run keeps the verdicts that it stopped at. */
     size_t treatments;  /* of the whole run on all its devices, since they share the chance of a false alarm */
     size_t least, most; /* pairs */
 } Pairing;

@@ -34,6 +34,11 @@ Origin origin_of_metric(const char *metric) {
     return ORIGIN_BENCHMARK;
 }
 
+bool metric_answers_to(const char *metric, const char *name) {
+    if (text_equal(metric, name)) return true;
+    return text_equal(metric, DUET_TIME) && (text_equal(name, WALL_TIME) || text_equal(name, METHOD_TIME));
+}
+
 Sample sample_new(const char *metric, const char *unit, Better better, Origin origin, double value) {
     return (Sample){
         .metric = metric, .unit = unit, .better = better, .origin = origin, .value = value, .min = NAN, .max = NAN};
@@ -80,6 +85,7 @@ Value *sample_to_value(Arena *arena, const Sample *sample, SampleDefaults defaul
     if (sample->summary) value_put(map, "summary", sample->summary);
     if (!isnan(sample->value) || !map->length) value_put_number(map, "value", sample->value);
     if (sample->basis) value_put_text(map, "basis", sample->basis);
+    if (sample->is_exact) value_put(map, "exact", value_flag(arena, true));
     if (!isnan(sample->min)) value_put_number(map, "min", sample->min);
     if (!isnan(sample->max)) value_put_number(map, "max", sample->max);
     if (sample->series) value_put(map, "series", value_series(arena, sample->series, sample->series_count));
@@ -111,6 +117,7 @@ Sample sample_from_value(Arena *arena, const char *metric, const Value *encoded)
         .text = value_get_text(encoded, "text"),
         .summary = value_get(encoded, "summary"),
         .basis = value_get_text(encoded, "basis"),
+        .is_exact = value_get_flag(encoded, "exact", false),
         .min = value_get_number(encoded, "min", NAN),
         .max = value_get_number(encoded, "max", NAN),
         .series = read_numbers(arena, value_get(encoded, "series"), series_count),

@@ -22,6 +22,7 @@ typedef struct {
     const char *text;
     const Value *summary; /* figures that another tool gave in place of values */
     const char *basis;    /* how the value was found, where there are several ways */
+    bool is_exact;        /* its instrument has seen it repeat, so it holds for every trial */
     double min, max;      /* a check that came with the sample */
     const double *series, *steps;
     size_t series_count; /* and of steps, if there are any */
@@ -33,6 +34,9 @@ typedef struct {
 #define PEAK_MEMORY "peak_memory"
 #define SERVICE_MEMORY "service_memory"
 #define METHOD_TIME "method_time"
+#define DUET_TIME "duet_time"
+#define DUET_WAITING "duet_waiting" /* as a percentage of the time that the side would take by itself */
+#define DUET_THREADS "duet_threads" /* the mean number that could run, while any could */
 
 const char *better_name(Better better);    /* NULL for BETTER_UNKNOWN */
 Better better_from_name(const char *name); /* any word but "higher" means lower */
@@ -41,6 +45,8 @@ Origin origin_from_name(const char *name);
 
 /* The probe's four metrics and the method's time keep their meaning whoever reports them. Any other name is free. */
 Origin origin_of_metric(const char *metric);
+/* Whether a rule for `name` applies to the metric. A duet's time stands in for the times that a duet does not have. */
+bool metric_answers_to(const char *metric, const char *name);
 const char *process_metric_unit(const char *metric); /* NULL unless it is one of the probe's four */
 
 Sample sample_new(const char *metric, const char *unit, Better better, Origin origin, double value);

@@ -8,6 +8,8 @@ typedef struct {
     const char *name, *unit;
     Better better;
     Origin origin;
+    const char *basis; /* how it was measured, where figures that were measured in another way are not comparable */
+    bool is_exact;     /* all its samples are */
     double *values;
     int *trial_numbers; /* the trial that each value came from */
     size_t count;

@@ -82,12 +82,21 @@ static bool check_bounds(const Settings *settings, Checks checks, Error *error) 
     return true;
 }
 
+/* A recipe that sets PATH may bring programs that tare cannot see. */
+static bool runs_here(const Checker *checker, const Settings *settings) {
+    const Plan *plan = checker->planner->plan;
+    if (!checker->is_chosen || value_get(settings->env, "PATH")) return false;
+    for (size_t i = 0; i < plan->hardware_count; i++)
+        if (text_equal(plan->hardware[i].kind, "local") || text_equal(plan->hardware[i].kind, "gpu")) return true;
+    return false;
+}
+
 static bool check_instruments(const Checker *checker, const Settings *settings) {
     const PlanExtensions *lua = checker->planner->lua;
     Error *error = checker->planner->error;
     for (size_t i = 0; i < value_count(settings->measure); i++) {
         const Value *name = value_at(settings->measure, i);
-        if (!lua->check_instrument(lua->context, name->text, checker->scope.arena, error))
+        if (!lua->check_instrument(lua->context, name->text, runs_here(checker, settings), checker->scope.arena, error))
             return error_place(error, name);
     }
     if (!settings->wrap) return true;

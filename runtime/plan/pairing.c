@@ -113,6 +113,18 @@ static bool lead_with_control(const Plan *plan, Group *group) {
     return true;
 }
 
+/* A bound on a time that is never taken would fail every trial, but only after all of them had run. */
+static bool check_duet_has_figures(Planner *planner, const Method *method) {
+    static const char *const lacking[] = {WALL_TIME, USER_TIME, SYSTEM_TIME, METHOD_TIME, NULL};
+    Checks checks = method->settings.rules->checks;
+    for (const Check *check = checks.items; check < checks.items + checks.count; check++) {
+        if (text_index(check->metric, lacking) < 0) continue;
+        fail_at(planner->error, check->max ? check->max : method->place, "a duet has no %s to check", check->metric);
+        return error_hint(planner->error, "its one time is " DUET_TIME);
+    }
+    return true;
+}
+
 static bool check_group(Planner *planner, const Group *group, bool has_control) {
     const Settings *first = &group->sides->method->settings;
     const CompareRules *compare = &first->rules->compare;
@@ -125,8 +137,27 @@ static bool check_group(Planner *planner, const Group *group, bool has_control) 
         if (own->least != first->trials.least || own->most != first->trials.most)
             return fail_at(planner->error, side->method->place,
                            "%s and %s run in pairs, so they need the same `trials`", group->sides->id, side->id);
+        if (side->method->settings.rules->compare.is_duet != compare->is_duet)
+            return fail_at(planner->error, side->method->place,
+                           "%s and %s are compared, so both or neither must have `duet`", group->sides->id, side->id);
+        if (has_control && compare->is_duet && !check_duet_has_figures(planner, side->method)) return false;
     }
     return true;
+}
+
+static bool check_something_is_compared(Planner *planner) {
+    const Plan *plan = planner->plan;
+    const Value *asked = value_get(plan->request.settings, "compare");
+    if (plan->treatment_count || plan->waiting->length) return true;
+    if (value_get(asked, "duet")) {
+        fail_input(planner->error, "--duet: this run has no sides to run together");
+        return error_hint(planner->error,
+                          "give two commands or --against REV, or `variants` or `compare: {by: PARAM}` in the recipe");
+    }
+    if (plan->request.baseline || !value_get(asked, "fail_on")) return true;
+    fail_input(planner->error, "--fail-on: this run compares nothing");
+    return error_hint(planner->error,
+                      "give --against REV or --baseline RUN, or `variants` or `compare: {by: PARAM}` in the recipe");
 }
 
 bool plan_pair_cases(Planner *planner) {
@@ -160,11 +191,11 @@ bool plan_pair_cases(Planner *planner) {
             next->is_control = is_compared && !i;
         }
     }
-    if (plan->request.baseline || plan->treatment_count || plan->waiting->length) return true;
-    if (!value_get(value_get(plan->request.settings, "compare"), "fail_on")) return true;
-    fail_input(planner->error, "--fail-on: this run compares nothing");
-    return error_hint(planner->error,
-                      "give --against REV or --baseline RUN, or `variants` or `compare: {by: PARAM}` in the recipe");
+    return check_something_is_compared(planner);
+}
+
+bool planned_is_duet(const PlannedCase *planned) {
+    return planned->side_count > 1 && planned->method->settings.rules->compare.is_duet;
 }
 
 Pairing plan_pairing(const Plan *plan, const PlannedCase *planned, size_t device_count) {
@@ -173,6 +204,8 @@ Pairing plan_pairing(const Plan *plan, const PlannedCase *planned, size_t device
     return (Pairing){.side = planned->side,
                      .is_control = planned->is_control,
                      .is_new = planned->is_new,
+                     .is_duet = planned_is_duet(planned),
+                     .is_sequential = trials->least < trials->most,
                      .treatments = plan->treatment_count * device_count,
                      .least = (size_t)trials->least,
                      .most = (size_t)trials->most};

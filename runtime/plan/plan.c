@@ -264,7 +264,9 @@ bool plan_finish(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *err
 bool plan_survey(Arena *arena, const Recipe *recipe, const Plan *own, const PlanExtensions *lua, Plan *survey,
                  Error *error) {
     Value *settings = value_overlay(arena, own->request.settings, NULL);
-    value_put(settings, "compare", value_without(arena, value_get(settings, "compare"), "fail_on"));
+    /* These two are refused where nothing is compared, as here. */
+    const Value *compare = value_without(arena, value_get(settings, "compare"), "fail_on");
+    value_put(settings, "compare", value_without(arena, compare, "duet"));
     *survey = (Plan){.recipe = *recipe,
                      .request = {.settings = settings},
                      .discovered = value_map(arena),

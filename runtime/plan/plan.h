@@ -74,7 +74,8 @@ typedef struct {
     bool (*check_expression)(void *context, const Value *expression, const Scope *scope, Error *error);
     bool (*check_hardware)(void *context, const HardwareEntry *entry, Error *error);
     bool (*check_parser)(void *context, const char *format, Arena *arena, Error *error);
-    bool (*check_instrument)(void *context, const char *name, Arena *arena, Error *error);
+    /* `runs_here` says that its commands will run on this machine, which must then have what it needs. */
+    bool (*check_instrument)(void *context, const char *name, bool runs_here, Arena *arena, Error *error);
 } PlanExtensions;
 
 /* The plan of another revision's recipe, for what it says of the cases and never to be run. Its build is there. */
@@ -88,6 +89,7 @@ bool plan_build(Arena *arena, const Recipe *recipe, const Request *request, cons
 bool plan_finish(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *error);
 
 const char *plan_root(const Plan *plan, const Settings *settings); /* the recipe's folder, in that variant */
+bool planned_is_duet(const PlannedCase *planned);
 /* Where a case stands in its comparison, in a run on so many devices. */
 Pairing plan_pairing(const Plan *plan, const PlannedCase *planned, size_t device_count);
 /* Where the control is only the first of variants that have no order, a warning that says so. Otherwise NULL. */

@@ -61,10 +61,10 @@ void channel_send(Frame *frame) {
     *frame = (Frame){0};
 }
 
-bool channel_wait(int64_t timeout) {
-    struct pollfd waits[] = {{input, POLLIN, 0}, {ended_children, POLLIN, 0}};
+bool channel_wait(int64_t timeout, int other) {
+    struct pollfd waits[] = {{input, POLLIN, 0}, {ended_children, POLLIN, 0}, {other, POLLIN, 0}};
     struct timespec limit = {(time_t)(timeout / SECOND), (long)(timeout % SECOND)};
-    return ppoll(waits, 2, timeout < 0 ? NULL : &limit, NULL) > 0 && waits[0].revents;
+    return ppoll(waits, 3, timeout < 0 ? NULL : &limit, NULL) > 0 && waits[0].revents;
 }
 
 void channel_forget_children(void) {

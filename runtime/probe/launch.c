@@ -31,6 +31,7 @@ bool launch_decode(Launch *launch, Frame *frame) {
     launch->folders = decode_list(frame);
     launch->arguments = decode_list(frame);
     launch->settings = decode_list(frame);
+    launch->own_setting = NULL;
     launch->environment = NULL;
     launch->message[0] = '\0';
     return !frame->is_broken && launch->arguments[0];
@@ -59,11 +60,15 @@ static bool build_environment(Launch *launch) {
     size_t count = 0, used = 0;
     for (char **entry = environ; *entry; entry++) count++;
     for (const char **entry = launch->settings; *entry; entry++) count++;
-    launch->environment = calloc(count + 1, sizeof *launch->environment);
+    launch->environment = calloc(count + 2, sizeof *launch->environment);
     if (!launch->environment) return refuse(launch, "build", "the environment");
+    if (launch->own_setting) launch->environment[used++] = launch->own_setting;
     for (const char **entry = launch->settings; *entry; entry++) launch->environment[used++] = *entry;
-    for (char **entry = environ; *entry; entry++)
-        if (!find_setting(launch->settings, *entry)) launch->environment[used++] = *entry;
+    for (char **entry = environ; *entry; entry++) {
+        /* Where tare is itself a benchmark, that socket is not this probe's. */
+        bool is_outer_socket = !strncmp(*entry, MARKS_VARIABLE "=", strlen(MARKS_VARIABLE "="));
+        if (!is_outer_socket && !find_setting(launch->settings, *entry)) launch->environment[used++] = *entry;
+    }
     return true;
 }
 
@@ -107,9 +112,21 @@ static bool open_logs(Launch *launch) {
     return open_as(STDERR_FILENO, launch->errors, flags) || refuse(launch, "write", launch->errors);
 }
 
+/* The sides of a duet have a probe each, and those have the same CPUs, so they agree on the last. */
+static bool choose_duet_cpu(Launch *launch) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return refuse(launch, "list", "the CPUs");
+    int last = CPU_SETSIZE - 1;
+    while (!CPU_ISSET(last, &allowed)) last--;
+    CPU_ZERO(&launch->duet_cpu);
+    CPU_SET(last, &launch->duet_cpu);
+    return true;
+}
+
 bool launch_prepare(Launch *launch, Ending *ending) {
     *ending = ENDED_BY_ERROR;
     if (!open_logs(launch) || !build_environment(launch)) return false;
+    if (launch->flags & RUN_IN_DUET && !choose_duet_cpu(launch)) return false;
     *ending = ENDED_NOT_STARTED;
     if (*launch->directory && chdir(launch->directory) != 0)
         return refuse(launch, "enter the folder", launch->directory);
@@ -126,7 +143,8 @@ static pid_t spawn(const Launch *launch, const char **arguments, volatile int *c
         // NOLINTBEGIN(clang-analyzer-unix.Vfork): plain system calls, and a write that the parent expects
         setpgid(0, 0);
         sigprocmask(SIG_SETMASK, &none, NULL);
-        execve(launch->program, (char **)arguments, (char **)launch->environment);
+        if (!(launch->flags & RUN_IN_DUET) || sched_setaffinity(0, sizeof launch->duet_cpu, &launch->duet_cpu) == 0)
+            execve(launch->program, (char **)arguments, (char **)launch->environment);
         *cause = errno;
         _exit(127);
         // NOLINTEND(clang-analyzer-unix.Vfork)

@@ -1,6 +1,7 @@
 /* Starts a command. All that can be done before the clock starts is done in launch_prepare. */
 #pragma once
 #include <limits.h>
+#include <sched.h>
 #include <sys/types.h>
 
 #include "probe/protocol.h"
@@ -10,7 +11,9 @@ typedef struct {
     int64_t timeout;
     const char *directory, *input, *output, *errors;
     const char **folders, **arguments, **settings; /* end in NULL; the texts are the frame's */
+    const char *own_setting;                       /* one more, which the probe itself adds; or NULL */
     const char **environment;
+    cpu_set_t duet_cpu;
     char program[PATH_MAX];
     char message[PATH_MAX + 256]; /* why it did not start */
 } Launch;

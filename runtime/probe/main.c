@@ -50,7 +50,7 @@ static int serve(const char *cpus) {
     Usage unmeasured = {0};
     Frame frame = {0};
     for (uint64_t kept_log_limit = 0;;) { /* what a hook left running goes on printing to the hook's log */
-        while (!channel_wait(kept_log_limit ? 100 * MILLISECOND : -1)) {
+        while (!channel_wait(kept_log_limit ? 100 * MILLISECOND : -1, -1)) {
             if (kept_log_limit) measure_cut_logs(kept_log_limit);
             channel_forget_children();
             while (tree_reap(&unmeasured, NULL) > 0) continue;

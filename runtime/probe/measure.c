@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "probe/channel.h"
+#include "probe/gauge.h"
 #include "probe/sampler.h"
 #include "probe/tree.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     Ending ending;
     uint64_t flags;
     Usage usage;
+    Gauge *gauge; /* NULL unless readings are wanted */
 } Measurement;
 
 static bool reap(Measurement *measurement) {
@@ -75,6 +77,20 @@ static bool answer_question(Measurement *measurement) {
     return true;
 }
 
+/* Waits until then at most, and serves the gauge meanwhile. True for input from tare. */
+static bool wait_until(Measurement *measurement, int64_t now, int64_t until) {
+    Gauge *gauge = measurement->gauge;
+    if (!gauge) return channel_wait(until - now, -1);
+    int64_t next_watch = gauge->last_watch ? gauge->last_watch + WATCH_TICK : INT64_MAX;
+    if (next_watch < until) until = next_watch;
+    bool has_input = channel_wait(until > now ? until - now : 0, gauge->own_socket);
+    /* A thread that has sent a mark, or has ended, is not one that waits. */
+    gauge_take_mark(gauge, &measurement->usage);
+    bool is_watch_due = gauge->last_watch && nanoseconds(CLOCK_MONOTONIC) >= gauge->last_watch + WATCH_TICK;
+    if (is_watch_due && !reap(measurement)) gauge_watch_threads(gauge);
+    return has_input;
+}
+
 static Ending await_leader(Measurement *measurement) {
     const Launch *launch = measurement->launch;
     int64_t deadline = launch->timeout ? measurement->start + launch->timeout : INT64_MAX;
@@ -91,7 +107,7 @@ static Ending await_leader(Measurement *measurement) {
             }
             tick = now + TICK;
         }
-        bool has_input = channel_wait((tick < deadline ? tick : deadline) - now);
+        bool has_input = wait_until(measurement, now, tick < deadline ? tick : deadline);
         if (reap(measurement)) break;
         if (has_input && !answer_question(measurement)) return ENDED_BY_CANCEL;
         channel_forget_children();
@@ -185,7 +201,13 @@ static void run(Measurement *measurement) {
 
 void measure(Launch *launch) {
     Measurement measurement = {.launch = launch};
+    Gauge gauge;
+    if (launch->flags & (RUN_IN_DUET | RUN_WITH_COUNTERS) && gauge_open(&gauge, launch->flags)) {
+        measurement.gauge = &gauge;
+        launch->own_setting = gauge.setting;
+    }
     if (launch_prepare(launch, &measurement.ending)) run(&measurement);
+    if (measurement.gauge && gauge_has_method(&gauge)) measurement.flags |= DONE_METHOD;
 
     Frame *reply = &measurement.reply;
     size_t start = frame_begin(reply, FRAME_DONE);
@@ -198,6 +220,7 @@ void measure(Launch *launch) {
     frame_add_number(reply, (uint64_t)measurement.usage.system);
     frame_add_number(reply, measurement.usage.peak);
     frame_add_text(reply, launch->message);
+    if (measurement.gauge) gauge_finish(&gauge, &measurement.usage, reply);
     frame_end(reply, start);
     channel_send(reply);
 }

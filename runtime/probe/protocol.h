@@ -8,7 +8,8 @@
      RUN      tare    flags, time-out (0: none), largest log, working folder, input, output, errors,
                       [folders to make], [arguments], [NAME=VALUE]
      STARTED  probe   process id; held back a moment, so as not to wake tare during a short trial
-     DONE     probe   ending, exit code, signal, flags, wall, user, system, peak memory, message
+     DONE     probe   ending, exit code, signal, flags, wall, user, system, peak memory, message, and with RUN_IN_DUET
+                      or RUN_WITH_COUNTERS a number for each Reading; the first release's probe sends none of those
      CANCEL   tare    nothing; ignored when no command runs
      ASK      tare    nothing; likewise
      MEMORY   probe   the peak of the tree since the last ASK
@@ -29,7 +30,33 @@ enum {
     RUN_KEEP_TREE = 1,  /* what the command leaves running lives on, until the probe exits */
     RUN_WATCH_LOG = 2,  /* notice if the command opens its log again */
     RUN_AS_SERVICE = 4, /* even a lone process is sampled, since its memory is asked for while it runs */
+    RUN_IN_DUET = 8,    /* it runs on the last of the probe's CPUs, and its threads are watched */
+    RUN_WITH_COUNTERS = 16,
 };
+
+/* Further figures of a command, over its whole tree. Where the command marks a method, they are of that call alone,
+   except for the context switches. */
+typedef enum {
+    READING_INSTRUCTIONS, /* the first four are the CPU's own counters */
+    READING_CYCLES,
+    READING_CACHE_MISSES,
+    READING_BRANCH_MISSES,
+    READING_PAGE_FAULTS,
+    READING_CONTEXT_SWITCHES,
+    READING_CPU_TIME,      /* the rest are times */
+    READING_WAITING_TIME,  /* in which no thread could run */
+    READING_RUNNABLE_TIME, /* in which some could */
+    READING_THREAD_TIME,   /* the same, counted once for each of those threads */
+    READING_COUNT,
+} Reading;
+
+enum { COUNTER_COUNT = READING_PAGE_FAULTS };
+#define NO_READING UINT64_MAX
+
+/* This variable holds the number of a socket. Just before a method and just after it, the command sends "PID
+   NANOSECONDS" there, with its own id and the CPU time of the children that it has waited for, and awaits one byte in
+   answer. */
+#define MARKS_VARIABLE "TARE_MARKS_SOCKET"
 
 typedef enum {
     ENDED_BY_ITSELF,
@@ -46,6 +73,7 @@ enum {
     DONE_LOG_REOPENED = 4,
     DONE_SURVIVORS = 8,     /* something under the probe could not be killed */
     DONE_LEFT_RUNNING = 16, /* with RUN_KEEP_TREE: the tree is not empty */
+    DONE_METHOD = 32,       /* the command has marked a method */
 };
 
 /* A frame being written or read. Start it zeroed and free `bytes`. */

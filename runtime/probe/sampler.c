@@ -41,12 +41,10 @@ static uint64_t proportional_bytes(Tree tree) {
     return sum;
 }
 
-/* Minor faults so far: the tenth field, after a name that may hold spaces. */
 static uint64_t fault_count(pid_t id) {
-    char text[512];
-    const char *field = tree_read(id, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
-    for (int i = 0; field && i < 8; i++) field = strchr(field + 1, ' ');
-    return field ? strtoull(field, NULL, 10) : 0;
+    enum { STAT_MINOR_FAULTS = 10 };
+    uint64_t fields[STAT_MINOR_FAULTS + 1];
+    return tree_read_stat(id, fields, STAT_MINOR_FAULTS) ? fields[STAT_MINOR_FAULTS] : 0;
 }
 
 /* Resident sizes are cheap and bound the sum from above. The exact sum costs about 6 ms a GiB, so it is taken when

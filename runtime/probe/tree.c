@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 int64_t nanoseconds(clockid_t clock) {
-    struct timespec now;
+    struct timespec now = {0};
     clock_gettime(clock, &now);
     return now.tv_sec * SECOND + now.tv_nsec;
 }
@@ -30,6 +30,20 @@ bool tree_read(pid_t id, const char *name, char *text, size_t size) {
     close(descriptor);
     text[length > 0 ? length : 0] = '\0';
     return length > 0;
+}
+
+/* A stat file has "ID (NAME) STATE PARENT ...", where the name may hold anything. This finds the state. */
+static char *read_state(pid_t id, const char *name, char *text, size_t size) {
+    char *name_end = tree_read(id, name, text, size) ? strrchr(text, ')') : NULL;
+    return name_end && strlen(name_end) > 4 ? name_end + 2 : NULL;
+}
+
+bool tree_read_stat(pid_t id, uint64_t *fields, int last) {
+    char text[512], *next = read_state(id, "stat", text, sizeof text);
+    if (!next) return false;
+    next++;
+    for (int i = 4; i <= last; i++) fields[i] = strtoull(next, &next, 10);
+    return true;
 }
 
 static void add_member(Tree *tree, pid_t id, pid_t parent) {
@@ -69,10 +83,9 @@ Tree tree_list_slowly(pid_t root) {
     Tree all = {0}, tree = {0};
     DIR *processes = opendir("/proc");
     for (pid_t id; (id = next_id(processes));) {
-        char text[512];
-        /* "ID (NAME) STATE PARENT", where the name may hold anything. */
-        const char *name_end = tree_read(id, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
-        if (name_end && strlen(name_end) > 4) add_member(&all, id, (pid_t)strtol(name_end + 4, NULL, 10));
+        enum { STAT_PARENT = 4 };
+        uint64_t fields[STAT_PARENT + 1];
+        if (tree_read_stat(id, fields, STAT_PARENT)) add_member(&all, id, (pid_t)fields[STAT_PARENT]);
     }
     if (processes) closedir(processes);
     for (size_t next = 0; next <= tree.count && next <= all.count; next++) {
@@ -99,6 +112,28 @@ void tree_signal(pid_t root, int signal_number) {
     free(tree.members);
 }
 
+static size_t count_runnable_threads(pid_t id) {
+    char path[64], text[512];
+    snprintf(path, sizeof path, "/proc/%d/task", id);
+    DIR *threads = opendir(path);
+    size_t count = 0;
+    for (pid_t thread; (thread = next_id(threads));) {
+        snprintf(path, sizeof path, "task/%d/stat", thread);
+        const char *state = read_state(id, path, text, sizeof text);
+        if (state && *state == 'R') count++;
+    }
+    if (threads) closedir(threads);
+    return count;
+}
+
+size_t tree_count_runnable(pid_t root) {
+    Tree tree = tree_list(root);
+    size_t count = 0;
+    for (size_t i = 0; i < tree.count; i++) count += count_runnable_threads(tree.members[i].id);
+    free(tree.members);
+    return count;
+}
+
 static int64_t from_timeval(struct timeval time) { return time.tv_sec * SECOND + (int64_t)time.tv_usec * 1000; }
 
 pid_t tree_reap(Usage *usage, int *status) {
@@ -107,6 +142,8 @@ pid_t tree_reap(Usage *usage, int *status) {
     if (id <= 0) return id;
     usage->user += from_timeval(used.ru_utime);
     usage->system += from_timeval(used.ru_stime);
+    usage->page_faults += (uint64_t)(used.ru_minflt + used.ru_majflt);
+    usage->context_switches += (uint64_t)(used.ru_nvcsw + used.ru_nivcsw);
     if ((uint64_t)used.ru_maxrss * 1024 > usage->peak) usage->peak = (uint64_t)used.ru_maxrss * 1024;
     return id;
 }

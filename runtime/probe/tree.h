@@ -17,11 +17,13 @@ typedef struct {
 typedef struct {
     int64_t user, system; /* nanoseconds, summed */
     uint64_t peak;        /* bytes of the largest process */
+    uint64_t page_faults, context_switches;
 } Usage;
 
 Tree tree_list(pid_t root);
 Tree tree_list_slowly(pid_t root);               /* the same from all of /proc, for kernels that don't list children */
 void tree_signal(pid_t root, int signal_number); /* all under `root`, but not itself */
+size_t tree_count_runnable(pid_t root);          /* of the threads of all under `root` */
 
 /* Reaps one child that has ended and adds it to `usage`. Returns its id, 0 if all still run, or -1 if none is left. */
 pid_t tree_reap(Usage *usage, int *status);
@@ -31,6 +33,8 @@ bool tree_end(int64_t grace, Usage *usage);
 
 /* Reads the start of /proc/ID/NAME as a string. False if it is gone or empty. */
 bool tree_read(pid_t id, const char *name, char *text, size_t size);
+/* Reads the numbers of /proc/ID/stat into fields[4] to fields[last], as proc(5) numbers them. */
+bool tree_read_stat(pid_t id, uint64_t *fields, int last);
 
 #define MILLISECOND INT64_C(1000000)
 #define SECOND (1000 * MILLISECOND)

@@ -186,6 +186,11 @@ static Outcome decode_outcome(Frame *frame, Arena *arena) {
     outcome.system_time = (double)frame_number(frame) / 1e9;
     outcome.peak_memory = (double)frame_number(frame);
     outcome.message = arena_text(arena, frame_text(frame));
+    outcome.has_readings = frame->position < frame->length;
+    for (int i = 0; i < READING_COUNT; i++) {
+        uint64_t reading = outcome.has_readings ? frame_number(frame) : NO_READING;
+        outcome.readings[i] = reading == NO_READING ? NAN : (double)reading / (i >= READING_CPU_TIME ? 1e9 : 1);
+    }
     return outcome;
 }
 
@@ -249,6 +254,18 @@ const char **environment_words(Arena *arena, const Value *variables) {
         value_push_text(words, arena_format(arena, "%s=%s", value_key_at(variables, i)->text,
                                             value_to_text(arena, value_at(variables, i))));
     return value_to_words(arena, words);
+}
+
+Value *outcome_counters(Arena *arena, const Outcome *outcome) {
+    static const char *const names[] = {
+        [READING_INSTRUCTIONS] = "instructions", [READING_CYCLES] = "cycles",
+        [READING_CACHE_MISSES] = "cache_misses", [READING_BRANCH_MISSES] = "branch_misses",
+        [READING_PAGE_FAULTS] = "page_faults",   [READING_CONTEXT_SWITCHES] = "context_switches",
+    };
+    Value *counters = value_map(arena);
+    for (size_t i = 0; outcome->has_readings && i < COUNT_OF(names); i++)
+        if (!isnan(outcome->readings[i])) value_put_number(counters, names[i], outcome->readings[i]);
+    return counters;
 }
 
 bool outcome_is_success(const Outcome *outcome) {

@@ -25,6 +25,8 @@ typedef struct {
     double wall_time, user_time, system_time; /* seconds */
     double peak_memory;                       /* bytes */
     const char *message;                      /* for ENDED_NOT_STARTED and ENDED_BY_ERROR */
+    bool has_readings;
+    double readings[READING_COUNT]; /* times are in seconds, and one that could not be taken is NaN */
 } Outcome;
 
 /* A path that runs this machine's built-in probe, good until tare exits. NULL on failure. */
@@ -44,6 +46,7 @@ bool probe_is_usable(const Probe *probe);
 void probe_close(Probe *probe);
 
 const char **environment_words(Arena *arena, const Value *variables); /* a map, as a command takes it */
+Value *outcome_counters(Arena *arena, const Outcome *outcome); /* the counts that it has, by their metrics' names */
 bool outcome_is_success(const Outcome *outcome);
 /* Why a command did not succeed, such as "exited with code 7". */
 const char *outcome_describe(const Outcome *outcome, const Command *command, Arena *arena);

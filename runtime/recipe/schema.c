@@ -168,9 +168,16 @@ static const Shape FAIL_ON = {"worse, inconclusive or missing, several of those,
                               .words = FAIL_ON_WORDS, .item = &FAIL_ON_WORD};
 static const Shape METRIC_NAMES = {"a list of metrics", .item = &TEXT, .wraps = true, .needs_content = true};
 static const Field COMPARE_FIELDS[] = {
-    {"metrics", &METRIC_NAMES}, {"threshold", &PERCENTAGE}, {"thresholds", &THRESHOLDS},
-    {"exact", &TEXTS},          {"fail_on", &FAIL_ON},      {"by", &TEXT},
-    {"control", &SCALAR},       {"drift", &PERCENTAGE},     {0},
+    {"metrics", &METRIC_NAMES},
+    {"threshold", &PERCENTAGE},
+    {"thresholds", &THRESHOLDS},
+    {"exact", &TEXTS},
+    {"fail_on", &FAIL_ON},
+    {"by", &TEXT},
+    {"control", &SCALAR},
+    {"drift", &PERCENTAGE},
+    {"duet", &FLAG},
+    {0},
 };
 static const Shape COMPARE = {"a map such as {metrics: [wall_time], threshold: 2%}", .fields = {COMPARE_FIELDS}};
 

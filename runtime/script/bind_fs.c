@@ -64,6 +64,12 @@ static int make_directory(lua_State *L) {
     return push_outcome(L, directory_make(check_text(L, 1), &error), &error);
 }
 
+static int remove_all(lua_State *L) {
+    const char *path = check_text(L, 1);
+    Error error;
+    return push_outcome(L, directory_remove(path) || fail_system(&error, "cannot remove %s: %m", path), &error);
+}
+
 static int list(lua_State *L) {
     const char *path = check_text(L, 1);
     const Value *names = directory_list(push_arena(L), path);
@@ -145,25 +151,16 @@ static int stem(lua_State *L) { return with_path(L, path_stem); }
 
 int open_fs(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"read", read_bytes},
-        {"read_text", read_text},
-        {"read_end", read_end},
-        {"write", write_whole},
-        {"append", append},
-        {"mkdir", make_directory},
-        {"list", list},
-        {"kind", kind},
-        {"join", join},
-        {"absolute", absolute},
-        {"parent", parent},
-        {"stem", stem},
-        {"modified", modified},
-        {"size", size},
-        {"digest", digest},
-        {"files", files},
-        {"extract", unpack_archive},
-        {"temporary", temporary},
-        {0},
+        {"read", read_bytes},     {"read_text", read_text},
+        {"read_end", read_end},   {"write", write_whole},
+        {"append", append},       {"mkdir", make_directory},
+        {"remove", remove_all},   {"list", list},
+        {"kind", kind},           {"join", join},
+        {"absolute", absolute},   {"parent", parent},
+        {"stem", stem},           {"modified", modified},
+        {"size", size},           {"digest", digest},
+        {"files", files},         {"extract", unpack_archive},
+        {"temporary", temporary}, {0},
     };
     luaL_newlib(L, functions);
     return 1;

@@ -11,10 +11,26 @@
 #include "base/text.h"
 #include "host/facts.h"
 #include "plan/placeholder.h"
+#include "process/helper.h"
+#include "process/marks.h"
 #include "script/binding.h"
 
 static int seconds(lua_State *L) {
     lua_pushnumber(L, clock_seconds());
+    return 1;
+}
+
+static int mark(lua_State *L) {
+    (void)L;
+    mark_method();
+    return 0;
+}
+
+static int counters(lua_State *L) {
+    Arena *arena = push_arena(L);
+    Command nothing = {.arguments = (const char *[]){"true", NULL}, .flags = RUN_WITH_COUNTERS};
+    Captured done = helper_run(nothing, NULL, arena);
+    push_value(L, outcome_counters(arena, &done.outcome));
     return 1;
 }
 
@@ -112,6 +128,8 @@ static int command(lua_State *L) {
 int open_system(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"clock", seconds},
+        {"mark_method", mark},
+        {"counters", counters},
         {"machine", machine},
         {"program", program},
         {"placeholder", placeholder},

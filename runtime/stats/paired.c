@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "stats/betting.h"
 #include "stats/selection.h"
 #include "stats/signs.h"
 #include "stats/summary.h"
@@ -17,20 +18,34 @@ enum { FIRST_LOOK = 10, MOST_EXACT_PAIRS = 320, FARTHEST_FORECAST = 100 /* times
 enum { LEAST_PAIRS_FOR_MEAN = 20 };
 #define SHARE_OF_MEAN 0.2
 
-size_t design_next_look(const Design *design, size_t pairs) {
+/* A sequential design looks whenever the pairs have grown by this part of themselves. */
+enum { PAIRS_PER_STEP = 20 };
+
+size_t design_next_full_look(const Design *design, size_t pairs) {
     size_t look = FIRST_LOOK;
     while (look <= pairs || look < design->least) look *= 2;
     return look < design->most ? look : design->most;
 }
 
-static double look_count(const Design *design) {
+size_t design_next_look(const Design *design, size_t pairs) {
+    size_t full = design_next_full_look(design, pairs), close = pairs + 1 + pairs / PAIRS_PER_STEP;
+    if (!design->is_sequential || pairs < design_next_full_look(design, 0)) return full;
+    return close < full ? close : full;
+}
+
+static double full_look_count(const Design *design) {
     double count = 0;
-    for (size_t look = 0; look < design->most; look = design_next_look(design, look)) count++;
+    for (size_t look = 0; look < design->most; look = design_next_full_look(design, look)) count++;
     return count;
 }
 
+/* The chance of a false alarm that the bets in one direction may take. */
+static double level_of_bets(const Design *design) { return (1 - SHARE_OF_MEAN) * ALPHA / (2 * design->comparisons); }
+
 size_t design_fewest_pairs(const Design *design) {
-    return (size_t)ceil(log2(2 * look_count(design) * design->comparisons / ALPHA));
+    size_t for_signs = (size_t)ceil(log2(2 * full_look_count(design) * design->comparisons / ALPHA));
+    size_t for_bets = design->is_sequential ? bets_fewest_pairs(level_of_bets(design)) : 0;
+    return for_signs > for_bets ? for_signs : for_bets;
 }
 
 /* The distribution of the signed-rank sum. */
@@ -111,7 +126,10 @@ typedef struct {
     const double *control, *treatment;
     size_t count;
     const Design *design;
-    double level; /* the chance of a false alarm that this look of this comparison may take */
+    double level; /* the chance of a false alarm that a full look of this comparison may take */
+    bool is_full;
+    bool is_last_chance; /* no pair will follow, and the bets have decided nothing */
+    bool is_last;        /* no look follows, so its interval is wanted whatever the verdict */
 } Look;
 
 static Estimate estimate_new(const Look *look, Reduction reduction) {
@@ -134,7 +152,7 @@ static Evidence evidence_of_means(const Look *look, double factor) {
     Evidence evidence = {.worsening = stats_sum(worsenings, look->count) / count,
                          .threshold =
                              look->design->threshold * factor * fabs(stats_sum(look->control, look->count) / count)};
-    if (look->count >= LEAST_PAIRS_FOR_MEAN && evidence_reaches_threshold(evidence))
+    if (look->is_full && look->count >= LEAST_PAIRS_FOR_MEAN && evidence_reaches_threshold(evidence))
         evidence.is_sure = sign_flip_chance(worsenings, look->count) <= SHARE_OF_MEAN * look->level;
     return evidence;
 }
@@ -150,16 +168,61 @@ static void weigh_mean(const Look *look, Estimate *found) {
     if (verdict_of(of_means) != VERDICT_WORSE) return;
 
     double control = stats_sum(look->control, look->count);
+    double ratio = control > 0 ? stats_sum(look->treatment, look->count) / control : NAN;
+    /* A mean inside the typical trial's interval shows no tail, and the bets will soon give that interval a verdict. */
+    bool shows_no_tail = found->low <= ratio && ratio <= found->high;
+    if (look->design->is_sequential && shows_no_tail && !look->is_last_chance) return;
     found->evidence = of_means;
     found->is_of_mean = true;
-    found->ratio = control > 0 ? stats_sum(look->treatment, look->count) / control : NAN;
+    found->ratio = ratio;
     found->low = found->high = NAN;
 }
 
-static bool are_ranks_sure(const Look *look, const Changes *changes, const Ranks *ranks) {
-    size_t below = averages_up_to(changes, 0), above = ranks->total - averages_up_to(changes, -DBL_MIN);
+/* What a test says of the centre of the changes, on their scale. */
+typedef struct {
+    double shift, delta;   /* the estimate and the threshold, which the test is given */
+    double low, high;      /* NaN where unbounded, or not worked out */
+    bool is_sure;          /* that it is not zero */
+    bool is_near;          /* it surely lies inside the threshold */
+    bool has_enough_pairs; /* for an interval */
+} Centre;
+
+static void test_ranks(const Look *look, const Changes *changes, Centre *centre) {
+    Ranks ranks = ranks_new(look->arena, look->count);
+    size_t outside = rare_sums(&ranks, ALPHA / full_look_count(look->design));
+    centre->has_enough_pairs = outside > 0;
+    if (outside) centre->low = select_by_rank(changes, averages_up_to, outside - 1);
+    if (outside) centre->high = select_by_rank(changes, averages_up_to, ranks.total - outside);
+    centre->is_near = centre->low > -centre->delta && centre->high < centre->delta;
+
+    size_t below = averages_up_to(changes, 0), above = ranks.total - averages_up_to(changes, -DBL_MIN);
     double share = look->count < LEAST_PAIRS_FOR_MEAN ? 1 : 1 - SHARE_OF_MEAN;
-    return two_tails(ranks, below < above ? below : above) <= share * look->level;
+    centre->is_sure = two_tails(&ranks, below < above ? below : above) <= share * look->level;
+}
+
+static void test_bets(const Look *look, const double *in_order, Centre *centre) {
+    const double one_side = ALPHA / 2;
+    Bets bets = bets_new(look->arena, in_order, look->count);
+    centre->has_enough_pairs = look->count >= bets_fewest_pairs(one_side);
+    centre->is_sure = bets_are_won(&bets, centre->shift > 0 ? BET_ABOVE : BET_BELOW, 0, level_of_bets(look->design));
+    centre->is_near = fabs(centre->shift) < centre->delta && bets_are_won(&bets, BET_ABOVE, -centre->delta, one_side) &&
+                      bets_are_won(&bets, BET_BELOW, centre->delta, one_side);
+    /* The interval costs many times more than the test, and most looks decide nothing. */
+    if (!look->is_last && !look->is_full && !centre->is_sure && !centre->is_near && centre->shift != 0) return;
+    centre->low = bets_bound(&bets, BET_ABOVE, centre->shift, one_side);
+    centre->high = bets_bound(&bets, BET_BELOW, centre->shift, one_side);
+}
+
+static Centre test_centre(const Look *look, const double *in_order, double delta) {
+    size_t count = look->count;
+    Changes changes = {arena_allocate(look->arena, count * sizeof(double)), count};
+    memcpy(changes.sorted, in_order, count * sizeof *in_order);
+    stats_sort(changes.sorted, count);
+    Centre centre = {select_median(&changes, averages_up_to, count * (count + 1) / 2), delta, NAN, NAN};
+    if (look->design->is_sequential) test_bets(look, in_order, &centre);
+    else test_ranks(look, &changes, &centre);
+    if (fabs(stats_sum(in_order, count) / (double)count) >= delta) centre.is_near = false;
+    return centre;
 }
 
 static Estimate look_at_values(const Look *look) {
@@ -173,35 +236,28 @@ static Estimate look_at_values(const Look *look) {
     bool by_ratio = all[0] > 0;
     double delta = by_ratio ? log1p(design->threshold) : design->threshold * fabs(found.control);
 
-    Changes changes = {arena_allocate(look->arena, count * sizeof(double)), count};
+    double *changes = arena_allocate(look->arena, count * sizeof *changes);
     for (size_t i = 0; i < count; i++)
-        changes.sorted[i] =
-            by_ratio ? log(look->treatment[i]) - log(look->control[i]) : look->treatment[i] - look->control[i];
-    stats_sort(changes.sorted, count);
+        changes[i] = by_ratio ? log(look->treatment[i]) - log(look->control[i]) : look->treatment[i] - look->control[i];
+    Centre centre = test_centre(look, changes, delta);
+    bool is_equal = all[0] == all[2 * count - 1] && (centre.has_enough_pairs || !all[0]);
+    if (design->is_exact) {
+        centre.shift = by_ratio ? log(found.treatment) - log(found.control) : found.treatment - found.control;
+        centre.low = centre.high = centre.shift;
+    }
 
-    Ranks ranks = ranks_new(look->arena, count);
-    double looks = look_count(design);
-    size_t outside = rare_sums(&ranks, ALPHA / looks);
-    double shift = select_median(&changes, averages_up_to, ranks.total);
-    double low = outside ? select_by_rank(&changes, averages_up_to, outside - 1) : NAN;
-    double high = outside ? select_by_rank(&changes, averages_up_to, ranks.total - outside) : NAN;
-    double mean = stats_sum(changes.sorted, count) / (double)count;
-    bool is_near = low > -delta && high < delta && fabs(mean) < delta;
-    bool is_equal = all[0] == all[2 * count - 1] && (outside || !all[0]);
-    if (design->is_exact)
-        low = high = shift = by_ratio ? log(found.treatment) - log(found.control) : found.treatment - found.control;
-
-    found.evidence = evidence_of_shift(shift, delta, design);
-    found.evidence.is_sure = design->is_exact || are_ranks_sure(look, &changes, &ranks);
-    found.evidence.is_negligible = design->is_exact || is_equal || (is_near && !is_coarse);
+    found.evidence = evidence_of_shift(centre.shift, delta, design);
+    found.evidence.is_sure = design->is_exact || centre.is_sure;
+    found.evidence.is_negligible = design->is_exact || is_equal || (centre.is_near && !is_coarse);
     double base = found.control > 0 ? found.control : NAN;
-    found.ratio = by_ratio ? exp(shift) : 1 + shift / base;
-    found.low = by_ratio ? exp(low) : 1 + low / base;
-    found.high = by_ratio ? exp(high) : 1 + high / base;
+    found.ratio = by_ratio ? exp(centre.shift) : 1 + centre.shift / base;
+    found.low = by_ratio ? exp(centre.low) : 1 + centre.low / base;
+    found.high = by_ratio ? exp(centre.high) : 1 + centre.high / base;
 
     if (!design->is_exact) weigh_mean(look, &found);
     if (verdict_of(found.evidence) == VERDICT_INCONCLUSIVE)
-        found.more_pairs = forecast((double)count, shift, (high - low) / 2, delta, looks, design->comparisons);
+        found.more_pairs = forecast((double)count, centre.shift, (centre.high - centre.low) / 2, delta,
+                                    full_look_count(design), design->comparisons);
     return found;
 }
 
@@ -220,12 +276,19 @@ static Estimate look_at_failures(const Look *look) {
 
 static Estimate first_deciding_look(Estimate (*look_at)(const Look *look), const double *control,
                                     const double *treatment, size_t count, const Design *design, bool is_final) {
-    Look look = {arena_new(), control, treatment, 0, design, ALPHA / (look_count(design) * design->comparisons)};
+    Look look = {arena_new(), control, treatment, 0, design, ALPHA / (full_look_count(design) * design->comparisons)};
     Estimate found = {0};
     while (verdict_of(found.evidence) == VERDICT_INCONCLUSIVE && look.count < count) {
         size_t planned = look.count < design->most ? design_next_look(design, look.count) : count;
+        size_t full = design_next_full_look(design, look.count);
         look.count = planned < count ? planned : count;
+        look.is_last = look.count == count;
+        look.is_full = look.count >= full || !design->is_sequential;
         found = look_at(&look);
+        if (design->is_sequential && is_final && look.is_last && verdict_of(found.evidence) == VERDICT_INCONCLUSIVE) {
+            look.is_full = look.is_last_chance = true;
+            found = look_at(&look);
+        }
         arena_reset(look.arena);
         /* A look that was never planned would add to the chance of a false alarm, so it proves nothing. */
         if (look.count < planned && !is_final) found.evidence.is_sure = found.evidence.is_negligible = false;
@@ -241,5 +304,7 @@ Estimate stats_paired(const double *control, const double *treatment, size_t cou
 
 Estimate stats_paired_failures(const double *control, const double *treatment, size_t count, const Design *design,
                                bool is_final) {
-    return first_deciding_look(look_at_failures, control, treatment, count, design, is_final);
+    Design at_full_looks = *design;
+    at_full_looks.is_sequential = false;
+    return first_deciding_look(look_at_failures, control, treatment, count, &at_full_looks, is_final);
 }

@@ -1,9 +1,12 @@
-/* The comparison of randomised pairs by signed ranks, at several looks. docs/statistics.md has the method. */
+/* The comparison of randomised pairs at several looks. docs/statistics.md has the method. */
 #pragma once
 #include "stats/verdict.h"
 
-size_t design_next_look(const Design *design, size_t pairs); /* the first beyond `pairs`, or the last of all */
-size_t design_fewest_pairs(const Design *design);            /* below which no change, however large, can be sure */
+/* These two give the first look beyond `pairs`, or the last of all. A full look also tests the mean and the failures,
+   and takes a share of their level, so full looks double. */
+size_t design_next_look(const Design *design, size_t pairs);
+size_t design_next_full_look(const Design *design, size_t pairs);
+size_t design_fewest_pairs(const Design *design); /* below which no change, however large, can be sure */
 
 /* The estimate at the first look that decides. `is_final` says that no pair will follow, so that the next look is taken
    early. The values are finite, and `count` is above 0. */

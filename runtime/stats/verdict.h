@@ -11,8 +11,9 @@ typedef struct {
     double comparisons; /* how many share the chance of a false alarm */
     size_t least, most; /* pairs; equal for a fixed number, which is one look */
     bool is_higher_better;
-    bool is_exact; /* it has no noise, so its medians are held against the threshold */
-    double drift;  /* how far the machine may have moved between runs that were not paired, as a fraction */
+    bool is_exact;      /* it has no noise, so its medians are held against the threshold */
+    double drift;       /* how far the machine may have moved between runs that were not paired, as a fraction */
+    bool is_sequential; /* it bets on each pair, and so may look often; otherwise it has ranks, at looks that double */
 } Design;
 
 /* What a test has found out about a change. When it is zeroed, nothing is known. */

@@ -36,13 +36,14 @@ bool store_next_key(Store *store, Arena *arena, const char **key, Case *named, E
 }
 
 bool store_add_point(Store *store, const char *key, int64_t position, const Point *point, Error *error) {
-    Query query = query_start(store, "INSERT INTO point VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    Query query = query_start(store, "INSERT INTO point VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     bind_text(&query, key);
     bind_integer(&query, point->run_row);
     bind_integer(&query, position);
     const char *texts[] = {point->device, point->variant, point->metric, point->unit, better_name(point->better)};
     for (size_t i = 0; i < COUNT_OF(texts); i++) bind_text(&query, texts[i]);
     bind_number(&query, point->value);
+    bind_text(&query, point->basis);
     return query_run(&query, error);
 }
 
@@ -61,7 +62,7 @@ bool store_mark_points(Store *store, const Run *run, Error *error) {
 
 bool store_each_point(Store *store, const char *key, PointVisitor *visit, void *context, Error *error) {
     Query query =
-        query_start(store, "SELECT run, device, variant, metric, unit, better, value FROM point WHERE key = ?");
+        query_start(store, "SELECT run, device, variant, metric, unit, better, value, basis FROM point WHERE key = ?");
     bind_text(&query, key);
     while (query_next(&query)) {
         Point point = {.run_row = column_integer(&query, 0)};
@@ -69,6 +70,7 @@ bool store_each_point(Store *store, const char *key, PointVisitor *visit, void *
         for (size_t i = 0; i < COUNT_OF(texts); i++) *texts[i] = column_borrowed(&query);
         point.better = better_from_name(column_borrowed(&query));
         point.value = column_number(&query);
+        point.basis = column_borrowed(&query);
         visit(context, point);
     }
     return query_finish(&query, error);

@@ -16,6 +16,7 @@ typedef struct {
     const char *device, *variant, *metric, *unit;
     Better better;
     double value;
+    const char *basis; /* as its metric's */
 } Point;
 
 bool store_drop_points(Store *store, const Run *run, Error *error);

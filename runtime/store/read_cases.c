@@ -24,7 +24,7 @@ static bool read_series(Store *store, int64_t row, Arena *arena, const double **
 
 static bool read_samples(Store *store, Case *subject, ReadDepth depth, Arena *arena, Error *error) {
     Query query = query_start(
-        store, "SELECT number, attempt, metric, unit, better, origin, value, text, summary, basis, min, max,"
+        store, "SELECT number, attempt, metric, unit, better, origin, value, text, summary, basis, is_exact, min, max,"
                " series, steps FROM sample WHERE \"case\" = ? ORDER BY number, attempt, position");
     bind_integer(&query, subject->row);
     bool ok = true;
@@ -45,6 +45,7 @@ static bool read_samples(Store *store, Case *subject, ReadDepth depth, Arena *ar
         sample->summary = column_json(&query, arena, VALUE_MAP);
         if (!sample->summary->length) sample->summary = NULL;
         sample->basis = column_text(&query, arena);
+        sample->is_exact = column_integer(&query, 0);
         sample->min = column_number(&query);
         sample->max = column_number(&query);
         ok = depth < READ_SERIES ||

@@ -45,6 +45,10 @@ static const char *const MIGRATIONS[] = {
 
     /* Version 2. The samples that are there already get their origins as they are read: trial_infer_origins. */
     "ALTER TABLE sample ADD COLUMN origin TEXT;",
+
+    /* Version 3. */
+    "ALTER TABLE sample ADD COLUMN is_exact INTEGER;"
+    "ALTER TABLE point ADD COLUMN basis TEXT;",
 };
 
 bool store_read_version(Store *store, int64_t *version, Error *error) {

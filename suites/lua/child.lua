@@ -117,9 +117,13 @@ end
 local function call(class, method, bench)
   local _ <close> = setmetatable({}, { __close = function() return class.teardown and class:teardown(bench) end })
   if class.setup then class:setup(bench) end
-  local action, start = class[method], system.clock()
+  local action = class[method]
+  system.mark_method()
+  local start = system.clock()
   action(class, bench)
-  bench:metric("method_time", system.clock() - start, { unit = "s", better = "lower" })
+  local seconds = system.clock() - start
+  system.mark_method()
+  bench:metric("method_time", seconds, { unit = "s", better = "lower" })
 end
 
 ---@param file string

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import argparse
 import collections
+import contextlib
 import glob
 import importlib
 import inspect
 import json
 import math
 import os
+import resource
 import runpy
 import struct
 import sys
@@ -195,6 +197,33 @@ def _is_success(ending: SystemExit) -> bool:
     return ending.code in (None, 0)
 
 
+class _Marks:
+    """Tells the probe, or valgrind, where the method begins and ends. It must exist before the class opens any file."""
+
+    def __init__(self) -> None:
+        self.file = os.environ.pop("TARE_MARKS_FILE", None)
+        if self.file:
+            with open(self.file, "w", encoding="utf-8") as file:
+                file.write(str(os.getpid()))
+        self.socket: int | None = None
+        # A wrapper may have closed the socket. The probe then measures the whole command, and says so.
+        with contextlib.suppress(KeyError, OSError):
+            number = int(os.environ.pop("TARE_MARKS_SOCKET"))
+            os.set_inheritable(number, False)
+            self.socket = number
+
+    def mark(self) -> None:
+        if self.socket is not None:
+            children = resource.getrusage(resource.RUSAGE_CHILDREN)
+            os.write(self.socket, b"%d %d" % (os.getpid(), (children.ru_utime + children.ru_stime) * 1e9))
+            os.read(self.socket, 1)
+        if self.file:
+            os.ctermid()  # Callgrind is told to write its counts at this call, which does no harm.
+
+
+_marks = _Marks()
+
+
 class Observer:
     """What a suite may put around a method. Its script has a subclass of the same name."""
 
@@ -231,6 +260,7 @@ def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[
     try:
         setup()
         observer.begin()
+        _marks.mark()
         start = time.perf_counter()
         try:
             returned = action()
@@ -241,6 +271,7 @@ def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[
                 raise RuntimeError("the method called sys.exit") from ending
             returned = None
         seconds = time.perf_counter() - start
+        _marks.mark()
         if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
             raise TypeError(f"{method} is a coroutine or a generator, so calling it ran nothing")
     finally:

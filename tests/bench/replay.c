@@ -1,12 +1,9 @@
 /* How often the paired tests raise an alarm on recorded noise.
    Usage: build/tests/replay [ROUNDS] < TIMES, where TIMES has the times of consecutive runs of one job, one on a line.
  */
-#include <stdio.h>
-#include <stdlib.h>
+#include "recording.h"
 
-#include "stats/paired.h"
-
-enum { MOST_PAIRS = 320, MOST_TIMES = 1 << 20, SLOW_FACTOR = 20 };
+enum { SLOW_FACTOR = 20 };
 
 /* For the control and the treatment, the chance that a trial is very slow, and that its first attempt fails. */
 typedef struct {
@@ -22,44 +19,32 @@ static const Scene SCENES[] = {
     {"a fifth of the treatment's first attempts failing", {0, 0}, {0, 0.2}},
 };
 
-static double times[MOST_TIMES];
-static size_t time_count;
-static unsigned short seed[3] = {1, 2, 3};
-
 static bool is_alarm(Estimate estimate) {
     Verdict verdict = verdict_of(estimate.evidence);
     return verdict == VERDICT_WORSE || verdict == VERDICT_BETTER;
 }
 
-/* Deals a window of the times to the two sides, with a coin for each pair. */
 static bool replay(const Scene *scene, double threshold) {
     double values[2][MOST_PAIRS], failures[2][MOST_PAIRS];
-    const double *window = times + (size_t)(erand48(seed) * (double)(time_count - 2 * MOST_PAIRS));
+    deal_pairs(values);
     for (size_t pair = 0; pair < MOST_PAIRS; pair++) {
-        size_t first = erand48(seed) < 0.5;
-        for (size_t turn = 0; turn < 2; turn++) {
-            size_t side = first ^ turn;
-            values[side][pair] = window[2 * pair + turn] * (erand48(seed) < scene->slow[side] ? SLOW_FACTOR : 1);
+        for (size_t side = 0; side < 2; side++) {
+            if (erand48(seed) < scene->slow[side]) values[side][pair] *= SLOW_FACTOR;
             failures[side][pair] = erand48(seed) < scene->failing[side];
         }
     }
     bool has_failures = scene->failing[1] > 0;
-    Design design = {.threshold = threshold, .comparisons = has_failures ? 2 : 1, .least = 10, .most = MOST_PAIRS};
+    Design design = {.threshold = threshold,
+                     .comparisons = has_failures ? 2 : 1,
+                     .least = 10,
+                     .most = MOST_PAIRS,
+                     .is_sequential = true};
     if (is_alarm(stats_paired(values[0], values[1], MOST_PAIRS, &design, true))) return true;
     return has_failures && is_alarm(stats_paired_failures(failures[0], failures[1], MOST_PAIRS, &design, true));
 }
 
 int main(int count, char **arguments) {
-    long rounds = count > 1 ? strtol(arguments[1], NULL, 10) : 1000;
-    char line[64];
-    while (time_count < MOST_TIMES && fgets(line, sizeof line, stdin)) {
-        double time = strtod(line, NULL);
-        if (time > 0) times[time_count++] = time;
-    }
-    if (time_count < 2 * MOST_PAIRS || rounds < 1) {
-        fprintf(stderr, "replay needs a round or more, and %d times or more\n", 2 * MOST_PAIRS);
-        return 2;
-    }
+    long rounds = read_recording(count, arguments);
     printf("Percent of %ld rounds with `better` or `worse`, at thresholds of 0%% and 2%%:\n", rounds);
     for (size_t i = 0; i < sizeof SCENES / sizeof *SCENES; i++) {
         double alarms[2] = {0};

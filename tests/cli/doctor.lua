@@ -81,6 +81,7 @@ end)
 t.test("it measures, and leaves nothing behind", function(box)
   local output = box:sh "mkdir tmp; TMPDIR=$PWD/tmp tare doctor --duration 1ms"
   t.holds(output, "virtualisation", "can resolve in a minute", " 10 pairs in ", "Scaled to a minute")
+  t.holds(output, "back to back  about ", "duet          about ", "instructions  ")
   t.lacks(output, "noise.first")
   t.same(box:sh "find . -mindepth 1", "./tmp\n")
 end)

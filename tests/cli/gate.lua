@@ -97,7 +97,7 @@ end)
 t.test("a single failed attempt brings more trials, and no verdict", function(box)
   local once = "if [ $V$N = new2 -a ! -e tried ]; then touch tried; exit 1; fi; echo c=10"
   local result = box:run(sides(once, "retries: 1"), { "--fail-on", "worse,inconclusive" })
-  t.same({ #result.comparisons, result:case("A.m", "new").metrics.cost.n }, { 1, 40 })
+  t.same({ #result.comparisons, result:case("A.m", "new").metrics.cost.n }, { 1, 22 })
   box:sh "rm tried; tare run --trials 10 --fail-on worse,inconclusive"
 end)
 

@@ -35,6 +35,17 @@ t.test("Lua and Python classes run there", function(box)
   t.same({ cases(box)[1].metrics.far.values, cases(box)[2].status }, { { 1 }, "ok" })
 end)
 
+t.test("a duet runs there, and instructions are counted there", function(box)
+  box:needs "valgrind"
+  box:execute { "cp", t.built "work", "." }
+  local recipe = [[
+measure: instructions
+variants: {old: {vars: {n: 1000}}, new: {vars: {n: 4000}}}
+benchmarks: {A: {files: work, methods: {m: "./work {{n}} 0"}}}]]
+  serve(box, "hosts: one", recipe, "tare run --duet -r json=r.json")
+  t.same(t.verdicts(json.decode(box:read "r.json"), { "metric" }), { duet_time = "worse", instructions = "worse" })
+end)
+
 t.test("a lost connection is an error on that host alone, and leaves nothing running there", function(box)
   box:write(
     "work",

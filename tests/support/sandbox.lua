@@ -164,6 +164,9 @@ function M.within(got, want, place)
   if got ~= want then error(("%s: got %s\nwant %s"):format(place, json.encode(got), json.encode(want)), 0) end
 end
 
+--- A program that is built beside the tests.
+function M.built(name) return fs.parent(system.program()) .. "/tests/" .. name end
+
 --- The command that starts a real server, for `with_server`.
 function M.server(name) return process.quote { "sh", M.source .. "/tests/support/serve", name } end
 

@@ -7,6 +7,9 @@
 enum { MOST = 320 };
 static const Design DEFAULT = {.threshold = 0.02, .comparisons = 1, .least = 10, .most = MOST};
 
+static const Design SEQUENTIAL = {
+    .threshold = 0.02, .comparisons = 1, .least = 10, .most = MOST, .is_sequential = true};
+
 static double normal(uint64_t *seed) {
     double radius = sqrt(-2 * log(random_fraction(seed)));
     return radius * cos(2 * M_PI * random_fraction(seed));
@@ -71,6 +74,39 @@ TEST(a_slowdown_is_caught_and_lies_in_its_interval) {
     assert_true(caught >= 198 && covered >= 190);
 }
 
+TEST(bets_raise_few_false_alarms_however_often_they_are_looked_at) {
+    uint64_t seed = 7;
+    Design design = SEQUENTIAL;
+    design.threshold = 0;
+    design.most = 100;
+    int alarms = 0;
+    for (int i = 0; i < 500; i++) alarms += verdict_of(replay(&seed, 1, design).evidence) >= VERDICT_BETTER;
+    assert_in_range(alarms, 1, 25);
+}
+
+TEST(bets_seldom_call_a_change_at_the_threshold_the_same) {
+    uint64_t seed = 8;
+    int same = 0, covered = 0;
+    for (int i = 0; i < 300; i++) {
+        Estimate found = replay(&seed, 1.02, SEQUENTIAL);
+        same += verdict_of(found.evidence) == VERDICT_SAME;
+        covered += found.low <= 1.02 && 1.02 <= found.high;
+    }
+    assert_in_range(same, 0, 15);
+    assert_in_range(covered, 285, 300);
+}
+
+TEST(the_interval_of_bets_agrees_with_their_verdict) {
+    uint64_t seed = 9;
+    for (int i = 0; i < 100; i++) {
+        Estimate unchanged = replay(&seed, 1, SEQUENTIAL), slower = replay(&seed, 1.05, SEQUENTIAL);
+        if (verdict_of(unchanged.evidence) == VERDICT_SAME)
+            assert_true(unchanged.low >= 1 / 1.02 && unchanged.high <= 1.02);
+        assert_int_equal(verdict_of(slower.evidence), VERDICT_WORSE);
+        assert_true(1 <= slower.low && slower.low <= slower.ratio && slower.ratio <= slower.high);
+    }
+}
+
 static Estimate steady(double before, double after, size_t count, Design design, bool is_final) {
     double control[1000], treatment[1000];
     for (size_t i = 0; i < count; i++) control[i] = before, treatment[i] = after;
@@ -91,6 +127,18 @@ TEST(steady_figures) {
     assert_true(steady(100, 200, 2, (Design){0.02, 1, 2, 2, false, false}, true).more_pairs == 4);
     assert_int_equal(verdict_of(steady(100, 200, 9, DEFAULT, true).evidence), VERDICT_WORSE);
     assert_int_equal(verdict_of(steady(100, 200, 9, DEFAULT, false).evidence), VERDICT_INCONCLUSIVE);
+}
+
+TEST(steady_figures_under_bets) {
+    Estimate doubled = steady(100, 200, 40, SEQUENTIAL, true);
+    assert_int_equal(doubled.pairs, 10);
+    assert_true(doubled.low == doubled.ratio && doubled.high == doubled.ratio);
+    assert_int_equal(verdict_of(steady(100, 101, 10, SEQUENTIAL, false).evidence), VERDICT_SAME);
+    assert_int_equal(verdict_of(steady(7, 7, 10, SEQUENTIAL, false).evidence), VERDICT_SAME);
+    Design crowded = SEQUENTIAL;
+    crowded.comparisons = 100;
+    assert_int_equal(steady(100, 200, 40, crowded, true).pairs, 15);
+    assert_true(design_fewest_pairs(&crowded) >= 15);
 }
 
 TEST(a_coarse_clock_is_never_the_same) {
@@ -139,6 +187,9 @@ TEST(a_heavy_tail_is_worse_only_where_one_side_has_it) {
         alarms += with_tails(&seed, 0.1, 0.1, 1, DEFAULT) >= VERDICT_BETTER;
     }
     assert_in_range(caught, 190, 200);
+    int caught_by_bets = 0;
+    for (int i = 0; i < 100; i++) caught_by_bets += with_tails(&seed, 0, 0.1, 1, SEQUENTIAL) == VERDICT_WORSE;
+    assert_in_range(caught_by_bets, 93, 100);
     assert_in_range(caught_though_faster, 170, 200);
     assert_in_range(alarms, 0, 10);
 }
@@ -168,7 +219,11 @@ int main(void) {
         cmocka_unit_test(the_interval_is_that_of_brute_force),
         cmocka_unit_test(false_alarms_stay_under_one_in_twenty_even_with_no_threshold),
         cmocka_unit_test(a_slowdown_is_caught_and_lies_in_its_interval),
+        cmocka_unit_test(bets_raise_few_false_alarms_however_often_they_are_looked_at),
+        cmocka_unit_test(bets_seldom_call_a_change_at_the_threshold_the_same),
+        cmocka_unit_test(the_interval_of_bets_agrees_with_their_verdict),
         cmocka_unit_test(steady_figures),
+        cmocka_unit_test(steady_figures_under_bets),
         cmocka_unit_test(the_bound_on_a_sign_flip_is_never_below_the_true_chance),
         cmocka_unit_test(a_heavy_tail_is_worse_only_where_one_side_has_it),
         cmocka_unit_test(failures_are_worse_only_where_the_treatment_has_more),

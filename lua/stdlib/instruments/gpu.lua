@@ -30,6 +30,7 @@ local function indexes_of(device)
 end
 
 function M.before(device, trial)
+  if trial.is_in_duet then options.refuse "a duet judges CPU time, which says nothing of work on a GPU" end
   if device.directory then options.refuse "it reads this machine's cards, and the device is another machine" end
   local indexes, why_none = indexes_of(device)
   if not indexes then return { warnings = { "there are no readings of the GPU: " .. why_none } } end

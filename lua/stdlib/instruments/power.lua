@@ -37,6 +37,7 @@ function M.before(device, trial, ctx)
   local phone, source = phones.current(), ctx.options.power or "battery"
   local is_warm_up = trial.number == 0
   if is_warm_up or (trial.vars or {}).power == false then return end
+  if trial.is_in_duet then options.refuse "in a duet, the phone's power is that of all the sides together" end
   if source == "battery" then
     trial.finish = begin_battery(phone)
     return

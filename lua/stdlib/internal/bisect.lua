@@ -60,7 +60,9 @@ local function say(form, ...) system.write(text.printable(form:format(...)) .. "
 function Bisection:may_follow(found)
   local like = self.followed
   if like then return found.case == like.case and found.device == like.device and found.metric == like.metric end
-  if self:flag "metric" then return found.metric == self:flag "metric" end
+  local named = self:flag "metric"
+  if found.metric == "duet_time" and (named == "wall_time" or named == "method_time") then return true end
+  if named then return found.metric == named end
   -- A good commit has no such comparison, and so could not be told from one that is skipped.
   return found.metric ~= verdicts.FAILED_ATTEMPTS
 end
@@ -75,6 +77,7 @@ function Bisection:measure(control, treatment)
   for name, values in pairs(self.flags) do
     if not OWN_FLAGS[name] then given[name] = values end
   end
+  given.duet = self.flags.duet ~= nil or nil
   given.wrap = self:flag "wrap" -- A list would be taken for the words themselves.
   if self:flag "metric" ~= verdicts.FAILED_ATTEMPTS then given.metric = self:flag "metric" end
   local result, exit_code = tare.run(self.recipe, given)

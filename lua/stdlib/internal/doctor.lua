@@ -1,5 +1,6 @@
 --- What `tare doctor` prints: the machine's sources of noise, and the smallest difference that it can resolve.
 local fs = require "tare.fs"
+local process = require "tare.process"
 local system = require "tare.system"
 local tables = require "tare.table"
 local tare = require "tare"
@@ -11,8 +12,19 @@ local CPU = "/sys/devices/system/cpu"
 local BUSY_LOAD, HOT_CELSIUS = 0.5, 80
 local STYLES = { ok = "green", noisy = "yellow", unknown = "dim" }
 
--- tare itself is the one program that every such machine has. The loop calls nothing and allocates nothing.
-local JOB = { "{{tare.program}}", "lua", "-e", "local x = 0 for i = 1, 600000 do x = (x * 31 + i) % 1000003 end" }
+--- tare itself is the one program that every such machine has. The loop calls nothing and allocates nothing.
+---@param rounds integer
+---@return string[]
+local function loop_of(rounds)
+  local loop = ("local x = 0 for i = 1, %d do x = (x * 31 + i) %% 1000003 end"):format(rounds)
+  return { "{{tare.program}}", "lua", "-e", loop }
+end
+
+local SHORT_JOB = loop_of(600000)
+local LONG_JOB = loop_of(8000000) -- A duet needs many of the scheduler's turns.
+-- Under valgrind, tare's own start would take seconds.
+local COUNTED_JOB = { "sh", "-c", "i=0; while [ $i -lt 1000 ]; do i=$((i + 1)); done" }
+local WARM_UP_PAIRS = 4
 local LEAST_PAIRS = 10 -- under 6 there is no 95% interval at all
 
 ---@param path string
@@ -163,16 +175,79 @@ function M.resolution(found, seconds)
   }
 end
 
---- A fixed number of pairs is one look, so the comparison cannot stop early and its interval is a plain 95% one.
+---@param found tare.Comparison
+---@param seconds number
+---@return string
+local function scaled_to_minute(found, seconds)
+  local half_width = 100 * (found.high - found.low) / 2
+  return ("about %.2f%% (%d pairs in %s gave ±%.2f%%)"):format(
+    half_width * math.sqrt(seconds / 60),
+    found.pairs,
+    units.format(seconds, "s"),
+    half_width
+  )
+end
+
+--- A job's comparison with itself. A fixed number of pairs is one look, so its interval is a plain 95% one.
 ---@param workspace string
+---@param method table the job, and the settings that it is measured with
 ---@param count integer
----@return tare.Comparison? found nil if the run did not pass
+---@return tare.Result? result nil if the run did not pass
 ---@return integer exit_code
-local function run_pairs(workspace, count)
-  local class = { compare = { by = "method" }, methods = { first = { run = JOB }, second = { run = JOB } } }
+local function run_pairs(workspace, method, count)
+  local class = { compare = { by = "method" }, methods = { first = method, second = method } }
   local recipe = { name = "doctor", trials = count, output = "discard", reporters = {}, benchmarks = { noise = class } }
   local result, exit_code = tare.run(recipe, { workspace = workspace })
-  return exit_code == 0 and result and result.comparisons[1] or nil, exit_code
+  return exit_code == 0 and result or nil, exit_code
+end
+
+--- A few pairs warm up, and tell how many will fit.
+---@param workspace string
+---@param method table
+---@param seconds number
+---@return tare.Comparison? found
+---@return number seconds_or_exit_code
+local function fill_time(workspace, method, seconds)
+  local result, exit_code = run_pairs(workspace, method, WARM_UP_PAIRS)
+  if not result then return nil, exit_code end
+  local first = result.comparisons[1]
+  local count = math.floor(seconds / (first.control_median + first.treatment_median))
+  local start = system.clock()
+  result, exit_code = run_pairs(workspace, method, math.max(count, LEAST_PAIRS))
+  if not result then return nil, exit_code end
+  return result.comparisons[1], system.clock() - start
+end
+
+---@param workspace string
+---@return string? resolution nil if the run did not pass
+---@return integer exit_code
+local function resolution_of_counts(workspace)
+  local has_counter = system.counters().instructions
+  if not has_counter and not process.run({ "valgrind", "--version" }).ok then
+    return "nothing, since there is neither a counter of instructions nor valgrind", 0
+  end
+  local method =
+    { run = COUNTED_JOB, measure = "instructions", compare = { metrics = "instructions", threshold = "0%" } }
+  local start = system.clock()
+  local result, exit_code = run_pairs(workspace, method, has_counter and 10 * LEAST_PAIRS or 1)
+  if not result then return nil, exit_code end
+  local found, seconds = result.comparisons[1], system.clock() - start
+  if not (found and found.low) then return "unknown, since the job gave no count that repeats", 0 end
+  local basis = result.cases[1].metrics.instructions.basis
+  if has_counter then return ("%s, by the %s"):format(scaled_to_minute(found, seconds), basis), 0 end
+  return ("%g%% (one pair in %s repeated exactly), by %s"):format(
+    100 * found.threshold,
+    units.format(seconds, "s"),
+    basis
+  ),
+    0
+end
+
+---@param exit_code number
+---@return integer
+local function give_up(exit_code)
+  system.message("tare: the measurement did not finish")
+  return math.floor(exit_code)
 end
 
 ---@param workspace string a temporary one, which the caller removes
@@ -180,18 +255,21 @@ end
 ---@return integer exit_code
 function M.command(workspace, seconds)
   assert(system.write(M.sources("") .. "\n")) -- first, since measuring adds to the load and the heat
-  local found, exit_code = run_pairs(workspace, LEAST_PAIRS) -- warms up, and tells how many pairs will fit
-  local start = system.clock()
-  if found then
-    local count = math.floor(seconds / (found.control_median + found.treatment_median))
-    found, exit_code = run_pairs(workspace, math.max(count, LEAST_PAIRS))
-  end
-  if found then
-    assert(system.write(M.resolution(found, system.clock() - start)))
-  else
-    system.message("tare: the measurement did not finish")
-  end
-  return exit_code
+  local in_turn, took = fill_time(workspace, { run = SHORT_JOB }, seconds / 2)
+  if not in_turn then return give_up(took) end
+  assert(system.write(M.resolution(in_turn, took)))
+
+  local in_duet, duet_took = fill_time(workspace, { run = LONG_JOB, compare = { duet = true } }, seconds / 2)
+  if not in_duet then return give_up(duet_took) end
+  local by_counts, exit_code = resolution_of_counts(workspace)
+  if not by_counts then return give_up(exit_code) end
+  assert(system.write(table.concat {
+    "\nIn a minute, each method resolves:\n",
+    ("  back to back  %s\n"):format(scaled_to_minute(in_turn, took)),
+    ("  duet          %s\n"):format(scaled_to_minute(in_duet, duet_took)),
+    ("  instructions  %s\n"):format(by_counts),
+  }))
+  return 0
 end
 
 return M

@@ -5,7 +5,16 @@ local options = require "tare.options"
 
 local M = {}
 
-local MEMBERS = { before = "any", wrap = "any", after = "any", disturbs_timing = "boolean" }
+local MEMBERS = {
+  check = "any",
+  wants_attempt = "any",
+  before = "any",
+  wrap = "any",
+  after = "any",
+  disturbs_timing = "boolean|function",
+  reads_counters = "boolean",
+  slowdown = "number",
+}
 
 --- An instrument at work around one attempt.
 ---@class tare.ActiveInstrument
@@ -20,6 +29,8 @@ local MEMBERS = { before = "any", wrap = "any", after = "any", disturbs_timing =
 ---@field problem? string the first error
 ---@field handle? integer
 ---@field wraps? boolean
+---@field reads_counters? boolean
+---@field slowdown? number
 ---@field words? string[]
 
 ---@class tare.InstrumentedAttempt
@@ -29,33 +40,66 @@ local MEMBERS = { before = "any", wrap = "any", after = "any", disturbs_timing =
 
 local attempts = {} ---@type table<integer, tare.InstrumentedAttempt> by handle, since several may be in flight
 local last_handle = 0
+local is_available = {} ---@type table<string, boolean> by name, since a plan asks once for each case
 
 ---@param name string
 ---@return tare.Instrument
 local function find(name) return (modules.find("instruments", name, "instrument")) end
 
 ---@param name string
-function M.check(name)
+---@param runs_here boolean
+function M.check(name, runs_here)
   local instrument = find(name)
   -- A misspelt `disturbs_timing` would spoil every figure in silence.
   options.check(instrument, MEMBERS, ('the instrument "%s"'):format(name))
   if not (instrument.before or instrument.wrap or instrument.after) then
     options.refuse(('the instrument "%s" needs a function `before`, `wrap` or `after`'):format(name))
   end
+  if runs_here and instrument.check and not is_available[name] then
+    instrument.check()
+    is_available[name] = true
+  end
+end
+
+---@param instrument tare.Instrument
+---@param device tare.Device
+---@return boolean
+local function disturbs_timing(instrument, device)
+  local answer = instrument.disturbs_timing
+  if type(answer) == "function" then return answer(device) end
+  return answer == true
 end
 
 --- Sorts the instruments by whether they may stand around a timed attempt. One that is named twice runs once.
----@param names string[]
+---@param wanted { always: string[], measure: string[]?, is_in_duet: boolean }
+---@param counters? table<string, number> those that the device has
 ---@return { beside_timing: string[], disturbing: string[] }
-function M.choose(names)
+function M.choose(wanted, counters)
+  local _, device = hardware.current()
+  device.counters = counters or device.counters
   local choice, is_chosen = { beside_timing = {}, disturbing = {} }, {}
-  for _, name in ipairs(names) do
-    if not is_chosen[name] then
-      is_chosen[name] = true
-      table.insert(find(name).disturbs_timing and choice.disturbing or choice.beside_timing, name)
+  for _, names in ipairs { wanted.always, wanted.measure } do
+    -- In a duet, the readings would be of all the sides together.
+    local needs_solitude = wanted.is_in_duet and names == wanted.measure
+    for _, name in ipairs(names) do
+      if not is_chosen[name] then
+        is_chosen[name] = true
+        local is_apart = needs_solitude or disturbs_timing(find(name), device)
+        table.insert(is_apart and choice.disturbing or choice.beside_timing, name)
+      end
     end
   end
   return choice
+end
+
+---@param name string
+---@param trial tare.TrialInfo
+---@return boolean
+function M.wants_attempt(name, trial)
+  local _, device, ctx = hardware.current()
+  local wants = find(name).wants_attempt
+  if not wants then return trial.attempts == 0 end
+  return wants(device, trial, ctx) and true or false
 end
 
 ---@param notes tare.InstrumentNotes
@@ -64,7 +108,10 @@ end
 local function note_problem(notes, active, problem)
   if notes.problem then return end
   notes.problem = options.describe(problem)
-  if active.name then notes.problem = ('the instrument "%s": %s'):format(active.name, notes.problem) end
+  -- The warning about an instrument's own attempt names it already.
+  if active.name and active.trial.is_timed then
+    notes.problem = ('the instrument "%s": %s'):format(active.name, notes.problem)
+  end
 end
 
 --- Two instruments' readings under one name would be averaged into a figure that neither gave.
@@ -139,10 +186,9 @@ end
 function M.before(trial, names)
   local kind = hardware.current()
   local wanted = { activate(nil, { before = kind.before_trial, after = kind.after_trial }, trial) }
-  local attempt = { begun = {}, sources = {}, is_timed = true }
+  local attempt = { begun = {}, sources = {}, is_timed = trial.is_timed }
   for _, name in ipairs(names) do
     table.insert(wanted, activate(name, find(name), trial))
-    if find(name).disturbs_timing then attempt.is_timed = false end
   end
   last_handle = last_handle + 1
   attempts[last_handle] = attempt
@@ -151,6 +197,8 @@ function M.before(trial, names)
     -- One that fails halfway may have changed something already, so it gets its `after` too.
     table.insert(attempt.begun, active)
     if active.module.wrap then notes.wraps = true end
+    if active.module.reads_counters then notes.reads_counters = true end
+    if not attempt.is_timed then notes.slowdown = active.module.slowdown or notes.slowdown end
     consult(attempt, active, "before", notes)
     if notes.problem then break end
   end
@@ -182,11 +230,15 @@ end
 
 --- They stop in the reverse of the order in which they began, and each does even if another has failed.
 ---@param handle integer
+---@param ending { has_passed: boolean, counters: table<string, number>, is_of_method: boolean }
 ---@return tare.InstrumentNotes
-function M.after(handle)
+function M.after(handle, ending)
   local attempt, notes = attempts[handle], { warnings = {}, metrics = {} }
   attempts[handle] = nil
   for i = #attempt.begun, 1, -1 do
+    for key, value in pairs(ending) do
+      attempt.begun[i].trial[key] = value
+    end
     consult(attempt, attempt.begun[i], "after", notes)
   end
   return notes

@@ -17,6 +17,7 @@ local BARS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 local BINS = 8
 local MOST_METRICS_ABREAST = 8
 local LOG_END_BYTES = 8192
+local IS_MINOR = { user_time = true, system_time = true, duet_waiting = true, duet_threads = true }
 
 ---@param count integer
 ---@param noun string
@@ -185,7 +186,7 @@ local function main_metric(group)
     for _, case in ipairs(group.cases) do
       local metric = case.metrics[name] or {}
       local is_own = metric.origin == "benchmark" or metric.origin == "method"
-      if is_own and metric.better and metric.min ~= metric.max then return name end
+      if is_own and metric.better and not metric.basis and metric.min ~= metric.max then return name end
     end
   end
   return group.metrics[1]
@@ -245,7 +246,7 @@ local function columns_of(group, run, is_chosen)
     for _, name in ipairs(group.metrics) do
       local stands_last = not is_chosen and origin_of(group, name) == "process"
       if name ~= main and stands_last == is_built_in then
-        local is_minor = is_built_in and (name == "user_time" or name == "system_time")
+        local is_minor = is_built_in and IS_MINOR[name]
         columns[#columns + 1] =
           metric_column(name, { name, align = "unit", optional = is_minor and 3 or nil }, M.figure)
         if not is_built_in or name == "wall_time" then

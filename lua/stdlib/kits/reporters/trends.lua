@@ -29,6 +29,7 @@ local M = {}
 ---@field cpu? string
 ---@field metric string
 ---@field unit? string
+---@field basis? string how it was measured, where figures that were measured in another way have a line of their own
 ---@field better? "lower"|"higher"
 ---@field values number[]
 ---@field runs integer[] for each value, the position of its run in the history's, from 0
@@ -77,6 +78,10 @@ end
 ---@return string
 function M.name(line) return line.case .. (line.variant and " (" .. line.variant .. ")" or "") end
 
+---@param line tare.HistoryLine
+---@return string
+function M.metric(line) return line.metric .. (line.basis and " (" .. line.basis .. ")" or "") end
+
 --- A row for each line, in their order.
 ---@param lines tare.HistoryLine[]
 ---@return tare.Table
@@ -84,7 +89,7 @@ function M.levels(lines)
   local levels = tables.new { "case", "metric", { "runs", align = "right" }, "history", { "latest", align = "unit" } }
   for _, line in ipairs(lines) do
     local values = line.values
-    levels:add { M.name(line), line.metric, #values, sparkline(values), units.format(values[#values], line.unit) }
+    levels:add { M.name(line), M.metric(line), #values, sparkline(values), units.format(values[#values], line.unit) }
   end
   return levels
 end
@@ -107,7 +112,7 @@ function M.steps(lines)
     for _, change in ipairs(line.changes) do
       steps:add {
         M.name(line),
-        line.metric,
+        M.metric(line),
         change.size and ("%+.1f%%"):format(100 * change.size) or "from 0",
         { change.verdict or "", style = verdicts.STYLES[change.verdict] },
         units.format(change.before, line.unit),

@@ -1,0 +1,66 @@
+#include "engine/process_samples.h"
+
+#include <math.h>
+#include <string.h>
+
+void outcome_add(Outcome *total, const Outcome *step) {
+    total->wall_time += step->wall_time;
+    total->user_time += step->user_time;
+    total->system_time += step->system_time;
+    total->message = step->message;
+    total->has_readings = step->has_readings;
+    for (int i = 0; i < READING_COUNT; i++) total->readings[i] += step->readings[i];
+    total->flags |= step->flags & DONE_METHOD;
+    if (step->peak_memory <= total->peak_memory) return;
+    total->peak_memory = step->peak_memory;
+    total->flags = (total->flags & DONE_METHOD) | (step->flags & DONE_TREE_MEMORY);
+}
+
+static void add(Arena *arena, Trial *trial, const char *metric, const char *unit, double value, const char *basis) {
+    if (isnan(value)) return;
+    Sample sample = sample_new(metric, unit, BETTER_LOWER, ORIGIN_PROCESS, value);
+    sample.basis = basis;
+    trial_add_sample(arena, trial, sample);
+}
+
+static void add_peak_memory(Arena *arena, Trial *trial, const Outcome *total) {
+    add(arena, trial, PEAK_MEMORY, "B", total->peak_memory, total->flags & DONE_TREE_MEMORY ? "tree" : "process");
+}
+
+void add_process_samples(Arena *arena, Trial *trial, const Outcome *total) {
+    add(arena, trial, WALL_TIME, "s", total->wall_time, total->message && *total->message ? total->message : NULL);
+    add(arena, trial, USER_TIME, "s", total->user_time, NULL);
+    add(arena, trial, SYSTEM_TIME, "s", total->system_time, NULL);
+    add_peak_memory(arena, trial, total);
+}
+
+void add_duet_samples(Arena *arena, Trial *trial, const Outcome *total) {
+    if (!total->has_readings) {
+        trial_fail_once(trial, STATUS_ERROR, "a duet needs the probe of this version of tare on the device");
+        return;
+    }
+    const double *readings = total->readings;
+    double busy = readings[READING_CPU_TIME], waiting = readings[READING_WAITING_TIME];
+    double runnable = readings[READING_RUNNABLE_TIME];
+    double waiting_share = waiting > 0 ? waiting / (busy + waiting) : 0;
+    double threads = runnable > 0 ? readings[READING_THREAD_TIME] / runnable : 1;
+    add(arena, trial, DUET_TIME, "s", busy, total->flags & DONE_METHOD ? "method" : "tree");
+    add_peak_memory(arena, trial, total);
+    trial_add_sample(arena, trial, sample_new(DUET_WAITING, "%", BETTER_UNKNOWN, ORIGIN_PROCESS, 100 * waiting_share));
+    trial_add_sample(arena, trial, sample_new(DUET_THREADS, NULL, BETTER_UNKNOWN, ORIGIN_PROCESS, threads));
+}
+
+void add_service_sample(Arena *arena, Trial *trial, double memory) {
+    add(arena, trial, SERVICE_MEMORY, "B", memory, NULL);
+}
+
+void drop_method_time(Trial *trial, const Outcome *total) {
+    const Sample *dropped = trial_sample(trial, METHOD_TIME);
+    if (!dropped) return;
+    size_t position = (size_t)(dropped - trial->samples);
+    trial->sample_count--;
+    memmove(trial->samples + position, dropped + 1, (trial->sample_count - position) * sizeof *dropped);
+    if (total->flags & DONE_METHOD) return;
+    warnings_add(trial->warnings, "the duet's time includes the interpreter's start and `setup`, since a wrapper has "
+                                  "kept the method from telling where it begins");
+}
