@@ -21,6 +21,10 @@ foreach(group IN LISTS TARE_MODULE_GROUPS)
   install(DIRECTORY lua/stdlib/${group}/ DESTINATION ${library}/tare FILES_MATCHING PATTERN *.lua)
 endforeach()
 install(DIRECTORY lua/types DESTINATION ${library})
+
+# For editors and debuggers. Debian's Python looks here under the prefix /usr.
+set(TARE_PYTHON_MODULES lib/python3/dist-packages CACHE STRING "Where tare_benchmark.py is installed, below the prefix")
+install(FILES suites/python/tare_benchmark.py DESTINATION ${TARE_PYTHON_MODULES})
 install(FILES README.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples recipes TYPE DOC PATTERN .tare EXCLUDE PATTERN __pycache__ EXCLUDE)
 
@@ -30,6 +34,6 @@ set(CPACK_PACKAGE_CONTACT "The tare project")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, git")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "librsvg2-bin, python3, openssh-client, adb")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "librsvg2-bin, python3, openssh-client, adb, linux-perf, valgrind")
 set(CPACK_PACKAGE_FILE_NAME tare-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 include(CPack)

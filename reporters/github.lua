@@ -1,4 +1,5 @@
 --- The run as one comment on a pull request, and as the summary of an Actions job.
+local causes = require "tare.causes"
 local escape = require "tare.escape"
 local github = require "tare.github"
 local markdown = require "tare.reporters.markdown"
@@ -74,8 +75,12 @@ function M.sections(result, ctx)
   local worse = list("Worse", "worse verdicts", RANKS.worse)
   local failures = list("Failures", "failures", RANKS.failures)
   local others = list("Verdicts", "other verdicts", RANKS.verdicts)
+  local explanations = causes.by_comparison(result.comparisons)
   for _, found in ipairs(result.comparisons) do
     local item = ("- **%s**: %s\n"):format(found.verdict, line(verdicts.line(found, run)))
+    for _, cause in ipairs(explanations[found]) do
+      item = ("%s  - %s\n"):format(item, line(cause))
+    end
     table.insert(found.verdict == "worse" and worse or others, item)
   end
 
@@ -86,6 +91,9 @@ function M.sections(result, ctx)
   for i, drawn in ipairs(pivots[1] and {} or overview.tables(result, given.metrics)) do
     sections[#sections + 1] =
       github.table_section(drawn, RANKS.figures, i == 1 and "### Figures\n\n" .. overview.LEGEND or nil)
+  end
+  for _, drawn in ipairs(causes.tables(result)) do
+    table.insert(sections, github.table_section(drawn, RANKS.figures, "**" .. line(drawn.caption) .. "**"))
   end
 
   local warnings = list("Warnings", "warnings", RANKS.warnings)

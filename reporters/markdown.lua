@@ -1,4 +1,5 @@
 --- The run as Markdown. Each section is a function of its own, for other reporters to use.
+local causes = require "tare.causes"
 local escape = require "tare.escape"
 local overview = require "tare.overview"
 local pivot = require "tare.pivot"
@@ -57,11 +58,25 @@ end
 ---@param result tare.Result
 ---@return string
 function M.comparisons(result)
-  local parts = {}
-  for i, found in ipairs(result.comparisons) do
-    parts[i] = ("- **%s**: %s\n"):format(found.verdict, escape.markdown(verdicts.line(found, result.run)))
+  local parts, explanations = {}, causes.by_comparison(result.comparisons)
+  for _, found in ipairs(result.comparisons) do
+    table.insert(parts, ("- **%s**: %s\n"):format(found.verdict, escape.markdown(verdicts.line(found, result.run))))
+    for _, line in ipairs(explanations[found]) do
+      table.insert(parts, ("  - %s\n"):format(escape.markdown(line)))
+    end
   end
   return #parts > 0 and "\n### Verdicts\n\n" .. table.concat(parts) or ""
+end
+
+--- The costliest functions of the cases that are not compared.
+---@param result tare.Result
+---@return string
+function M.profiles(result)
+  local parts = {}
+  for i, made in ipairs(causes.tables(result)) do
+    parts[i] = ("\n**%s**\n\n%s"):format(escape.markdown(made.caption), made:markdown())
+  end
+  return table.concat(parts)
 end
 
 ---@param result tare.Result
@@ -97,6 +112,7 @@ function M.report(result, ctx)
     reviewed,
     reviewed == "" and "" or "\n### Figures\n",
     M.figures(result, given, ctx),
+    M.profiles(result),
     M.comparisons(result),
     M.failures(result, given.log_lines),
     M.warnings(result)

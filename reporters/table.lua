@@ -1,4 +1,5 @@
 --- The run for a terminal: its figures and verdicts, then what failed and why, then its warnings.
+local causes = require "tare.causes"
 local overview = require "tare.overview"
 local pivot = require "tare.pivot"
 local review = require "tare.review"
@@ -53,9 +54,13 @@ local function write_comparisons(result, ctx)
   if terms or notes[1] then ctx:write("\n") end
   local has_table = result.comparisons[1] and result.comparisons[1].kind == "unpaired"
   if has_table then ctx:write(assert(review.table(result)):text(ctx), "\n") end
+  local explanations = causes.by_comparison(result.comparisons)
   for _, found in ipairs(result.comparisons) do
-    if not (has_table and found.verdict == "same") then
+    if not (has_table and found.verdict == "same" and not found.causes) then
       write_wrapped(ctx, found.verdict .. ": ", verdicts.STYLES[found.verdict], verdicts.line(found, result.run))
+    end
+    for _, line in ipairs(explanations[found]) do
+      write_wrapped(ctx, "  ", nil, line)
     end
   end
   for _, note in ipairs(notes) do
@@ -84,6 +89,11 @@ function M.report(result, ctx)
   if has_spread then
     ctx:write("\n")
     write_wrapped(ctx, "", "dim", overview.LEGEND)
+  end
+  for _, profile in ipairs(causes.tables(result)) do
+    ctx:write("\n")
+    write_wrapped(ctx, "", "cyan", profile.caption)
+    ctx:write(profile:text(ctx))
   end
   write_comparisons(result, ctx)
   write_failures(result, ctx)

@@ -1,5 +1,6 @@
 --- tare's own result, as the `json` reporter writes it.
 local formats = require "tare.formats"
+local json = require "tare.json"
 local options = require "tare.options"
 
 ---@type tare.Parser
@@ -51,10 +52,15 @@ function parser.parse(source, emit)
   end
   emit { run = formats.need(result, "run", "table") }
   source.is_optional = (result.run.environment or {}).shard ~= nil -- there may be more shards than cases
+  local profiles = {}
+  for _, profile in ipairs(result.profiles or {}) do
+    profiles[json.encode { profile.case, profile.device or "", profile.variant or "" }] = profile
+  end
   for i, case in ipairs(formats.need(result, "cases", "table")) do
     formats.need(case, "id", "string", "case " .. i)
     local finding = about(case)
     finding.gate, finding.extra, finding.compare, finding.pairing = case.gate, case.extra, case.compare, case.pairing
+    finding.profile = profiles[json.encode { case.id, case.device or "", case.variant or "" }]
     finding.outcome = { status = case.status, message = case.message, log = case.log, warnings = case.warnings }
     emit(finding)
     for _, trial in ipairs(formats.need(case, "trials", "table", case.id)) do

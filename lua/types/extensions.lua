@@ -86,6 +86,7 @@
 ---@field output_dir string on the host
 ---@field is_timed boolean false in an instrument's own attempt
 ---@field is_in_duet boolean
+---@field usual_seconds? number for a profiler: what a timed trial has taken
 ---@field attempts? integer for `wants_attempt`: those that the instrument has had in this trial
 ---@field has_passed? boolean for `after`, as are the next two
 ---@field counters? table<string, number>
@@ -99,12 +100,20 @@
 ---@field is_remote boolean
 ---@field wrap? string[] the words of the setting `wrap`
 
----@alias tare.TrialNotes { warnings: string[]?, metrics: table[]? }
+---@class tare.ProfileFiles
+---@field format string
+---@field files string[] on the host
+---@field unit? string of a format that names none
+---@field covers? "user_time"|"cpu_time"|"method_time" what the samples add up to
+
+---@alias tare.TrialNotes { warnings: string[]?, metrics: table[]?, profile: tare.ProfileFiles? }
 
 ---@class tare.Instrument
 ---@field disturbs_timing? boolean|fun(device: tare.Device): boolean
 ---@field reads_counters? boolean
 ---@field slowdown? number
+---@field is_profiler? boolean
+---@field suits_only? string what it needs, where a class must offer it among its `profilers`
 ---@field check? fun()
 ---@field wants_attempt? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): boolean
 ---@field before? fun(device: tare.Device, trial: tare.TrialInfo, ctx: tare.HardwareContext): tare.TrialNotes?

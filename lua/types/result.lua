@@ -10,6 +10,32 @@
 ---@field run tare.Run
 ---@field cases tare.Case[]
 ---@field comparisons tare.Comparison[]
+---@field profiles? tare.Profile[] a result that an older tare wrote has none
+
+---@class tare.Profile
+---@field case string
+---@field device? string
+---@field variant? string
+---@field side? string
+---@field profiler string
+---@field unit string
+---@field covers? string
+---@field exact boolean
+---@field folded? string
+---@field values number[] the whole cost of each trial
+---@field functions { name: string, self: number, total: number, values: number[]? }[]
+---@field flame [integer, string, number][] a depth, a name and a total, each followed by those that it calls
+
+---@class tare.Cause
+---@field name string
+---@field control number
+---@field treatment number
+---@field unit string
+---@field change number
+---@field low? number
+---@field high? number
+---@field share? number
+---@field sure boolean
 
 ---@class tare.Comparison
 ---@field case string the treatment's id
@@ -38,6 +64,7 @@
 ---@field control_commit? string
 ---@field accepted? boolean
 ---@field fails_gate? boolean
+---@field causes? tare.Cause[]
 
 --- A case, or one metric of it, that got no verdict.
 ---@class tare.Gap
@@ -130,6 +157,7 @@
 ---@field text? string
 ---@field summary? table<string, number>
 ---@field basis? string
+---@field exact? boolean
 ---@field min? number
 ---@field max? number
 ---@field series? number[]
@@ -142,6 +170,7 @@
 ---@field unit? string
 ---@field better? "lower"|"higher"
 ---@field origin tare.Origin
+---@field basis? string
 ---@field values number[]
 ---@field texts? string[]
 ---@field n integer

@@ -34,5 +34,5 @@ function button(label, action) {
 const parsed = {};
 
 /** Parsed on first use, so that the page opens without reading the data of its charts.
- * @type {(name: "tables" | "details" | "runs") => any} */
+ * @type {(name: "tables" | "details" | "graphs" | "runs") => any} */
 const embedded = (name) => (parsed[name] ??= JSON.parse(part(document, `#${name}-data`).textContent ?? ""));

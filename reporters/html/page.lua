@@ -12,6 +12,7 @@ local M = {}
 ---@field links string[]
 ---@field tables string[] as JSON
 ---@field details string[] as JSON
+---@field graphs string[] as JSON
 ---@field runs string[] a label for each run of a history
 local Page = {}
 Page.__index = Page
@@ -40,7 +41,10 @@ local function encode(value) return (json.encode(value):gsub("<", "\\u003c")) en
 ---@param title string
 ---@return tare.HtmlPage
 function M.new(title)
-  return setmetatable({ title = title, parts = {}, links = {}, tables = {}, details = {}, runs = {} }, Page)
+  return setmetatable(
+    { title = title, parts = {}, links = {}, tables = {}, details = {}, graphs = {}, runs = {} },
+    Page
+  )
 end
 
 --- Adds `markup`, in which each %s stands for one of the texts, escaped.
@@ -91,6 +95,14 @@ end
 ---@param detail table a Detail, as details.js describes it
 function Page:detail(detail) self.details[#self.details + 1] = encode(detail) end
 
+--- Keeps the stacks of a profile, for its flame graphs. Its texts must be printable already.
+---@param graph table a Graph, as flame.js describes it
+function Page:graph(graph) table.insert(self.graphs, encode(graph)) end
+
+--- Adds a flame graph.
+---@param view table a View, as flame.js describes it
+function Page:flame(view) self:add('<figure class="flame" data-view="%s"></figure>', json.encode(view)) end
+
 ---@param ctx tare.ReportContext
 function Page:write(ctx)
   local nonce = ("%016x%016x"):format(math.random(0), math.random(0))
@@ -100,9 +112,11 @@ function Page:write(ctx)
   local data = '<script type="application/json" id="%s-data">'
   ctx:write(data:format "tables", "[", table.concat(self.tables, ",\n"), "]</script>\n")
   ctx:write(data:format "details", "[", table.concat(self.details, ",\n"), "]</script>\n")
+  ctx:write(data:format "graphs", "[", table.concat(self.graphs, ",\n"), "]</script>\n")
   ctx:write(data:format "runs", encode(self.runs), "</script>\n")
   ctx:write('<script type="module" nonce="', nonce, '">\n')
-  ctx:write(asset "elements.js", asset "chart.js", asset "details.js", asset "listing.js", "</script>\n</html>\n")
+  ctx:write(asset "elements.js", asset "chart.js", asset "details.js", asset "listing.js")
+  ctx:write(self.graphs[1] and asset "flame.js" or "", "</script>\n</html>\n")
 end
 
 return M

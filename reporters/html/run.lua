@@ -1,10 +1,12 @@
 --- The page of one run. What needs attention comes first.
 local cases = require "tare.reporters.html.cases"
+local causes = require "tare.causes"
 local forest = require "tare.reporters.html.forest"
 local json = require "tare.json"
 local overview = require "tare.overview"
 local pages = require "tare.reporters.html.page"
 local pivot = require "tare.pivot"
+local profiles = require "tare.reporters.html.profiles"
 local review = require "tare.review"
 local tables = require "tare.table"
 local units = require "tare.units"
@@ -15,7 +17,8 @@ local MOST_CARDS = 10
 ---@param page tare.HtmlPage
 ---@param comparisons tare.Comparison[] the worst first
 ---@param run tare.Run
-local function add_worse(page, comparisons, run)
+---@param explanations table<tare.Comparison, string[]>
+local function add_worse(page, comparisons, run, explanations)
   local count = 0
   for _, found in ipairs(comparisons) do
     count = count + ((found.verdict == "worse" or found.verdict == "suspect") and 1 or 0)
@@ -23,8 +26,10 @@ local function add_worse(page, comparisons, run)
   page:section("Got worse", count, function()
     for i = 1, math.min(count, MOST_CARDS) do
       local found = comparisons[i]
-      local card = '<article class="%s"><p><b>%s</b> %s</p></article>'
+      local card = '<article class="%s"><p><b>%s</b> %s</p>'
       page:add(card, verdicts.STYLES[found.verdict], found.verdict, verdicts.line(found, run))
+      profiles.add_causes(page, explanations[found])
+      page:add("</article>")
     end
     if count > MOST_CARDS then page:add('<p><a href="#comparisons">%s more</a></p>', count - MOST_CARDS) end
   end)
@@ -117,10 +122,12 @@ return function(result, ctx)
   local page, comparisons = pages.new(tostring(ctx.options.title or run.name)), forest.sorted(result.comparisons)
   local lead, style, more = review.headline(result)
   page:header(more and lead .. ", " .. more or lead, style, { overview.totals(result), overview.origin(run) })
-  add_worse(page, comparisons, run)
+  local explanations = causes.by_comparison(result.comparisons)
+  add_worse(page, comparisons, run, explanations)
   add_notes(page, result)
   add_failures(page, result, positions, log_lines)
   add_comparisons(page, result, comparisons, positions)
+  profiles.add_section(page, result, explanations)
   local pivots = pivot.tables(result, ctx.options, ctx)
   page:section("Pivot", #pivots, function()
     for _, pivoted in ipairs(pivots) do

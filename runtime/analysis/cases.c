@@ -1,5 +1,6 @@
 #include "analysis/cases.h"
 
+#include "analysis/causes.h"
 #include "analysis/checks.h"
 #include "analysis/noise.h"
 #include "analysis/summaries.h"
@@ -133,6 +134,7 @@ static void analyse_case(const Run *run, CaseTree *tree, Case *member) {
     if (failed_checks && !has_stored_status && !status_is_bad(member->status))
         set_status(member, STATUS_FAILED, failed_checks);
     warn_of_noise(tree->arena, run, member);
+    warn_of_profile(member);
 }
 
 /* A revision cannot be blamed for failing at a benchmark that came after it. */

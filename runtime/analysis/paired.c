@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/cases.h"
+#include "analysis/causes.h"
 #include "analysis/duet.h"
 #include "analysis/judged.h"
 #include "analysis/pairs.h"
@@ -292,13 +293,23 @@ static void compare_failures(const Pairer *pairer, Pairs failures, double compar
         findings_add(pairer->findings, comparison);
 }
 
+/* A profile is of the whole trial, so its causes stand beside each of the treatment's comparisons from `first` on. */
+static void add_causes(const Pairer *pairer, size_t first) {
+    Findings *findings = pairer->findings;
+    Causes causes = causes_of_pair(findings->arena, &pairer->control, &pairer->treatment);
+    for (size_t i = first; i < findings->count; i++)
+        if (comparison_wants_causes(&findings->comparisons[i])) findings->comparisons[i].causes = causes;
+}
+
 static void compare_all(const Pairer *pairer) {
+    size_t first = pairer->findings->count;
     const Case *parent = pairer->treatment.tree->cases;
     Pairs failures = pairs_of_failures(pairer->arena, pairer->control.tree->cases, parent);
     double treatments = fmax((double)parent->pairing.treatments - (double)pairer->sides->idle_treatments, 1);
     double comparisons = treatments * (double)(pairer->metric_count + (can_failures_be_sure(failures) ? 1 : 0));
     for (size_t i = 0; i < pairer->metric_count; i++) compare_metric(pairer, pairer->metrics[i], comparisons);
     if (failures.count) compare_failures(pairer, failures, comparisons);
+    add_causes(pairer, first);
 }
 
 static bool has_passing_trials(const CaseTree *tree) {

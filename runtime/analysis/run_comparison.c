@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/cases.h"
+#include "analysis/causes.h"
 #include "analysis/judged.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -74,6 +75,9 @@ static void add_case(RunComparison *comparison, const CaseTree *tree, const Case
         .names_its_metrics = member->rules->compare.metrics != NULL,
         .reported = names_new(arena),
     };
+    if (member->profile)
+        compared.profile =
+            profile_from_value(arena, value_spelt(arena, profile_to_value(tree->arena, member->profile)));
     /* A child that passed shares the fate of a parent that did not. */
     bool has_own_trouble = status_is_bad(member->status) || member->status == STATUS_SKIPPED;
     if (!has_own_trouble && !case_is_usable(tree, member)) compared.status = tree->cases->status;
@@ -246,6 +250,7 @@ static void note_changed_cases(RunReader *reader, const CaseTree *tree) {
             continue;
         }
         compared->is_in_control = true;
+        compared->causes = causes_of_runs(reader->comparison->findings->arena, member->profile, compared->profile);
         compared->has_failed_in_control = status_is_bad(member->status);
         if (!case_is_usable(tree, member)) await_earlier_control(reader->comparison, compared);
         else if (status_is_bad(compared->status)) add_name(&reader->failing, compared->name);

@@ -38,6 +38,8 @@ typedef struct {
     bool is_in_control, has_failed_in_control; /* in the run that the control names */
     bool awaits_control;                       /* that run has no numbers for it, and an earlier one may */
     Names reported;                            /* its metrics that have a number */
+    const Profile *profile;                    /* of the treatment, or NULL */
+    Causes causes;                             /* against the run that the control names */
     MetricHistory *metrics;
     size_t metric_count;
 } ComparedCase;

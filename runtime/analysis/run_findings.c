@@ -24,6 +24,7 @@ static void add_comparison(const RunComparison *comparison, const ComparedCase *
                                            .control_runs = history->control_count,
                                            .treatment_runs = history->treatment_count,
                                            .estimate = history->estimate,
+                                           .causes = compared->causes,
                                        });
 }
 

@@ -28,12 +28,6 @@ static MetricSummary *metric_for(Arena *arena, Case *member, const Sample *sampl
     return &metrics->items[position];
 }
 
-static void add_value(Arena *arena, MetricSummary *metric, double value, int trial_number) {
-    metric->trial_numbers = arena_grow(arena, metric->trial_numbers, metric->count, sizeof *metric->trial_numbers);
-    metric->trial_numbers[metric->count] = trial_number;
-    *ARENA_APPEND(arena, metric->values, metric->count) = value;
-}
-
 static void leave_out(Case *member, MetricSummary *metric, const char *warning) {
     metric->has_gaps = true;
     warnings_add(member->warnings, warning);
@@ -74,7 +68,7 @@ static void add_sample(Arena *arena, Case *member, Sample *sample, int trial_num
     if (sample->summary && is_converted) metric->given_summary = sample->summary;
 
     if (isfinite(value) && is_converted) {
-        add_value(arena, metric, value, trial_number);
+        metric_add_value(arena, metric, value, trial_number);
     } else if (isfinite(value)) {
         leave_out(member, metric,
                   arena_format(arena, "%s: values in \"%s\" cannot be converted to \"%s\" and are left out",

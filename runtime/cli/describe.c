@@ -51,10 +51,12 @@ static int run(Invocation *invocation) {
 
 const Subcommand DESCRIBE_COMMAND = {
     .name = "describe",
-    .usage = "bash|zsh|fish|man|schema",
-    .summary = "Print a shell's completion, the manual page, or the JSON Schema of recipes",
+    .usage = "bash|zsh|fish|man|schema|python",
+    .summary =
+        "Print a shell's completion, the manual page, the JSON Schema of recipes, or the module for Python classes",
     .details = "An install puts each of them in its place.\n",
     .examples = "  tare describe schema > tare.schema.json\n"
+                "  tare describe python > typings/tare_benchmark.py\n"
                 "  source <(tare describe bash)\n",
     .min_words = 1,
     .max_words = 1,

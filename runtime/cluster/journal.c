@@ -44,6 +44,7 @@ static Value *change_to_value(Arena *arena, const Change *change) {
     case CHANGE_DEVICE_FACTS: value_put(line, "facts", change->facts); break;
     case CHANGE_ATTEMPT: value_put(line, "attempt", attempt_to_value(arena, change)); break;
     case CHANGE_PLANNED: value_put_number(line, "planned", change->planned); break;
+    case CHANGE_PROFILE: value_put(line, "profile", profile_to_value(arena, change->profile)); break;
     case CHANGE_CASE_FINISHED: value_put_text(line, "finished", "yes"); break;
     case CHANGE_CASE_STATUS:
         value_put_text(line, "status", status_name(change->status));
@@ -71,6 +72,11 @@ static bool read_case_change(Arena *arena, const Value *line, Change *change) {
         change->kind = CHANGE_PLANNED;
         change->planned = (int)value_get_number(line, "planned", 0);
         return true;
+    }
+    if (value_get(line, "profile")) {
+        change->kind = CHANGE_PROFILE;
+        change->profile = profile_from_value(arena, value_get(line, "profile"));
+        return change->profile;
     }
     if (value_get(line, "finished")) {
         change->kind = CHANGE_CASE_FINISHED;

@@ -31,6 +31,8 @@ const Flag SETTING_FLAGS[] = {
 
 const Flag MEASURING_FLAGS[] = {
     {"duet", 0, TAKES_NOTHING, NULL, "run the sides at once on one CPU, and judge their CPU times"},
+    {"profile", 0, TAKES_NOTHING, NULL, "run further trials under a profiler, and name the functions that changed"},
+    {"profiler", 0, TAKES_VALUE, "NAME", "the same with perf, callgrind, py-spy or torch"},
     {0},
 };
 
@@ -129,6 +131,9 @@ bool read_request(Invocation *invocation, const Recipe *recipe, const Value *pat
     Value *compare = read_comparison_flags(invocation);
     if (!compare) return false;
     if (flag_is_given(invocation, "duet")) value_put(compare, "duet", value_flag(arena, true));
+    if (flag_is_given(invocation, "profiler")) value_put(settings, "profiler", flag_last(invocation, "profiler"));
+    if (flag_is_given(invocation, "profile") || flag_is_given(invocation, "profiler"))
+        value_put(settings, "profile", value_flag(arena, true));
     if (compare->length) value_put(settings, "compare", compare);
     *request = (Request){
         .patterns = patterns ? patterns : value_list(arena),

@@ -1,7 +1,10 @@
 #include "commands/running.h"
 
+#include <string.h>
+
 #include "analysis/baseline.h"
 #include "base/clock.h"
+#include "base/embedded.h"
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/message.h"
@@ -12,6 +15,7 @@
 #include "commands/progress.h"
 #include "commands/reporting.h"
 #include "engine/engine.h"
+#include "fetch/cache.h"
 #include "store/pending.h"
 
 const Flag RUNNING_FLAGS[] = {
@@ -40,7 +44,27 @@ void warn_of_pending(Store *store, Arena *arena) {
     if (uploads) message("tare: warning: the outbox has %zu batch(es) for `tare resend`", uploads);
 }
 
+/* A run keeps tare's own scripts in memory. A command that is pasted later needs them in files. */
+static bool keep_scripts(Invocation *invocation, const Plan *plan) {
+    Arena *arena = invocation->arena;
+    for (size_t i = 0; i < plan->placeholders->length; i++) {
+        const char *name = value_key_at(plan->placeholders, i)->text;
+        const Embedded *script = text_starts(name, "tare.suites.") ? embedded_find(name) : NULL;
+        if (!script) continue;
+        const char *file_name = strchr(name + strlen("tare.suites."), '.');
+        CacheEntry *entry = cache_lock(arena, cache_path(arena, "python", script->start), name, &invocation->error);
+        if (!entry) return false;
+        const char *path = path_join(arena, entry->directory, file_name ? file_name + 1 : name);
+        if (!file_write(path, script->start, (size_t)(script->end - script->start), &invocation->error)) return false;
+        cache_unlock(entry);
+        value_put_text(plan->resources, name, path);
+    }
+    return true;
+}
+
 static int print_plan(Invocation *invocation, const Plan *plan) {
+    if (!keep_scripts(invocation, plan))
+        message("tare: warning: the commands cannot be pasted: %s", invocation->error.message);
     Buffer text = {0};
     plan_describe(plan, &text);
     return invocation_print(invocation, &text);

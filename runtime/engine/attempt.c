@@ -30,6 +30,8 @@ struct Attempt {
        line that is flushed in halves would be spliced with the other stream's: "loss 2" and "2026-01-31 ...". */
     const char *errors;
     bool reads_output;
+    bool writes_own_profile;
+    struct timespec old_profile; /* when that file had last been written before the attempt */
 
     bool has_folder;      /* without its output folder, nothing runs */
     bool has_inputs;      /* `before` has passed, and what it needs is on the device */
@@ -134,15 +136,51 @@ static Attempt *attempt_new(AttemptSpec spec, Arena *arena) {
     attempt->instruments = (Instruments){.session = attempt->session,
                                          .context = &attempt->context,
                                          .trial = attempt->trial,
-                                         .is_timed = spec.purpose != ATTEMPT_OF_INSTRUMENT,
+                                         .is_timed = spec.purpose == ATTEMPT_TIMED || spec.purpose == ATTEMPT_WARM_UP,
+                                         .usual_seconds = spec.usual_seconds,
                                          .is_in_duet = spec.duet_size > 0};
 
     attempt->file_number = session_take_file_number(attempt->session);
     const char *stem = session_file_stem(attempt->session, attempt->file_number, arena);
-    StepOwner owner = {attempt->settings, spec.instance->service.port, spec.planned, spec.number, stem};
+    StepOwner owner = {attempt->settings,
+                       spec.instance->service.port,
+                       spec.planned,
+                       spec.number,
+                       stem,
+                       spec.purpose == ATTEMPT_PROFILED};
     attempt->context = step_context_new(attempt->session, owner, arena);
     attempt->log = attempt->errors = arena_format(arena, "%s.log", stem);
     return attempt;
+}
+
+static const char *own_profile_path(const Attempt *attempt) {
+    const Location *device = &attempt->context.device;
+    return path_join(attempt->arena, device->directory,
+                     expand_text(&device->scope, value_get(attempt->settings->profiler, "file")));
+}
+
+static struct timespec time_written(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_mtim : (struct timespec){0};
+}
+
+/* It is looked for after the `after` hook, which may be what writes it. One that is left from an earlier attempt may be
+   the other side's. */
+static void find_own_profile(Attempt *attempt) {
+    Arena *arena = attempt->arena;
+    const char *path = own_profile_path(attempt), *copy = path;
+    Error error;
+    if (attempt->context.device.is_remote) {
+        copy = path_join(arena, attempt->context.host.output_directory, "pulled-profile");
+        if (!session_pull(attempt->session, path, copy, arena, &error))
+            trial_fail_once(attempt->trial, STATUS_ERROR, arena_text(arena, error.message));
+    }
+    struct timespec written = time_written(copy), old = attempt->old_profile;
+    if (file_size(copy) < 0 || (written.tv_sec == old.tv_sec && written.tv_nsec == old.tv_nsec))
+        trial_fail_once(attempt->trial, STATUS_FAILED, arena_format(arena, "the trial did not write %s", path));
+    Value *profile = value_overlay(arena, attempt->settings->profiler, NULL);
+    value_put(profile, "files", value_from_words(arena, (const char *[]){copy, NULL}));
+    attempt->instruments.profile = profile;
 }
 
 /* A probe that opened only when its side started would let the other side run alone meanwhile. */
@@ -163,6 +201,9 @@ Attempt *attempt_prepare(AttemptSpec spec, Arena *arena) {
         return attempt;
     }
     begin_reading(attempt, folder);
+    attempt->writes_own_profile = spec.purpose == ATTEMPT_PROFILED && !settings_profiler(attempt->settings);
+    if (attempt->writes_own_profile && !attempt->context.device.is_remote)
+        attempt->old_profile = time_written(own_profile_path(attempt));
     run_hook(attempt, attempt->settings->before, "before");
     metric_reader_note_cleared_files(&attempt->reader);
     if (attempt->context.device.is_remote) send_inputs(attempt);
@@ -320,6 +361,7 @@ void attempt_read(Attempt *attempt) {
     } else {
         unlink(attempt->context.host.metrics_path);
     }
+    if (attempt->writes_own_profile && is_passing(attempt)) find_own_profile(attempt);
     interrupt_set_cleaning(was_cleaning);
 }
 
@@ -340,7 +382,8 @@ static int64_t keep_or_drop_log(const Attempt *attempt) {
 }
 
 AttemptResult attempt_tidy(Attempt *attempt) {
-    AttemptResult result = {attempt->builder, attempt->instruments.readings};
+    AttemptResult result = {attempt->builder, attempt->instruments.readings, attempt->instruments.profile,
+                            attempt->context.host.output_directory};
     const Location *host = &attempt->context.host;
     Trial *trial = attempt->trial;
     trial->files = value_list(attempt->arena);

@@ -8,6 +8,7 @@ typedef enum {
     ATTEMPT_TIMED,
     ATTEMPT_WARM_UP,       /* nothing is read */
     ATTEMPT_OF_INSTRUMENT, /* only the instruments' readings are wanted, since they disturb the timing */
+    ATTEMPT_PROFILED,      /* only its profile is wanted */
 } AttemptPurpose;
 
 typedef struct {
@@ -18,11 +19,14 @@ typedef struct {
     Probes *probes;           /* for its timed steps */
     const Value *instruments; /* a list of names, or NULL */
     size_t duet_size;         /* how many attempts share its CPU, itself included; 0 if it is not in a duet */
+    double usual_seconds;     /* that a timed attempt has taken; 0 if that is not known */
 } AttemptSpec;
 
 typedef struct {
     TrialBuilder *builder; /* the attempt's trial is that of its own case */
     const Value *readings; /* the records that the instruments gave */
+    const Value *profile;  /* a map with the `format` and the `files` of its profile, or NULL */
+    const char *folder;    /* its output folder on the host */
 } AttemptResult;
 
 typedef struct Attempt Attempt;

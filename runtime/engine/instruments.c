@@ -1,5 +1,7 @@
 #include "engine/instruments.h"
 
+#include <math.h>
+
 #include "base/interrupt.h"
 #include "plan/shell.h"
 
@@ -71,6 +73,7 @@ void instruments_before(Instruments *instruments, const Value *names, const Plan
     const StepContext *context = instruments->context;
     Arena *arena = context->arena;
     Value *trial = describe_trial(arena, planned, instruments->trial->number);
+    value_put_number(trial, "usual_seconds", instruments->usual_seconds ? instruments->usual_seconds : NAN);
     value_put(trial, "is_timed", value_flag(arena, instruments->is_timed));
     value_put(trial, "is_in_duet", value_flag(arena, instruments->is_in_duet));
     value_put_text(trial, "log", log);
@@ -108,5 +111,5 @@ void instruments_after(Instruments *instruments, const Outcome *total) {
     value_put(ending, "has_passed", value_flag(arena, instruments->trial->status == STATUS_OK));
     value_put(ending, "counters", outcome_counters(arena, total));
     value_put(ending, "is_of_method", value_flag(arena, total->flags & DONE_METHOD));
-    consult(instruments, "after", instruments->handle, ending);
+    instruments->profile = value_get(consult(instruments, "after", instruments->handle, ending), "profile");
 }

@@ -14,17 +14,19 @@ bool instruments_choose(DeviceSession *session, const PlannedCase *planned, Aren
 bool instrument_wants_attempt(DeviceSession *session, const Value *name, const PlannedCase *planned, int trial_number,
                               int attempts_so_far, Arena *arena);
 
-/* Set the members up to `is_in_duet`, and zero the rest. Warnings and failures of the instruments go to `trial`. */
+/* Set the members up to `usual_seconds`, and zero the rest. Warnings and failures of the instruments go to `trial`. */
 typedef struct {
     DeviceSession *session;
     const StepContext *context;
     Trial *trial;
     bool is_timed, is_in_duet;
+    double usual_seconds;
     const Value *handle; /* by which Lua knows this attempt; NULL if no instrument has begun */
     bool wraps;          /* some instrument changes the commands */
     bool reads_counters;
-    double slowdown; /* by which they may stretch the command's time */
-    Value *readings; /* a list of the records that they have given, or NULL */
+    double slowdown;      /* by which they may stretch the command's time */
+    Value *readings;      /* a list of the records that they have given, or NULL */
+    const Value *profile; /* what a profiler has said of its files, or NULL */
 } Instruments;
 
 void instruments_before(Instruments *instruments, const Value *names, const PlannedCase *planned, const char *log);

@@ -43,10 +43,12 @@ void add_duet_samples(Arena *arena, Trial *trial, const Outcome *total) {
     double busy = readings[READING_CPU_TIME], waiting = readings[READING_WAITING_TIME];
     double runnable = readings[READING_RUNNABLE_TIME];
     double waiting_share = waiting > 0 ? waiting / (busy + waiting) : 0;
+    double kernel_share = total->system_time > 0 ? total->system_time / (total->user_time + total->system_time) : 0;
     double threads = runnable > 0 ? readings[READING_THREAD_TIME] / runnable : 1;
     add(arena, trial, DUET_TIME, "s", busy, total->flags & DONE_METHOD ? "method" : "tree");
     add_peak_memory(arena, trial, total);
     trial_add_sample(arena, trial, sample_new(DUET_WAITING, "%", BETTER_UNKNOWN, ORIGIN_PROCESS, 100 * waiting_share));
+    trial_add_sample(arena, trial, sample_new(DUET_KERNEL, "%", BETTER_UNKNOWN, ORIGIN_PROCESS, 100 * kernel_share));
     trial_add_sample(arena, trial, sample_new(DUET_THREADS, NULL, BETTER_UNKNOWN, ORIGIN_PROCESS, threads));
 }
 

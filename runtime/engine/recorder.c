@@ -110,6 +110,7 @@ static bool store_change(Recorder *recorder, const Change *change, Error *error)
     case CHANGE_CASE_STATUS: return set_status(config, change, error);
     case CHANGE_CASE_WARNING: return store_warn_case(config->store, change->target, change->message, error);
     case CHANGE_PLANNED: return set_planned(config, change, error);
+    case CHANGE_PROFILE: return store_set_profile(config->store, change->target, change->profile, error);
     case CHANGE_CASE_FINISHED: return finish_case(recorder, change->target, error);
     }
     return true;
@@ -211,16 +212,34 @@ bool recorder_is_precise(Recorder *recorder, const Case *target, double precisio
     return is_precise;
 }
 
-bool recorder_has_verdicts(Recorder *recorder, const int64_t *rows, size_t count) {
+/* False if the store has failed. */
+static bool compare_rows(Recorder *recorder, const int64_t *rows, size_t count, Arena *arena, Result *result) {
     const RunConfig *config = lock(recorder);
     ResultOptions options = {.purpose = RESULT_OF_REPORT, .ignores_baseline = true, .rows = rows, .row_count = count};
+    Error error;
+    bool ok = result_build(config->store, config->run, &options, arena, result, &error);
+    if (!ok) note_failure(recorder, &error);
+    unlock(recorder);
+    return ok;
+}
+
+bool recorder_has_verdicts(Recorder *recorder, const int64_t *rows, size_t count) {
     Arena *arena = arena_new();
     Result result;
-    Error error;
-    bool ok = result_build(config->store, config->run, &options, arena, &result, &error);
-    if (!ok) note_failure(recorder, &error);
-    bool has_verdicts = ok && !findings_await_pairs(&result.findings);
+    bool has_verdicts = compare_rows(recorder, rows, count, arena, &result) && !findings_await_pairs(&result.findings);
     arena_free(arena);
-    unlock(recorder);
     return has_verdicts;
+}
+
+Names recorder_changed_sides(Recorder *recorder, const int64_t *rows, size_t count, Arena *arena) {
+    Names sides = names_new(arena);
+    Result result;
+    if (!compare_rows(recorder, rows, count, arena, &result)) return sides;
+    for (size_t i = 0; i < result.findings.count; i++) {
+        const Comparison *comparison = &result.findings.comparisons[i];
+        if (!comparison_wants_causes(comparison)) continue;
+        names_add(sides, comparison->control);
+        names_add(sides, comparison->treatment);
+    }
+    return sides;
 }

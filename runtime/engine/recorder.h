@@ -14,6 +14,7 @@ typedef enum {
     CHANGE_CASE_STATUS,   /* target, status, message, log */
     CHANGE_CASE_WARNING,  /* target, message */
     CHANGE_PLANNED,       /* target, planned */
+    CHANGE_PROFILE,       /* target, profile */
     CHANGE_CASE_FINISHED, /* target */
 } ChangeKind;
 
@@ -27,6 +28,7 @@ typedef struct {
     const char *message, *log, *device;
     const Value *facts;
     int planned;
+    const Profile *profile;
 } Change;
 
 typedef struct {
@@ -71,3 +73,5 @@ const char *recorder_keep_text(Recorder *recorder, const char *text);   /* a cop
 /* Whether the stored trials are enough: for a case by itself, and for the sides of a comparison. */
 bool recorder_is_precise(Recorder *recorder, const Case *target, double precision);
 bool recorder_has_verdicts(Recorder *recorder, const int64_t *rows, size_t count);
+/* The names of those sides that have a comparison that is not `same`. */
+Names recorder_changed_sides(Recorder *recorder, const int64_t *rows, size_t count, Arena *arena);

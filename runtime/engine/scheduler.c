@@ -7,8 +7,9 @@
 typedef struct {
     Task *sides;
     size_t count;
-    Task **order; /* of the latest assignment */
-    int round;    /* the latest that was assigned */
+    Task **order;      /* of the latest assignment */
+    size_t *positions; /* of those among the sides */
+    int round;         /* the latest that was assigned */
     bool is_done;
 } TaskGroup;
 
@@ -51,6 +52,7 @@ void scheduler_add(Scheduler *scheduler, Task *sides, size_t count) {
     TaskGroup *group = arena_allocate(scheduler->arena, sizeof *group);
     *group = (TaskGroup){.sides = sides, .count = count};
     group->order = arena_allocate(scheduler->arena, count * sizeof(Task *));
+    group->positions = arena_allocate(scheduler->arena, count * sizeof *group->positions);
     *ARENA_APPEND(scheduler->arena, scheduler->groups, scheduler->group_count) = group;
 }
 
@@ -85,14 +87,19 @@ static uint64_t draw(uint64_t seed, uint64_t place) {
     return bits ^ bits >> 31;
 }
 
+void draw_order(uint32_t seed, size_t group, int round, size_t *order, size_t count) {
+    uint64_t own_seed = draw(draw(seed, group), (uint64_t)round);
+    for (size_t i = 0; i < count; i++) {
+        size_t other = draw(own_seed, i) % (i + 1);
+        order[i] = order[other];
+        order[other] = i;
+    }
+}
+
 /* The sides run in a random order, and that is all that the verdicts assume of the machine. */
 static void shuffle_sides(const Scheduler *scheduler, TaskGroup *group) {
-    uint64_t seed = draw(draw(scheduler->seed, group->sides->planned->group), (uint64_t)group->round);
-    for (size_t i = 0; i < group->count; i++) {
-        size_t other = draw(seed, i) % (i + 1);
-        group->order[i] = group->order[other];
-        group->order[other] = &group->sides[i];
-    }
+    draw_order(scheduler->seed, group->sides->planned->group, group->round, group->positions, group->count);
+    for (size_t i = 0; i < group->count; i++) group->order[i] = &group->sides[group->positions[i]];
 }
 
 static const Trials *trials_of(const TaskGroup *group) { return &task_settings(group->sides)->trials; }

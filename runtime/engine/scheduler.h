@@ -40,6 +40,9 @@ typedef struct {
     bool (*is_settled)(void *context, const Task *sides, size_t count);
 } StoppingRule;
 
+/* Fills `order` with the numbers below `count`, shuffled for that round of that group. */
+void draw_order(uint32_t seed, size_t group, int round, size_t *order, size_t count);
+
 typedef struct Scheduler Scheduler;
 
 Scheduler *scheduler_new(Arena *arena, uint32_t seed, StoppingRule rule);

@@ -40,6 +40,7 @@ static Location location_new(const DeviceSession *session, StepOwner owner, cons
         value_put_text(variables, "TARE_OUTPUT_DIR", owner.output_directory);
         value_put_text(variables, "TARE_CASE", owner.planned->id);
         value_put_number(variables, "TARE_TRIAL", owner.trial_number);
+        if (owner.is_profiled) value_put_text(variables, "TARE_PROFILE", "1");
     }
     location.environment = environment_words(arena, variables);
     return location;

@@ -20,6 +20,7 @@ typedef struct {
     const PlannedCase *planned;
     int trial_number;
     const char *output_directory; /* on the host */
+    bool is_profiled;
 } StepOwner;
 
 StepContext step_context_new(DeviceSession *session, StepOwner owner, Arena *arena);

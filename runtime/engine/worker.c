@@ -1,10 +1,14 @@
 #include "engine/worker.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "engine/measurement.h"
+#include "engine/profiling.h"
 
 static size_t class_position(const Task *task) { return task->planned->method->owner->position; }
 static ClassInstance *class_of(const Worker *worker, const Task *task) {
@@ -242,8 +246,21 @@ static void close_task(const Worker *worker, Task *task, int trial_count) {
     task->is_done = true;
 }
 
+static void profile_tasks(Worker *worker, Assignment finish) {
+    Task **tasks = allocate(finish.task_count * sizeof(Task *));
+    ClassInstance **instances = allocate(finish.task_count * sizeof(ClassInstance *));
+    memcpy(tasks, finish.tasks, finish.task_count * sizeof(Task *));
+    size_t count = profiling_choose(worker->recorder, tasks, finish.task_count), ready = 0;
+    for (; ready < count && begin_task(worker, tasks[ready]); ready++)
+        instances[ready] = class_of(worker, tasks[ready]);
+    if (count && ready == count) profiling_run(tasks, instances, count);
+    free(instances);
+    free(tasks);
+}
+
 static void finish_tasks(Worker *worker, Assignment finish) {
     for (size_t i = 0; i < finish.task_count; i++) close_task(worker, finish.tasks[i], finish.number);
+    if (!should_stop(worker)) profile_tasks(worker, finish);
     for (size_t i = 0; i < finish.task_count; i++) {
         Task *task = finish.tasks[i];
         /* A job's submitter needs to hear of every case, even of one that had all its trials before. */

@@ -1,5 +1,6 @@
 /* A case is one method of a class, with one set of parameters, in one variant, on one device. */
 #pragma once
+#include "model/profile.h"
 #include "model/rules.h"
 #include "model/trial.h"
 
@@ -14,7 +15,8 @@ typedef struct {
     const char *message, *log;
     Value *warnings;
     const Value *extra;
-    Trial *trials; /* by number, then attempt */
+    const Profile *profile; /* NULL if it has none; a child never has */
+    Trial *trials;          /* by number, then attempt */
     size_t trial_count;
     MetricSummaries metrics; /* from the analysis, as is the next */
     bool has_failed_check;

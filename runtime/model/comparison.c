@@ -1,5 +1,7 @@
 #include "model/comparison.h"
 
+#include "base/text.h"
+
 static const char *const KIND_NAMES[] = {
     [COMPARISON_PAIRED] = "paired", [COMPARISON_UNPAIRED] = "unpaired", [COMPARISON_HISTORY] = "history"};
 
@@ -26,6 +28,10 @@ bool comparison_fails_gate(const Comparison *comparison) {
     Verdict verdict = comparison_verdict(comparison);
     if (verdict == VERDICT_WORSE) return fail_on.worse && !comparison->is_accepted;
     return fail_on.inconclusive && (verdict == VERDICT_INCONCLUSIVE || verdict == VERDICT_SUSPECT);
+}
+
+bool comparison_wants_causes(const Comparison *comparison) {
+    return comparison_verdict(comparison) != VERDICT_SAME && !text_equal(comparison->metric, FAILED_ATTEMPTS);
 }
 
 bool gap_fails_gate(const Gap *gap) { return gap->subject.fail_on.missing && !gap->is_new && !gap->is_accepted; }
@@ -63,6 +69,7 @@ Value *comparison_to_value(Arena *arena, const Comparison *comparison) {
     if (estimate->is_of_mean) value_put_text(map, "basis", "mean");
     value_put(map, "accepted", value_flag(arena, comparison->is_accepted));
     value_put(map, "fails_gate", value_flag(arena, comparison_fails_gate(comparison)));
+    if (comparison->causes.is_known) value_put(map, "causes", causes_to_value(arena, comparison->causes));
     return map;
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     const char *control_commit;          /* of a stored run, if it has one */
     size_t control_runs, treatment_runs; /* unless it is paired */
     Estimate estimate;
+    Causes causes;
     bool is_withheld; /* it is inconclusive for a reason that more pairs would not remove */
     bool is_accepted; /* it is worse, by no more than was accepted */
 } Comparison;
@@ -47,6 +48,7 @@ typedef struct {
 Subject subject_of(Arena *arena, const CaseTree *tree, const Case *member); /* with copies of its texts */
 
 Verdict comparison_verdict(const Comparison *comparison);
+bool comparison_wants_causes(const Comparison *comparison); /* a profile may explain it */
 bool comparison_fails_gate(const Comparison *comparison);
 bool gap_fails_gate(const Gap *gap);
 

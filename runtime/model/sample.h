@@ -36,6 +36,7 @@ typedef struct {
 #define METHOD_TIME "method_time"
 #define DUET_TIME "duet_time"
 #define DUET_WAITING "duet_waiting" /* as a percentage of the time that the side would take by itself */
+#define DUET_KERNEL "duet_kernel"   /* the percentage of its tree's CPU time that was the kernel's */
 #define DUET_THREADS "duet_threads" /* the mean number that could run, while any could */
 
 const char *better_name(Better better);    /* NULL for BETTER_UNKNOWN */

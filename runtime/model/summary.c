@@ -7,6 +7,12 @@ const MetricSummary *metrics_find(const MetricSummaries *metrics, const char *na
     return position == NOT_FOUND ? NULL : &metrics->items[position];
 }
 
+void metric_add_value(Arena *arena, MetricSummary *metric, double value, int trial_number) {
+    metric->trial_numbers = arena_grow(arena, metric->trial_numbers, metric->count, sizeof *metric->trial_numbers);
+    metric->trial_numbers[metric->count] = trial_number;
+    *ARENA_APPEND(arena, metric->values, metric->count) = value;
+}
+
 double metric_median(const MetricSummary *metric) {
     if (!metric) return NAN;
     if (metric->count) return metric->summary.median;

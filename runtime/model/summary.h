@@ -28,6 +28,7 @@ typedef struct {
 } MetricSummaries;
 
 const MetricSummary *metrics_find(const MetricSummaries *metrics, const char *name);
+void metric_add_value(Arena *arena, MetricSummary *metric, double value, int trial_number);
 /* The figure that stands for the metric. NaN if it has no number, or is NULL. */
 double metric_median(const MetricSummary *metric);
 bool metric_has_number(const MetricSummary *metric);

@@ -91,14 +91,35 @@ static bool runs_here(const Checker *checker, const Settings *settings) {
     return false;
 }
 
-static bool check_instruments(const Checker *checker, const Settings *settings) {
+static bool check_instrument(const Checker *checker, const char *name, const Value *use, const Value *place) {
     const PlanExtensions *lua = checker->planner->lua;
+    Error *error = checker->planner->error;
+    if (lua->check_instrument(lua->context, name, use, checker->scope.arena, error)) return true;
+    return place && error_place(error, place);
+}
+
+static bool check_profiler(const Checker *checker, const Settings *settings) {
+    const char *name = settings_profiler(settings);
+    if (!name) return check_text(checker, value_get(settings->profiler, "file"));
+    if (!settings->profiles && !settings->profiler) return true;
+    Arena *arena = checker->scope.arena;
+    Value *use = value_map(arena);
+    value_put(use, "as_profiler", value_flag(arena, true));
+    value_put(use, "will_run", value_flag(arena, settings->profiles && checker->is_chosen));
+    value_put(use, "runs_here", value_flag(arena, settings->profiles && runs_here(checker, settings)));
+    value_put(use, "offered", settings->profilers);
+    return check_instrument(checker, name, use, settings->profiler);
+}
+
+static bool check_instruments(const Checker *checker, const Settings *settings) {
     Error *error = checker->planner->error;
     for (size_t i = 0; i < value_count(settings->measure); i++) {
         const Value *name = value_at(settings->measure, i);
-        if (!lua->check_instrument(lua->context, name->text, runs_here(checker, settings), checker->scope.arena, error))
-            return error_place(error, name);
+        Value *use = value_map(checker->scope.arena);
+        value_put(use, "runs_here", value_flag(checker->scope.arena, runs_here(checker, settings)));
+        if (!check_instrument(checker, name->text, use, name)) return false;
     }
+    if (!check_profiler(checker, settings)) return false;
     if (!settings->wrap) return true;
     if (!check_text(checker, settings->wrap)) return false;
     /* Only for a method that will run must every {{env.X}} have a value. */

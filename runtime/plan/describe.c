@@ -32,16 +32,32 @@ static void add_steps(Buffer *out, const Scope *scope, Steps steps, const char *
     for (size_t i = 0; i < steps.count; i++) buffer_format(out, "%s\n", command_text(scope, steps.items[i].command));
 }
 
+/* The command of a Python or Lua class is too long to be completed by hand, so it brings its folder and variables. */
+static void add_surroundings_of_class(Value *words, const Scope *scope, const Settings *settings) {
+    Arena *arena = scope->arena;
+    bool is_of_class = strstr(value_to_text(arena, settings->run.items->command), "{{tare.context}}");
+    if (!is_of_class || (!settings->cwd && !scope->env->length)) return;
+    value_push_text(words, "env");
+    if (settings->cwd)
+        value_push_text(words, arena_format(arena, "--chdir=%s", settings_directory(settings, scope, settings->root)));
+    for (size_t i = 0; i < scope->env->length; i++)
+        value_push_text(words,
+                        arena_format(arena, "%s=%s", value_key_at(scope->env, i)->text, value_at(scope->env, i)->text));
+}
+
 static void add_timed_steps(Buffer *out, const Scope *scope, const Settings *settings) {
+    Arena *arena = scope->arena;
+    Value *front = value_list(arena);
+    add_surroundings_of_class(front, scope, settings);
     const Value *wrap = settings->wrap ? command_words(scope, settings->wrap) : NULL;
+    for (size_t i = 0; i < value_count(wrap); i++) value_push(front, value_at(wrap, i));
     if (settings->before.count) buffer_add_text(out, "# timed:\n");
-    if (!value_count(wrap)) {
+    if (!front->length) {
         add_steps(out, scope, settings->run, NULL);
         return;
     }
-    Arena *arena = scope->arena;
     for (size_t i = 0; i < settings->run.count; i++)
-        buffer_format(out, "%s %s\n", words_join(arena, value_to_words(arena, wrap)),
+        buffer_format(out, "%s %s\n", words_join(arena, value_to_words(arena, front)),
                       words_join(arena, command_arguments(scope, settings->run.items[i].command)));
 }
 

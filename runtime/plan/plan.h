@@ -74,8 +74,8 @@ typedef struct {
     bool (*check_expression)(void *context, const Value *expression, const Scope *scope, Error *error);
     bool (*check_hardware)(void *context, const HardwareEntry *entry, Error *error);
     bool (*check_parser)(void *context, const char *format, Arena *arena, Error *error);
-    /* `runs_here` says that its commands will run on this machine, which must then have what it needs. */
-    bool (*check_instrument)(void *context, const char *name, bool runs_here, Arena *arena, Error *error);
+    /* `use` is a map, which tare.internal.instruments describes. */
+    bool (*check_instrument)(void *context, const char *name, const Value *use, Arena *arena, Error *error);
 } PlanExtensions;
 
 /* The plan of another revision's recipe, for what it says of the cases and never to be run. Its build is there. */

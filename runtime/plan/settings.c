@@ -76,6 +76,12 @@ const Metric *settings_metric(const Settings *settings, const char *name) {
     return NULL;
 }
 
+const char *settings_profiler(const Settings *settings) {
+    if (value_is(settings->profiler, VALUE_MAP)) return NULL;
+    if (settings->profiler) return settings->profiler->text;
+    return value_count(settings->profilers) ? value_at(settings->profilers, 0)->text : "perf";
+}
+
 static bool apply_metrics(Arena *arena, Settings *settings, const Value *metrics, Error *error) {
     if (!metrics) return true;
     Settings inherited = *settings;
@@ -176,6 +182,12 @@ bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error 
     take_value(&settings->parsers, level, "parse");
     take_value(&settings->wrap, level, "wrap");
     take_value(&settings->measure, level, "measure");
+    settings->profiles = value_get_flag(level, "profile", settings->profiles);
+    take_value(&settings->profiler, level, "profiler");
+    take_value(&settings->profilers, level, "profilers");
+    bool is_own_profile = value_is(settings->profiler, VALUE_MAP);
+    if (is_own_profile && !(value_get(settings->profiler, "format") && value_get(settings->profiler, "file")))
+        return fail_at(error, settings->profiler, "a profile that the benchmark writes needs `format` and `file`");
     take_value(&settings->service, level, "service");
     if (settings->service && !value_get(settings->service, "run"))
         return fail_at(error, settings->service, "a service needs `run`");

@@ -56,6 +56,9 @@ typedef struct {
     const Value *sent, *fetched; /* the files that go to a remote device for each trial, and that come back */
     const Value *wrap;           /* the words before each timed command, written as a command is */
     const Value *measure;        /* a list of the names of instruments */
+    bool profiles;               /* further trials run under the profiler */
+    const Value *profiler;  /* the name of an instrument, or a map with `format` and `file`; NULL for the default */
+    const Value *profilers; /* those that the class's suite offers, with its default first */
     const Rules *rules;
     Steps build, setup, teardown, before, after, run;
     const Value *service;
@@ -84,6 +87,8 @@ extern const Settings DEFAULT_SETTINGS;
 
 /* Lays one checked level over `settings`. What the level does not mention stays shared with the copy's source. */
 bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error *error);
+/* The instrument that profiles it. NULL where the benchmark writes its own profile. */
+const char *settings_profiler(const Settings *settings);
 const Metric *settings_metric(const Settings *settings, const char *name);
 
 /* The names that every command has. `trial` is 0 for a warm-up. Set-up and teardown pass no `output_directory`,

@@ -181,17 +181,43 @@ static const Field COMPARE_FIELDS[] = {
 };
 static const Shape COMPARE = {"a map such as {metrics: [wall_time], threshold: 2%}", .fields = {COMPARE_FIELDS}};
 
+static const Shape PROFILE_FORMAT = {"folded, chrome, callgrind, pprof or nsys", .scalar = one_word,
+                                     .words = WORDS("folded", "chrome", "callgrind", "pprof", "nsys")};
+static const Shape PROFILER = {"a profiler's name, or a map with `format` and `file`", .scalar = some_text,
+                               .fields = {FIELDS({"format", &PROFILE_FORMAT}, {"file", &TEXT}, {"unit", &TEXT})},
+                               .accepts_null = true};
+
 /* These pass from recipe to class to method. */
 static const Field SETTING_FIELDS[] = {
-    {"trials", &TRIALS},       {"warmup", &COUNT},      {"retries", &COUNT},
-    {"timeout", &TIMEOUT},     {"cooldown", &DURATION}, {"order", &ORDER},
-    {"vars", &NAMED_VALUES},   {"env", &NAMED_VALUES},  {"cwd", &OPTIONAL_TEXT},
-    {"stdin", &OPTIONAL_TEXT}, {"output", &OUTPUT},     {"max_output", &SIZE},
-    {"matrix", &MATRIX},       {"before", &HOOK},       {"after", &HOOK},
-    {"send", &TEXTS},          {"fetch", &TEXTS},       {"metrics", &METRICS},
-    {"checks", &CHECKS},       {"warn", &CHECKS},       {"expect", &EXPECT},
-    {"gate", &FLAG},           {"parse", &PARSERS},     {"compare", &COMPARE},
-    {"wrap", &WRAP},           {"measure", &TEXTS},     {0},
+    {"trials", &TRIALS},
+    {"warmup", &COUNT},
+    {"retries", &COUNT},
+    {"timeout", &TIMEOUT},
+    {"cooldown", &DURATION},
+    {"order", &ORDER},
+    {"vars", &NAMED_VALUES},
+    {"env", &NAMED_VALUES},
+    {"cwd", &OPTIONAL_TEXT},
+    {"stdin", &OPTIONAL_TEXT},
+    {"output", &OUTPUT},
+    {"max_output", &SIZE},
+    {"matrix", &MATRIX},
+    {"before", &HOOK},
+    {"after", &HOOK},
+    {"send", &TEXTS},
+    {"fetch", &TEXTS},
+    {"metrics", &METRICS},
+    {"checks", &CHECKS},
+    {"warn", &CHECKS},
+    {"expect", &EXPECT},
+    {"gate", &FLAG},
+    {"parse", &PARSERS},
+    {"compare", &COMPARE},
+    {"wrap", &WRAP},
+    {"measure", &TEXTS},
+    {"profile", &FLAG},
+    {"profiler", &PROFILER},
+    {0},
 };
 const Shape SETTINGS_SHAPE = {"a map of settings", .fields = {SETTING_FIELDS}};
 
@@ -207,19 +233,13 @@ static const Shape METHODS = {"a map of names to commands", .member = &METHOD};
 static const Shape SERVICE = {"a map with `run`",
                               .fields = {FIELDS({"run", &COMMAND}, {"ready", &COMMAND}, {"timeout", &TIMEOUT})}};
 static const Field CLASS_FIELDS[] = {
-    {"methods", &METHODS},
-    {"setup", &HOOK},
-    {"teardown", &HOOK},
-    {"files", &TEXTS},
-    {"code", &TEXTS},
-    {"lua", &TEXT},
-    {"suite", &TEXT},
-    {"with", &OPTIONS},
-    {"python", &TEXT},
-    {"interpreter", &TEXT},
-    {"service", &SERVICE},
-    {"source", &TEXTS},
-    {0},
+    {"methods", &METHODS}, {"setup", &HOOK},
+    {"teardown", &HOOK},   {"files", &TEXTS},
+    {"code", &TEXTS},      {"lua", &TEXT},
+    {"suite", &TEXT},      {"with", &OPTIONS},
+    {"python", &TEXT},     {"interpreter", &TEXT},
+    {"service", &SERVICE}, {"source", &TEXTS},
+    {"profilers", &TEXTS}, {0},
 };
 const Shape CLASS_SHAPE = {"a map with `methods`", "class",
                            .fields = {CLASS_FIELDS, SETTING_FIELDS, COMBINATION_FIELDS}};

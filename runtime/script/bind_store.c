@@ -1,16 +1,21 @@
+#include "analysis/causes.h"
 #include "script/binding.h"
 
 enum { RESULT_SCHEMA = 1 };
 
-/* Appends to the list on top of the stack. It goes a tree at a time, so that only Lua ever holds all the cases. */
+static void append(lua_State *L, int list, const Value *item) {
+    lua_Integer position = (lua_Integer)lua_rawlen(L, list) + 1;
+    push_value(L, item);
+    lua_rawseti(L, list - 1, position);
+}
+
+/* Appends to the two lists on top of the stack, the profiles and the cases. It goes a tree at a time, so that only Lua
+   ever holds all the cases. */
 static bool push_cases(void *context, CaseTree *tree, Error *error) {
     (void)error;
     lua_State *L = context;
-    for (size_t i = 0; i < tree->count; i++) {
-        lua_Integer position = (lua_Integer)lua_rawlen(L, -1) + 1;
-        push_value(L, case_to_value(tree->arena, &tree->cases[i]));
-        lua_rawseti(L, -2, position);
-    }
+    for (size_t i = 0; i < tree->count; i++) append(L, -1, case_to_value(tree->arena, &tree->cases[i]));
+    if (tree->cases->profile) append(L, -2, case_profile_to_value(tree->arena, tree->cases));
     return true;
 }
 
@@ -26,11 +31,13 @@ bool push_result(lua_State *L, Store *store, const Result *result, ReadDepth dep
     value_put(map, "run", run);
     value_put(map, "cases", value_list(arena));
     value_put(map, "comparisons", comparisons);
+    value_put(map, "profiles", value_list(arena));
     push_value(L, map);
 
-    lua_getfield(L, -1, "cases");
+    lua_getfield(L, -1, "profiles");
+    lua_getfield(L, -2, "cases");
     bool ok = result_each_case_tree(store, result, depth, push_cases, L, error);
-    lua_pop(L, 1);
+    lua_pop(L, 2);
     return ok;
 }
 

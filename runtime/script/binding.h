@@ -51,6 +51,7 @@ int open_json(lua_State *L);
 int open_nvml(lua_State *L);
 int open_pending(lua_State *L);
 int open_process(lua_State *L);
+int open_profiles(lua_State *L);
 int open_regex(lua_State *L);
 int open_scan(lua_State *L);
 int open_stats(lua_State *L);

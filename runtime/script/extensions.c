@@ -71,10 +71,9 @@ static bool check_parser(void *script, const char *format, Arena *arena, Error *
                     error);
 }
 
-static bool check_instrument(void *script, const char *name, bool runs_here, Arena *arena, Error *error) {
-    return checking(script_call(script, INSTRUMENTS, "check",
-                                ARGUMENTS(value_text(arena, name), value_flag(arena, runs_here)), NULL, arena, error),
-                    error);
+static bool check_instrument(void *script, const char *name, const Value *use, Arena *arena, Error *error) {
+    return checking(
+        script_call(script, INSTRUMENTS, "check", ARGUMENTS(value_text(arena, name), use), NULL, arena, error), error);
 }
 
 static const Value *find_devices(void *script, const HardwareEntry *entry, Arena *arena, Error *error) {

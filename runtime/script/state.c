@@ -12,6 +12,7 @@ static const luaL_Reg NATIVES[] = {
     {"tare.fs", open_fs},
     {"tare.json", open_json},
     {"tare.process", open_process},
+    {"tare.profiles", open_profiles},
     {"tare.regex", open_regex},
     {"tare.stats", open_stats},
     {"tare.store", open_store},

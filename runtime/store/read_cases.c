@@ -3,7 +3,7 @@
 #include "store/series.h"
 
 #define CASE_COLUMNS \
-    "row, id, class, method, device, variant, params, rules, planned, status, message, log, warnings, extra"
+    "row, id, class, method, device, variant, params, rules, planned, status, message, log, warnings, extra, profile"
 
 static const char *column_path(Query *query, Arena *arena) {
     const char *path = column_text(query, arena);
@@ -90,6 +90,13 @@ bool store_read_trials(Store *store, const Run *run, CaseTree *tree, ReadDepth d
     return true;
 }
 
+static const Profile *column_profile(Query *query, Arena *arena) {
+    Value *encoded = column_json(query, arena, VALUE_MAP);
+    const char *folded = value_get_text(encoded, "folded");
+    if (folded) value_put_text(encoded, "folded", path_join(arena, query->store->workspace, folded));
+    return profile_from_value(arena, encoded);
+}
+
 static void read_case(Query *query, CaseTree *tree) {
     Arena *arena = tree->arena;
     Case *member = ARENA_APPEND(arena, tree->cases, tree->count);
@@ -107,6 +114,7 @@ static void read_case(Query *query, CaseTree *tree) {
     member->log = column_path(query, arena);
     member->warnings = column_json(query, arena, VALUE_LIST);
     member->extra = column_json(query, arena, VALUE_MAP);
+    member->profile = column_profile(query, arena);
 
     const Case *parent = tree->cases;
     if (member == parent) {

@@ -48,7 +48,8 @@ static const char *const MIGRATIONS[] = {
 
     /* Version 3. */
     "ALTER TABLE sample ADD COLUMN is_exact INTEGER;"
-    "ALTER TABLE point ADD COLUMN basis TEXT;",
+    "ALTER TABLE point ADD COLUMN basis TEXT;"
+    "ALTER TABLE \"case\" ADD COLUMN profile TEXT;",
 };
 
 bool store_read_version(Store *store, int64_t *version, Error *error) {

@@ -30,6 +30,7 @@ bool store_remove_run(Store *store, const Run *run, Error *error);
 bool store_add_case(Store *store, const Run *run, Case *subject, Error *error);
 bool store_update_case(Store *store, const Case *subject, Error *error); /* status, message and log */
 bool store_update_planned(Store *store, const Case *subject, Error *error);
+bool store_set_profile(Store *store, const Case *subject, const Profile *profile, Error *error);
 bool store_warn_case(Store *store, const Case *subject, const char *warning, Error *error);
 /* Takes the place of an interrupted attempt with the same numbers. */
 bool store_add_trial(Store *store, const Case *subject, const Trial *trial, Error *error);

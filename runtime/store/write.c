@@ -99,6 +99,12 @@ static Case child_without_secrets(Arena *arena, const Case *child) {
     return blanked;
 }
 
+static void bind_profile(Query *query, const Profile *profile) {
+    Value *encoded = profile ? profile_to_value(query->store->scratch, profile) : NULL;
+    if (encoded) value_put_text(encoded, "folded", stored_path(query->store, profile->folded));
+    bind_quoted_json(query, encoded);
+}
+
 bool store_add_case(Store *store, const Run *run, Case *subject, Error *error) {
     Case named = subject->parent_row && secrets_are_known() ? child_without_secrets(store->scratch, subject) : *subject;
     const char *key = case_own_key(store->scratch, &named);
@@ -111,7 +117,7 @@ bool store_add_case(Store *store, const Run *run, Case *subject, Error *error) {
         if (subject->row) return true;
     }
     Query query =
-        query_start(store, "INSERT INTO \"case\" VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+        query_start(store, "INSERT INTO \"case\" VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     bind_integer(&query, run->row);
     bind_optional(&query, subject->parent_row, 0);
     const char *names[] = {key, named.id, named.class_name, named.method, subject->device, subject->variant};
@@ -122,6 +128,7 @@ bool store_add_case(Store *store, const Run *run, Case *subject, Error *error) {
     bind_case_state(&query, subject);
     bind_quoted_json(&query, subject->warnings);
     bind_quoted_json(&query, subject->extra);
+    bind_profile(&query, subject->profile);
     bool ok = query_run(&query, error);
     subject->row = sqlite3_last_insert_rowid(store->database);
     arena_reset(store->scratch);
@@ -138,6 +145,13 @@ bool store_update_case(Store *store, const Case *subject, Error *error) {
 bool store_update_planned(Store *store, const Case *subject, Error *error) {
     Query query = query_start(store, "UPDATE \"case\" SET planned = ? WHERE row = ?");
     bind_integer(&query, subject->planned);
+    bind_integer(&query, subject->row);
+    return query_run(&query, error);
+}
+
+bool store_set_profile(Store *store, const Case *subject, const Profile *profile, Error *error) {
+    Query query = query_start(store, "UPDATE \"case\" SET profile = ? WHERE row = ?");
+    bind_profile(&query, profile);
     bind_integer(&query, subject->row);
     return query_run(&query, error);
 }

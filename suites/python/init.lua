@@ -20,6 +20,15 @@ local function source_of(with, ctx)
   return {}
 end
 
+--- The profilers that suit a class, with the default first.
+---@return string[]
+local function profilers()
+  for folder in (os.getenv "PATH" or ""):gmatch "[^:]+" do
+    if fs.kind(folder .. "/py-spy") == "file" then return { "py-spy", "torch" } end
+  end
+  return { "perf", "torch" }
+end
+
 ---@param with table<string, any>
 ---@param ctx tare.SuiteContext
 ---@param more? string[] further arguments for tare_benchmark.py
@@ -46,7 +55,7 @@ function M.expand(with, ctx, more)
   for _, name in ipairs { top, top .. ".py" } do
     code[#code + 1] = fs.kind(fs.join(ctx.directory, name)) and name or nil
   end
-  return { methods = methods, code = code, source = source_of(with, ctx) }
+  return { methods = methods, code = code, source = source_of(with, ctx), profilers = profilers() }
 end
 
 return M

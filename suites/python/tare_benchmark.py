@@ -132,6 +132,9 @@ def _records(report: Report) -> Iterator[Report]:
 
 
 def _send(record: Report) -> None:
+    if "TARE_METRICS" not in os.environ:  # It is run by hand, as under a debugger.
+        print(json.dumps(record))
+        return
     with open(os.environ["TARE_METRICS"], "a", encoding="utf-8") as file:
         print(json.dumps(record), file=file)
 
@@ -243,6 +246,33 @@ class Observer:
         """The method's own report comes first."""
 
 
+@contextlib.contextmanager
+def _torch_profiler() -> Iterator[None]:
+    """Writes a trace of the operators and kernels, if the profiler `torch` has asked for one."""
+    path = os.environ.pop("TARE_TORCH_TRACE", None)
+    if not path:
+        yield
+        return
+    torch = importlib.import_module("torch")
+    with torch.profiler.profile() as profiler, torch.profiler.record_function("[outside operators]"):
+        yield
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+    profiler.export_chrome_trace(path)
+
+
+def _call_method(action: Callable[[], Any], observer: Observer) -> Any:
+    """The profiler py-spy knows the method's samples by this function's name."""
+    try:
+        return action()
+    except SystemExit as ending:  # a method may wrap a program's main function
+        if not _is_success(ending):
+            raise
+        if not observer.allows_exit:
+            raise RuntimeError("the method called sys.exit") from ending
+        return None
+
+
 def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[str, Any], observer: Observer) -> None:
     given = {key: context[key] for key in ("params", "vars", "data", "repos", "output_dir", "trial")}
     offered = {**given, **context["vars"], **context["params"]}
@@ -260,18 +290,12 @@ def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[
     try:
         setup()
         observer.begin()
-        _marks.mark()
-        start = time.perf_counter()
-        try:
-            returned = action()
-        except SystemExit as ending:  # a method may wrap a program's main function
-            if not _is_success(ending):
-                raise
-            if not observer.allows_exit:
-                raise RuntimeError("the method called sys.exit") from ending
-            returned = None
-        seconds = time.perf_counter() - start
-        _marks.mark()
+        with _torch_profiler():
+            _marks.mark()
+            start = time.perf_counter()
+            returned = _call_method(action, observer)
+            seconds = time.perf_counter() - start
+            _marks.mark()
         if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
             raise TypeError(f"{method} is a coroutine or a generator, so calling it ran nothing")
     finally:
@@ -297,6 +321,7 @@ def main() -> None:
     try:
         if flags.method:
             context = json.loads(flags.context)
+            os.makedirs(context["output_dir"], exist_ok=True)
             kind = runpy.run_path(flags.observer)["Observer"] if flags.observer else Observer
             observer = kind(json.loads(flags.options or "{}"), context["output_dir"])
             _run(_load(flags.name), flags.method, json.loads(flags.arguments), context, observer)

@@ -78,8 +78,9 @@ local function measure(command_of)
     verdict = compare(usual, usual, { duet = true })
     note("same", verdict == "same")
     note("alarms", verdict == "worse" or verdict == "better")
-    verdict, _, in_turn_spreads[round] = compare(usual, five_more, {})
-    note("in turn", verdict == "worse")
+    local in_turn_verdict, _, in_turn_spread = compare(usual, five_more, {})
+    in_turn_spreads[round] = in_turn_spread
+    note("in turn", in_turn_verdict == "worse")
     -- Each of its comparisons gets as many runs as the duet had, and so the same time.
     local signs = hyperfine({ usual, one_more, five_more, usual }, runs // 2)
     note("their 1%", signs[2] == 1)

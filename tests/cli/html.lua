@@ -28,6 +28,37 @@ local function import(box, cases)
   box:tare { "import", "run.json", "-r", "html=page.html" }
 end
 
+t.test("flame graphs show both sides, zoom and search, and a function's name stays text", function(box)
+  local recipe = [[
+    variants: {old: {vars: {n: 10}}, new: {vars: {n: 20}}}
+    metrics: {cost: {match: '(.+)', better: lower}}
+    profiler: {format: folded, file: "{{output_dir}}/p"}
+    benchmarks: {A: {methods: {m: "echo {{n}}; cp {{variant}} {{output_dir}}/p"}}}
+  ]]
+  box:write("old", "main;read 50\nmain;gone 50\n")
+  box:write("new", "main;read 50\nmain;parse;" .. HOSTILE .. " 150\n")
+  box:run(recipe, { "--profile", "-r", "html=page.html" })
+  local frames = texts ".flame:first-of-type .frames button"
+  local seen = browse(box, {
+    "document.querySelector('.flame').scrollIntoView() ?? true",
+    { "hover", ".flame" },
+    { "screenshot", "drawn.png" },
+    frames,
+    "document.querySelector('.frames button:nth-child(3)').click() ?? true",
+    frames,
+    focus ".flame input",
+    { "press", "p" },
+    { "press", "a" },
+    texts ".flame:first-of-type .readout",
+    "document.querySelector('.flame figcaption button').click() ?? true",
+    frames,
+    "document.querySelectorAll('.flame').length + document.querySelectorAll('img').length",
+  })
+  t.same({ seen[2], seen[4] }, { { "all", "main", "parse", HOSTILE, "read" }, { "all", "main", "parse", HOSTILE } })
+  t.holds(seen[6][1], "75.0% of the cost")
+  t.same({ seen[8], seen[9] }, { { "all", "main", "gone", "read" }, 3 })
+end)
+
 t.test("what got worse and what failed come first, and users' text stays text", function(box)
   local recipe = {
     name = HOSTILE,

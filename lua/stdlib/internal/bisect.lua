@@ -1,6 +1,8 @@
 --- Finds the commit that changed a metric, by a paired run at each step.
+local causes = require "tare.causes"
 local fs = require "tare.fs"
 local options = require "tare.options"
+local overview = require "tare.overview"
 local process = require "tare.process"
 local system = require "tare.system"
 local tare = require "tare"
@@ -10,7 +12,8 @@ local verdicts = require "tare.verdicts"
 local M = {}
 
 local EXIT_NOT_FOUND, EXIT_INPUT, EXIT_SIGNAL = 1, 2, 128
-local OWN_FLAGS = { good = true, bad = true, metric = true, workspace = true, ["first-parent"] = true }
+local OWN_FLAGS =
+  { good = true, bad = true, metric = true, workspace = true, ["first-parent"] = true, profile = true, profiler = true }
 
 ---@class tare.Bisection
 ---@field recipe string
@@ -70,9 +73,11 @@ end
 --- Runs two commits in pairs, and gives the comparisons that may be followed.
 ---@param control string
 ---@param treatment string
+---@param given? table<string, any> further options of the run
 ---@return tare.Comparison[]
-function Bisection:measure(control, treatment)
-  local given = { patterns = self.patterns, against = control, at = treatment, reporter = "table=/dev/null" }
+function Bisection:measure(control, treatment, given)
+  given = given or {}
+  given.patterns, given.against, given.at, given.reporter = self.patterns, control, treatment, "table=/dev/null"
   given.label = { bisect = treatment }
   for name, values in pairs(self.flags) do
     if not OWN_FLAGS[name] then given[name] = values end
@@ -88,7 +93,13 @@ function Bisection:measure(control, treatment)
     if self:may_follow(found) then
       table.insert(kept, found)
       say("%s: %s", found.verdict, verdicts.line(found, result.run))
+      for _, line in ipairs(causes.lines(found)) do
+        say("  %s", line)
+      end
     end
+  end
+  for _, warning in ipairs(given.profile and overview.warnings(result) or {}) do
+    say("warning: %s", warning)
   end
   return kept
 end
@@ -217,6 +228,21 @@ function Bisection:start(bad)
   return base
 end
 
+---@return boolean
+function Bisection:profiles() return self.flags.profile ~= nil or self.flags.profiler ~= nil end
+
+--- Profiles the commit against the one before it, and gives the end of the last line.
+---@param last_good string
+---@param first_bad string
+---@return string
+function Bisection:name_function(last_good, first_bad)
+  if not self:profiles() then return "" end
+  local found = self:measure(last_good, first_bad, { profile = true, profiler = self:flag "profiler" })[1]
+  local cause = found and found.causes and found.causes[1]
+  if not (cause and cause.sure) then return "; no function surely changed" end
+  return "; the function is " .. causes.short_name(cause.name)
+end
+
 ---@param good string
 ---@param bad string
 ---@return integer exit_code
@@ -232,7 +258,8 @@ function Bisection:search(good, bad)
     local base, tip = self:guilty_branch(last_good, first_bad)
     if base and tip then return self:search(base, tip) end
   end
-  say("%s changed in %s %s", change, first_bad, self:git("log", "-1", "--format=%s", first_bad))
+  local ending = self:name_function(last_good, first_bad)
+  say("%s changed in %s %s%s", change, first_bad, self:git("log", "-1", "--format=%s", first_bad), ending)
   return self.exit_code or 0
 end
 
@@ -244,7 +271,8 @@ function M.run(recipe, patterns, flags)
   local self = setmetatable({ recipe = recipe, patterns = patterns, flags = flags }, Bisection)
   local bad = self:commit "bad"
   local good = self:start(bad)
-  local ends = self:measure(good, bad)
+  -- The ends are profiled too, so that a profiler that is missing is refused before the search.
+  local ends = self:measure(good, bad, { profile = self:profiles() or nil, profiler = self:flag "profiler" })
   if self.exit_code then return self.exit_code end
   self.followed = clearest(ends)
   if self.followed then return self:search(good, bad) end

@@ -1,5 +1,6 @@
 --- `tare describe`: the tables of commands and flags, as shells and `man` read them.
 local options = require "tare.options"
+local system = require "tare.system"
 local process = require "tare.process"
 
 ---@alias tare.DescribedFlag { name: string, letter: string?, value: string?, help: string }
@@ -98,8 +99,9 @@ end
 ---@param program tare.Program
 ---@return string
 function M.text(form, program)
+  if form == "python" then return assert(system.embedded "tare.suites.python.tare_benchmark.py") end
   local write = FORMS[form]
-    or options.refuse(('tare describes bash, zsh, fish, man and schema, but not "%s"'):format(form))
+    or options.refuse(('tare describes bash, zsh, fish, man, schema and python, but not "%s"'):format(form))
   local lines = {}
   write(program, function(format, ...) lines[#lines + 1] = format:format(...) .. "\n" end)
   return table.concat(lines)

@@ -14,6 +14,8 @@ local MEMBERS = {
   disturbs_timing = "boolean|function",
   reads_counters = "boolean",
   slowdown = "number",
+  is_profiler = "boolean",
+  suits_only = "string",
 }
 
 --- An instrument at work around one attempt.
@@ -31,6 +33,7 @@ local MEMBERS = {
 ---@field wraps? boolean
 ---@field reads_counters? boolean
 ---@field slowdown? number
+---@field profile? tare.ProfileFiles
 ---@field words? string[]
 
 ---@class tare.InstrumentedAttempt
@@ -46,16 +49,41 @@ local is_available = {} ---@type table<string, boolean> by name, since a plan as
 ---@return tare.Instrument
 local function find(name) return (modules.find("instruments", name, "instrument")) end
 
+--- How a method is going to use an instrument.
+---@class tare.InstrumentUse
+---@field runs_here boolean its commands will run on this machine, which must then have what the instrument needs
+---@field as_profiler? boolean
+---@field will_run? boolean this and the next, of a profiler
+---@field offered? string[] the profilers that the class's suite offers
+
 ---@param name string
----@param runs_here boolean
-function M.check(name, runs_here)
+---@param instrument tare.Instrument
+---@param use tare.InstrumentUse
+local function check_role(name, instrument, use)
+  if use.as_profiler and not instrument.is_profiler then
+    options.refuse(('the instrument "%s" is no profiler'):format(name), "perf, callgrind, py-spy and torch are")
+  end
+  if instrument.is_profiler and not use.as_profiler then
+    options.refuse(('"%s" is a profiler'):format(name), ("use `--profiler %s`"):format(name))
+  end
+  if not (instrument.suits_only and use.will_run) then return end
+  for _, offered in ipairs(use.offered or {}) do
+    if offered == name then return end
+  end
+  options.refuse(('the profiler "%s" suits only %s'):format(name, instrument.suits_only))
+end
+
+---@param name string
+---@param use tare.InstrumentUse
+function M.check(name, use)
   local instrument = find(name)
   -- A misspelt `disturbs_timing` would spoil every figure in silence.
   options.check(instrument, MEMBERS, ('the instrument "%s"'):format(name))
   if not (instrument.before or instrument.wrap or instrument.after) then
     options.refuse(('the instrument "%s" needs a function `before`, `wrap` or `after`'):format(name))
   end
-  if runs_here and instrument.check and not is_available[name] then
+  check_role(name, instrument, use)
+  if use.runs_here and instrument.check and not is_available[name] then
     instrument.check()
     is_available[name] = true
   end
@@ -158,6 +186,7 @@ local function consult(attempt, active, phase, notes)
     for _, warning in pairs(said.warnings or {}) do
       table.insert(notes.warnings, warning)
     end
+    notes.profile = said.profile or notes.profile
     -- The kind's hooks ready the device for every attempt, but the trial has their readings from the timed one.
     if not active.name and not attempt.is_timed then return end
     for _, record in pairs(said.metrics or {}) do

@@ -17,7 +17,7 @@ local BARS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 local BINS = 8
 local MOST_METRICS_ABREAST = 8
 local LOG_END_BYTES = 8192
-local IS_MINOR = { user_time = true, system_time = true, duet_waiting = true, duet_threads = true }
+local IS_MINOR = { user_time = true, system_time = true, duet_waiting = true, duet_kernel = true, duet_threads = true }
 
 ---@param count integer
 ---@param noun string
