@@ -1,5 +1,5 @@
 # Gates pull requests on their benchmarks, and keeps the results of main on the branch benchmark-results.
-# Set the repository variable TARE_REPOSITORY to a git URL of tare.
+# Put a git URL of tare in TARE_REPOSITORY. It is no repository variable, since a fork's pull request gets none.
 name: benchmarks
 
 on:
@@ -8,6 +8,7 @@ on:
     branches: [main]
 
 env:
+  TARE_REPOSITORY: https://github.com/OWNER/tare
   TARE_HOST: github-ubuntu # every runner has a name of its own, and history goes by host
 
 jobs:
@@ -26,10 +27,8 @@ jobs:
           fetch-depth: 0 # the base is the first parent of the merge commit, and any commit since may say Tare-Accept
           persist-credentials: false
       - name: Build tare
-        env:
-          SOURCE: ${{ vars.TARE_REPOSITORY }}
         run: |
-          git clone --depth 1 "$SOURCE" "$RUNNER_TEMP/tare"
+          git clone --depth 1 "$TARE_REPOSITORY" "$RUNNER_TEMP/tare"
           "$RUNNER_TEMP/tare/scripts/build"
           echo "$RUNNER_TEMP/tare/build" >> "$GITHUB_PATH"
       - name: Compare with the base
@@ -49,10 +48,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - name: Build tare
-        env:
-          SOURCE: ${{ vars.TARE_REPOSITORY }}
         run: |
-          git clone --depth 1 "$SOURCE" "$RUNNER_TEMP/tare"
+          git clone --depth 1 "$TARE_REPOSITORY" "$RUNNER_TEMP/tare"
           "$RUNNER_TEMP/tare/scripts/build"
           echo "$RUNNER_TEMP/tare/build" >> "$GITHUB_PATH"
       - name: Run

@@ -15,6 +15,7 @@
 ---@class tare.Suite
 ---@field options? tare.OptionTypes
 ---@field expand? fun(with: table<string, any>, ctx: tare.SuiteContext): table
+---@field recognise? fun(directory: string): table?, table? the keys of a class for that project, and its `build`
 ---@field parser? tare.Parser
 ---@field reporter? tare.Reporter
 ---@field command? fun(arguments: string[]): integer?
@@ -88,6 +89,7 @@
 ---@field is_in_duet boolean
 ---@field usual_seconds? number for a profiler: what a timed trial has taken
 ---@field attempts? integer for `wants_attempt`: those that the instrument has had in this trial
+---@field is_only? boolean for the same: the case has no other trial
 ---@field has_passed? boolean for `after`, as are the next two
 ---@field counters? table<string, number>
 ---@field is_of_method? boolean the counters are of a method's call alone
@@ -112,6 +114,7 @@
 ---@field disturbs_timing? boolean|fun(device: tare.Device): boolean
 ---@field reads_counters? boolean
 ---@field slowdown? number
+---@field counts_work? boolean its readings mean nothing for a benchmark that loops for a set time
 ---@field is_profiler? boolean
 ---@field suits_only? string what it needs, where a class must offer it among its `profilers`
 ---@field check? fun()

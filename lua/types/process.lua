@@ -47,6 +47,11 @@ function M.start(words, options) end
 ---@return string
 function M.quote(words) end
 
+--- The words of a line in which only spaces, quotes and backslashes have a meaning.
+---@param line string
+---@return string[]?, string?
+function M.split(line) end
+
 ---@param seconds number
 ---@return boolean false if an interrupt cut it short
 function M.sleep(seconds) end

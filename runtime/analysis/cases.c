@@ -60,11 +60,11 @@ static Status unfinished_status(const Run *run, const Case *member) {
 static void set_status_by_trials(Arena *arena, const Run *run, Case *member, TrialCounts counts) {
     if (counts.worst) {
         take_worst_trial(arena, member, counts);
+    } else if (counts.finished && counts.skipped == counts.finished) {
+        set_status(member, STATUS_SKIPPED, member->trials->message);
     } else if (counts.finished < member->planned) {
         set_status(member, unfinished_status(run, member),
                    arena_format(arena, "%d of %d trials have run", counts.finished, member->planned));
-    } else if (counts.finished && counts.skipped == counts.finished) {
-        set_status(member, STATUS_SKIPPED, member->trials->message);
     } else {
         set_status(member, STATUS_OK, NULL);
     }

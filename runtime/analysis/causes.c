@@ -12,6 +12,7 @@
 /* As shares of a side's whole cost: the least function that is tested, and the least change that is named. */
 #define LEAST_TESTED 0.005
 #define LEAST_CHANGE 0.002
+#define LEAST_COVERED 0.7
 #define MOSTLY_UNKNOWN 0.3
 #define DEVIATIONS_IN_INTERVAL 3.92 /* of 95%, from end to end */
 enum { MOST_CAUSES = 20 };
@@ -35,6 +36,7 @@ typedef struct {
     Arena *arena;
     Scaled control, treatment;
     size_t pair_count;
+    bool is_timeboxed;
     ScaleError scale;
     Row *rows;
     size_t row_count;
@@ -64,17 +66,26 @@ static double *joined(Arena *arena, const double *first, size_t first_count, con
    the ratio of the totals from those and all the timed ones, whose error every function then carries. */
 static void scale_by_timed_trials(Table *table, Pairs timed) {
     if (!timed.count || !text_equal(table->control.profile->unit, "s")) return;
-    size_t count = timed.count + table->pair_count;
-    double *control =
-        joined(table->arena, timed.control, timed.count, table->control.profile->totals, table->pair_count);
-    double *treatment =
-        joined(table->arena, timed.treatment, timed.count, table->treatment.profile->totals, table->pair_count);
-    for (size_t i = 0; i < count; i++)
-        if (control[i] <= 0 || treatment[i] <= 0) return;
+    const double *before = table->control.profile->totals, *after = table->treatment.profile->totals;
+    for (size_t i = 0; i < table->pair_count; i++)
+        if (before[i] <= 0 || after[i] <= 0) return;
+    for (size_t i = 0; i < timed.count; i++)
+        if (timed.control[i] <= 0 || timed.treatment[i] <= 0) return;
+
+    /* Samples that see only a part of the time, as of Python around a C program, must not be stretched over all of it.
+     */
+    double whole = stats_reduce(timed.control, timed.count, (Reduction){REDUCE_QUANTILE, 0.5});
+    double whole_after = stats_reduce(timed.treatment, timed.count, (Reduction){REDUCE_QUANTILE, 0.5});
+    bool sees_all =
+        table->control.whole > LEAST_COVERED * whole && table->treatment.whole > LEAST_COVERED * whole_after;
+    if (!sees_all && !table->is_timeboxed) return;
+
+    size_t profiled = table->is_timeboxed ? 0 : table->pair_count, count = timed.count + profiled;
+    double *control = joined(table->arena, timed.control, timed.count, before, profiled);
+    double *treatment = joined(table->arena, timed.treatment, timed.count, after, profiled);
     Design one_look = {.threshold = INFINITY, .comparisons = 1, .least = count, .most = count};
     Estimate totals = stats_paired(control, treatment, count, &one_look, true);
     if (isnan(totals.low)) return;
-    double whole = stats_reduce(timed.control, timed.count, (Reduction){REDUCE_QUANTILE, 0.5});
     scale_to(&table->control, whole);
     scale_to(&table->treatment, whole * totals.ratio);
     table->scale = (ScaleError){log(totals.high / totals.low) / DEVIATIONS_IN_INTERVAL, count};
@@ -187,7 +198,10 @@ Causes causes_of_pair(Arena *arena, const Side *control, const Side *treatment) 
     Arena *scratch = treatment->tree->arena;
     Table table = {scratch, unscaled(scratch, before), unscaled(scratch, after)};
     table.pair_count = before->trial_count < after->trial_count ? before->trial_count : after->trial_count;
+    table.is_timeboxed = treatment->tree->cases->rules->compare.is_timeboxed;
     consult_timed_trials(&table, control, treatment);
+    /* Unscaled, whatever has not slowed down would seem to have got faster. */
+    if (table.is_timeboxed && !table.scale.pairs) return (Causes){.is_known = true};
     add_function_rows(&table);
     return test_rows(&table, arena);
 }

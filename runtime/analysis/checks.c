@@ -99,6 +99,8 @@ static const char *check_metric(Arena *arena, const Case *member, const MetricSu
     if (!problem) problem = check_bound(arena, metric, check, MAXIMUM, check->max);
     if (!problem) problem = check_allowed(arena, metric, check->allowed);
     if (problem) return problem;
+    /* An instrument that counts in attempts of its own, and so has a basis, counts only some of the trials. */
+    if (metric->basis && metric->origin == ORIGIN_INSTRUMENT) return NULL;
     bool lacks_trials = !metric->given_summary && metric->count + metric->texts->length < member->metrics.trial_count;
     return lacks_trials ? arena_format(arena, "some trials have no %s to check", metric->name) : NULL;
 }

@@ -12,6 +12,7 @@
     0.008 /* seconds in all the trials: two looks at the threads may just have come at a bad moment \
            */
 #define SEVERAL_THREADS 1.5
+#define UNLIKE_THREADS 0.05
 #define SHORTEST_DUET 0.05 /* seconds, which is a dozen of the scheduler's turns */
 /* A difference in peak memory is worth a warning from this ratio and these bytes on. */
 #define UNLIKE_MEMORY_RATIO 1.2
@@ -90,18 +91,23 @@ static void warn_of_weak_spots(const DuetSides *sides) {
                                       "change may read at half its size; confirm it without a duet");
 }
 
-const char *duet_review(const DuetSides *sides, Pairs times, const Design *design, bool is_final,
-                        Comparison *comparison) {
-    const char *objection = NULL;
-    if (larger_median(sides, DUET_WAITING) > MOSTLY_WAITING) {
-        objection = "a side mostly waits, which a duet does not count";
-    } else if (larger_median(sides, DUET_THREADS) > SEVERAL_THREADS) {
-        objection = "a side has several busy threads or processes, and a duet gives it one CPU";
-    } else if (!wait_alike(sides, design)) {
-        Estimate whole = estimate_with_waiting(sides, times, design, is_final);
-        if (!weigh_waiting(sides, whole, is_final, &comparison->estimate))
-            objection = "one side waits longer than the other, which a duet does not count";
-    }
+#define UNLIKE_WAITING "one side waits longer than the other, which a duet does not count"
+#define MOSTLY_WAITS "a side mostly waits, which a duet does not count"
+#define HAS_THREADS "a side has several busy threads or processes, and a duet gives it one CPU"
+
+static bool mostly_waits(const Side *side) { return metric_median(metric_of(side, DUET_WAITING)) > MOSTLY_WAITING; }
+
+/* CPU time shows no loss or gain of parallelism. A slowdown stands if even the treatment's further threads could not
+   make up for it. */
+static bool do_threads_mislead(const DuetSides *sides, const Comparison *comparison) {
+    double before = metric_median(metric_of(sides->control, DUET_THREADS));
+    double after = metric_median(metric_of(sides->treatment, DUET_THREADS));
+    if (before > SEVERAL_THREADS) return true;
+    if (!(fabs(after - before) > UNLIKE_THREADS)) return false;
+    return comparison_verdict(comparison) != VERDICT_WORSE || !(comparison->estimate.low > after / before);
+}
+
+static const char *conclude_review(const DuetSides *sides, const char *objection, Comparison *comparison) {
     if (!objection) {
         warn_of_weak_spots(sides);
         return NULL;
@@ -111,6 +117,23 @@ const char *duet_review(const DuetSides *sides, Pairs times, const Design *desig
     comparison->is_withheld = true;
     warnings_add(sides->warnings, arena_format(sides->arena, "%s; compare them without a duet", objection));
     return objection;
+}
+
+const char *duet_review(const DuetSides *sides, Pairs times, const Design *design, bool is_final,
+                        Comparison *comparison) {
+    if (mostly_waits(sides->control)) return conclude_review(sides, MOSTLY_WAITS, comparison);
+    if (do_threads_mislead(sides, comparison)) return conclude_review(sides, HAS_THREADS, comparison);
+    if (wait_alike(sides, design)) return conclude_review(sides, NULL, comparison);
+    Estimate whole = estimate_with_waiting(sides, times, design, is_final);
+    bool has_hope = weigh_waiting(sides, whole, is_final, &comparison->estimate);
+    return conclude_review(sides, has_hope ? NULL : UNLIKE_WAITING, comparison);
+}
+
+const char *duet_review_timeboxed(const DuetSides *sides, const Design *design, Comparison *comparison) {
+    if (mostly_waits(sides->control)) return conclude_review(sides, MOSTLY_WAITS, comparison);
+    if (do_threads_mislead(sides, comparison)) return conclude_review(sides, HAS_THREADS, comparison);
+    bool may_hide_waiting = comparison_verdict(comparison) != VERDICT_WORSE && !wait_alike(sides, design);
+    return conclude_review(sides, may_hide_waiting ? UNLIKE_WAITING : NULL, comparison);
 }
 
 /* Other load stretches the wall time, so the least disturbed trial shows whether the side keeps one CPU busy. */

@@ -16,5 +16,7 @@ typedef struct {
    it is less to be trusted. Gives the reason if no further pairs could bring a verdict, and otherwise NULL. */
 const char *duet_review(const DuetSides *sides, Pairs times, const Design *design, bool is_final,
                         Comparison *comparison);
+/* The same for a time or a rate that a timeboxed benchmark reports. */
+const char *duet_review_timeboxed(const DuetSides *sides, const Design *design, Comparison *comparison);
 /* For an inconclusive comparison that was no duet. */
 void duet_suggest(const DuetSides *sides, const Comparison *comparison);

@@ -1,8 +1,10 @@
 #include "analysis/explained.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 /* A method's time stands for its CPU time only while the process waits for less than this share of it. */
 #define NEGLIGIBLE_WAITING 0.1
@@ -48,8 +50,27 @@ static void add_value(Arena *arena, MetricSummary *metric, double value, int num
     if (isfinite(value)) metric_add_value(arena, metric, value, number);
 }
 
+/* The profile of a timeboxed benchmark has the same total however fast that is. Its shares are of one call's time. */
+static MetricSummary time_of_one_call(Arena *arena, const Case *analysed) {
+    MetricSummary seconds = {.unit = "s"};
+    for (size_t i = 0; i < analysed->metrics.count && !seconds.count; i++) {
+        const MetricSummary *metric = &analysed->metrics.items[i];
+        if (metric->origin != ORIGIN_BENCHMARK || !metric->unit) continue;
+        double factor = 1;
+        if (!units_convert(&factor, arena_bytes(arena, metric->unit, strcspn(metric->unit, "/")), "s")) continue;
+        for (size_t j = 0; j < metric->count; j++)
+            add_value(arena, &seconds, factor * metric->values[j], metric->trial_numbers[j]);
+    }
+    seconds.summary = stats_summary(seconds.values, seconds.count);
+    return seconds;
+}
+
 TimeSplit split_timed_trials(Arena *arena, const Case *analysed) {
     TimeSplit split = {{.unit = "s"}, {.unit = "s"}};
+    if (analysed->rules->compare.is_timeboxed) {
+        split.explained = time_of_one_call(arena, analysed);
+        return split;
+    }
     Coverage covers = analysed->profile->covers;
     for (size_t i = 0; covers != COVERS_UNKNOWN && i < analysed->trial_count; i++) {
         const Trial *trial = &analysed->trials[i];

@@ -45,7 +45,8 @@ void findings_drop_excused_gaps(Findings *findings) {
 
 bool findings_have_gated_verdict(const Findings *findings) {
     for (size_t i = 0; i < findings->count; i++)
-        if (fail_on_is_set(findings->comparisons[i].subject.fail_on)) return true;
+        if (fail_on_is_set(findings->comparisons[i].subject.fail_on) && !findings->comparisons[i].is_withheld)
+            return true;
     return false;
 }
 

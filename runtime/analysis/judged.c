@@ -40,7 +40,7 @@ static bool is_named(const MetricSummary *metric, const char *const *names) {
 static bool is_judged(const Case *member, const MetricSummary *metric, const MetricSummary *time) {
     const char *const *named = member->rules->compare.metrics;
     if (named) return is_named(metric, named);
-    if (member->pairing.is_duet && text_equal(metric->name, DUET_TIME)) return true;
+    if (member->pairing.is_duet && text_equal(metric->name, DUET_TIME)) return !member->rules->compare.is_timeboxed;
     if (metric->origin == ORIGIN_BENCHMARK || metric->origin == ORIGIN_INSTRUMENT) return has_direction(metric);
     if (metric == time) return true;
     /* A recipe that has a rule for the wall time means to gate on it, even where there is a method's time. */

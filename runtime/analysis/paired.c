@@ -85,9 +85,11 @@ static void try_metric(Pairer *pairer, JudgedMetric judged, const Case *control_
         note_metric_without_pairs(pairer, judged, control_case);
         return;
     }
-    if (!text_equal(control_metric->basis, judged.metric->basis))
-        warn(pairer, judged.owner,
-             arena_format(pairer->arena, "the sides' %s were not read in the same way", judged.metric->name));
+    if (judged.metric->origin == ORIGIN_INSTRUMENT && !text_equal(control_metric->basis, judged.metric->basis)) {
+        add_gap(pairer, (Gap){treatment_subject(pairer, judged.owner), judged.metric->name,
+                              "the control measured it in another way"});
+        return;
+    }
     if (control_metric->better != BETTER_UNKNOWN && control_metric->better != judged.metric->better)
         warn(pairer, judged.owner,
              arena_format(pairer->arena, "the sides disagree on the `better` of %s", judged.metric->name));
@@ -164,6 +166,14 @@ static void note_lost_children(Pairer *pairer) {
     }
 }
 
+/* If one side has a count, the other's lack of it is a gap already. */
+static void note_lacking_count(Pairer *pairer) {
+    const Case *control = pairer->control.tree->cases, *parent = pairer->treatment.tree->cases;
+    if (!parent->rules->counts_instructions || parent->rules->compare.metrics) return;
+    if (metrics_find(&control->metrics, INSTRUCTIONS) || metrics_find(&parent->metrics, INSTRUCTIONS)) return;
+    add_gap(pairer, (Gap){treatment_subject(pairer, parent), INSTRUCTIONS, "neither side has a count"});
+}
+
 /* A side with a failed trial has that status while it still runs, so its status alone does not show that it has ended.
  */
 static bool have_sides_ended(const PairedSides *sides) {
@@ -215,6 +225,7 @@ static void warn_of_powerless_gate(const Pairer *pairer, const Comparison *compa
 static bool is_hidden_by_duet(const Pairer *pairer, JudgedMetric judged, const Comparison *comparison) {
     const MetricSummary *metric = judged.metric;
     if (!judged.owner->pairing.is_duet || metric->origin != ORIGIN_BENCHMARK) return false;
+    if (judged.owner->rules->compare.is_timeboxed) return false; /* Its sides share the CPU from start to end. */
     if (!metric->unit && metric->summary.min != metric->summary.max)
         warn(pairer, judged.owner,
              arena_format(pairer->arena, "%s has no unit; if it is a time or a rate, the duet distorts it",
@@ -236,9 +247,21 @@ static void consider_duet(const Pairer *pairer, PairedMetric paired, const Desig
         if (is_final && comparison_verdict(comparison) == VERDICT_INCONCLUSIVE) duet_suggest(&sides, comparison);
         return;
     }
-    if (!text_equal(comparison->metric, DUET_TIME)) return;
-    const char *objection = duet_review(&sides, paired.pairs, design, is_final, comparison);
-    if (objection) findings_add_gap(pairer->findings, (Gap){comparison->subject, DUET_TIME, objection});
+    const char *objection = NULL;
+    if (!owner->rules->compare.is_timeboxed && text_equal(comparison->metric, DUET_TIME))
+        objection = duet_review(&sides, paired.pairs, design, is_final, comparison);
+    if (owner->rules->compare.is_timeboxed && duet_distorts_unit(comparison->unit))
+        objection = duet_review_timeboxed(&sides, design, comparison);
+    if (objection) findings_add_gap(pairer->findings, (Gap){comparison->subject, comparison->metric, objection});
+}
+
+/* A costly instrument reads only the first trials, and the later ones add no pairs. */
+static bool has_instrument_stopped(const Pairer *pairer, PairedMetric paired) {
+    enum { TRIALS_WITHOUT_READING = 3 };
+    if (paired.is_exact) return true;
+    return paired.judged.metric->origin == ORIGIN_INSTRUMENT && paired.judged.metric->basis &&
+           paired.pairs.count + TRIALS_WITHOUT_READING <= pairer->treatment.passed_count &&
+           paired.pairs.count + TRIALS_WITHOUT_READING <= pairer->control.passed_count;
 }
 
 static void compare_metric(const Pairer *pairer, PairedMetric paired, double comparisons) {
@@ -251,8 +274,10 @@ static void compare_metric(const Pairer *pairer, PairedMetric paired, double com
     comparison.unit = metric->unit;
     comparison.better = metric->better;
     comparison.threshold = design.threshold;
+    bool has_stopped = has_instrument_stopped(pairer, paired);
     comparison.estimate = stats_paired(paired.pairs.control, paired.pairs.treatment, paired.pairs.count, &design,
-                                       have_sides_ended(pairer->sides));
+                                       has_stopped || have_sides_ended(pairer->sides));
+    comparison.is_withheld = has_stopped && comparison_verdict(&comparison) == VERDICT_INCONCLUSIVE;
     if (is_hidden_by_duet(pairer, paired.judged, &comparison)) {
         findings_add_gap(pairer->findings,
                          (Gap){comparison.subject, metric->name, "a duet cannot show that it is the same"});
@@ -316,6 +341,11 @@ static bool has_passing_trials(const CaseTree *tree) {
     return case_can_be_paired(tree, tree->cases) && tree->cases->metrics.trial_count > 0;
 }
 
+static bool has_skipped_itself(const CaseTree *tree) {
+    return tree->cases->status == STATUS_SKIPPED && tree->cases->trial_count &&
+           tree->cases->trials->status == STATUS_SKIPPED;
+}
+
 /* The gap, but for its subject, where one side gives nothing to compare. It has no reason if both give something. */
 static Gap gap_of_whole_side(const Pairer *pairer) {
     const CaseTree *control = pairer->sides->control, *treatment = pairer->sides->treatment;
@@ -334,6 +364,8 @@ bool paired_compare(const PairedSides *sides, Findings *findings) {
     Arena *arena = sides->treatment->arena;
     Pairer pairer = {.sides = sides, .findings = findings, .arena = arena, .metric_keys = names_new(arena)};
     const Case *parent = sides->treatment->cases;
+    /* A benchmark that says on both sides that it does not apply has nothing to measure. */
+    if (sides->control && has_skipped_itself(sides->control) && has_skipped_itself(sides->treatment)) return false;
     Gap whole = gap_of_whole_side(&pairer);
     if (!whole.reason) {
         pairer.control = side_new(arena, sides->control);
@@ -341,6 +373,7 @@ bool paired_compare(const PairedSides *sides, Findings *findings) {
         gather_treatment_metrics(&pairer);
         gather_control_metrics(&pairer);
         note_lost_children(&pairer);
+        note_lacking_count(&pairer);
         if (!pairer.metric_count && !pairer.has_gap) whole.reason = "the sides have no judged metric in common";
     }
     /* A case that is meant to fail has nothing to measure. */

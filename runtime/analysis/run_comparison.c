@@ -44,8 +44,14 @@ static void warn(const RunComparison *comparison, const char *warning) {
 static const char *device_of(const Case *member) { return member->device ? member->device : "local"; }
 
 /* Of a run made by --against only the working tree counts, and it matches a plain run. */
-static bool is_other_revision(const Run *run, const CaseTree *tree) {
-    return run_is_against(run) && !text_equal(tree->cases->variant, WORKING_TREE);
+static bool is_left_out(const RunComparison *comparison, const Run *run, const CaseTree *tree) {
+    const Case *parent = tree->cases;
+    if (run_is_against(run) && !text_equal(parent->variant, WORKING_TREE)) return true;
+    if (!comparison->patterns || !patterns_count(comparison->patterns)) return false;
+    bool matches = false;
+    patterns_match_method(comparison->patterns, parent->class_name, parent->method, &matches, &(Error){0});
+    if (patterns_match_id(comparison->patterns, parent->id)) matches = true;
+    return !matches;
 }
 
 static const char *key_across_runs(Arena *arena, const Run *run, const Case *member) {
@@ -101,13 +107,12 @@ static void add_metric(RunComparison *comparison, ComparedCase *compared, Judged
         .unit = arena_text(arena, judged.metric->unit),
         .basis = arena_text(arena, judged.metric->basis),
         .better = judged.metric->better,
+        .repeats = judged.metric->is_exact,
         .is_expected = judged_metric_is_expected(judged),
         .design = judged_metric_design(judged, 1),
         .control = unknown_medians(arena, comparison->control.count),
         .treatment = unknown_medians(arena, comparison->treatment.count),
     };
-    /* A count that repeats owes nothing to the state of the machine, so it is allowed no drift. */
-    if (judged.metric->is_exact) design_make_exact(&compared->metrics[compared->metric_count - 1].design);
     warn_of_unknown_direction(judged.metric, comparison->findings->run_warnings);
 }
 
@@ -120,7 +125,7 @@ static void analyse(const RunComparison *comparison, const Run *run, CaseTree *t
 static bool list_treatment_tree(void *context, CaseTree *tree, Error *error) {
     (void)error;
     RunComparison *comparison = context;
-    if (is_other_revision(comparison->run, tree)) return true;
+    if (is_left_out(comparison, comparison->run, tree)) return true;
     analyse(comparison, comparison->run, tree);
     for (size_t i = 0; i < tree->count; i++) add_case(comparison, tree, &tree->cases[i]);
 
@@ -145,7 +150,7 @@ static bool is_listed(const ComparedCase *compared, const char *metric) {
 static bool list_control_tree(void *context, CaseTree *tree, Error *error) {
     (void)error;
     const RunReader *reader = context;
-    if (is_other_revision(reader->run, tree)) return true;
+    if (is_left_out(reader->comparison, reader->run, tree)) return true;
     analyse(reader->comparison, reader->run, tree);
     JudgedMetrics judged = judged_metrics(tree);
     for (size_t i = 0; i < judged.count; i++) {
@@ -187,6 +192,7 @@ static void read_metric(const RunReader *reader, const MetricSummary *metric, Me
                           metric->unit ? metric->unit : "", history->unit ? history->unit : ""));
         return;
     }
+    if (!metric->is_exact) history->repeats = false;
     bool is_control = reader->set == &comparison->control;
     double *medians = is_control ? history->control : history->treatment;
     medians[reader->position] = median;
@@ -262,7 +268,7 @@ static bool read_tree(void *context, CaseTree *tree, Error *error) {
     (void)error;
     RunReader *reader = context;
     const RunSet *control = &reader->comparison->control;
-    if (is_other_revision(reader->run, tree)) return true;
+    if (is_left_out(reader->comparison, reader->run, tree)) return true;
     analyse(reader->comparison, reader->run, tree);
     bool is_named_control = reader->set == control && reader->position + 1 == control->count;
     if (is_named_control) {
@@ -317,6 +323,14 @@ static void warn_of_names(const RunComparison *comparison, const char *what, Buf
     buffer_free(names);
 }
 
+/* A count that repeats in every run owes nothing to the state of the machine. */
+static void allow_no_drift_for_counts(const RunComparison *comparison) {
+    for (const ComparedCase *compared = comparison->cases; compared < comparison->cases + comparison->case_count;
+         compared++)
+        for (size_t i = 0; i < compared->metric_count; i++)
+            if (compared->metrics[i].repeats) design_make_exact(&compared->metrics[i].design);
+}
+
 bool run_comparison_read(RunComparison *comparison, Error *error) {
     comparison->keys = names_new(comparison->findings->arena);
     Store *store = comparison->store;
@@ -324,6 +338,7 @@ bool run_comparison_read(RunComparison *comparison, Error *error) {
     bool ok = store_each_case_tree(store, comparison->run, READ_TRIALS, list_treatment_tree, comparison, error) &&
               store_each_case_tree(store, reader.run, READ_TRIALS, list_control_tree, &reader, error) &&
               read_set(&reader, &comparison->control, error) && read_set(&reader, &comparison->treatment, error);
+    allow_no_drift_for_counts(comparison);
     Buffer added = {0};
     for (size_t i = 0; i < comparison->case_count; i++)
         if (!comparison->cases[i].is_in_control) add_name(&added, comparison->cases[i].name);
@@ -344,7 +359,7 @@ static bool fill_from_tree(void *context, CaseTree *tree, Error *error) {
     (void)error;
     const RunReader *reader = context;
     const RunComparison *comparison = reader->comparison;
-    if (is_other_revision(reader->run, tree)) return true;
+    if (is_left_out(reader->comparison, reader->run, tree)) return true;
     analyse(reader->comparison, reader->run, tree);
     for (const Case *member = tree->cases; member < tree->cases + tree->count; member++) {
         ComparedCase *compared = find_case(comparison, reader->run, member, tree->arena);

@@ -1,6 +1,7 @@
 /* The figures of stored runs, lined up by the cases and metrics of one treatment, for unpaired.c and baseline.c. */
 #pragma once
 #include "analysis/findings.h"
+#include "plan/pattern.h"
 #include "store/store.h"
 
 /* The runs that a reference stands for, the oldest first and the one that it names last. */
@@ -24,6 +25,7 @@ typedef struct {
     double *control, *treatment;                  /* a median for each run of that set; NaN where the run has none */
     size_t control_count, treatment_count;        /* the runs that the estimate rests on */
     TrialValues control_trials, treatment_trials; /* only where each set is one run */
+    bool repeats;                                 /* it is an exact reading in every run so far */
     bool is_expected;                             /* of the control: it is named, or is an instrument's */
     bool has_unlike_unit, has_unlike_basis;       /* in some run */
     Estimate estimate;
@@ -44,7 +46,7 @@ typedef struct {
     size_t metric_count;
 } ComparedCase;
 
-/* Set the members up to `overrides`, and zero the rest. */
+/* Set the members up to `patterns`, and zero the rest. */
 typedef struct {
     Store *store;
     Findings *findings;
@@ -52,6 +54,7 @@ typedef struct {
     const Run *run; /* the treatment, whose cases and rules are followed */
     RunSet control, treatment;
     const Value *overrides; /* keys of `compare` that take the place of the cases' own, or NULL */
+    Patterns *patterns;     /* that choose the cases; NULL for all */
     Names keys;             /* of `cases` */
     ComparedCase *cases;
     size_t case_count;

@@ -22,7 +22,6 @@ static MetricSummary *metric_for(Arena *arena, Case *member, const Sample *sampl
             .better = sample->better,
             .origin = sample->origin,
             .basis = basis_of(member, sample),
-            .is_exact = true,
             .texts = value_list(arena),
         };
     return &metrics->items[position];
@@ -61,7 +60,7 @@ static void add_sample(Arena *arena, Case *member, Sample *sample, int trial_num
                                sample->basis ? sample->basis : "", metric->basis ? metric->basis : ""));
         return;
     }
-    if (!sample->is_exact) metric->is_exact = false;
+    metric->is_exact = sample->is_exact;
     bool is_converted = sample_convert(arena, sample, metric->unit);
     double value = value_of(sample, summary_counts);
     if (sample->text) value_push_text(metric->texts, sample->text);

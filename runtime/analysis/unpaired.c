@@ -75,11 +75,15 @@ bool unpaired_compare(Store *store, Run *run, const UnpairedRequest *request, Fi
         .control = run_set_of_one(findings->arena, request->control, &control),
         .treatment = run_set_of_one(findings->arena, request->treatment, run),
         .overrides = request->overrides,
+        .patterns = patterns_compile(findings->arena, request->patterns, error),
     };
+    if (!comparison.patterns) return false;
     if (request->control_name) comparison.control.name = request->control_name;
     if (request->treatment_name) comparison.treatment.name = request->treatment_name;
     if (!widen_sets(&comparison, error)) return false;
     if (!run_comparison_read(&comparison, error)) return false;
+    const Value *unused = patterns_first_unused(comparison.patterns);
+    if (unused) return fail_input(error, "the pattern \"%s\" matches no case of either side", unused->text);
     if (!run_comparison_fill_control(&comparison, error)) return false;
     test_all_metrics(&comparison);
     run_comparison_add_findings(&comparison);

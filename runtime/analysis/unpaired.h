@@ -7,6 +7,7 @@ typedef struct {
     const char *control, *treatment;           /* the references that name the runs */
     const char *control_name, *treatment_name; /* for reports; NULL to go by the references */
     const Value *overrides;                    /* keys of `compare` that take the place of the cases' own, or NULL */
+    const Value *patterns;                     /* a list, which chooses the cases unless it is empty */
 } UnpairedRequest;
 
 /* `run` is the one that the request's treatment names. */

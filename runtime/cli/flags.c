@@ -26,6 +26,12 @@ static size_t read_flag(const Subcommand *command, const char *const *arguments,
     if (!flag) return 0;
     const char *value = joined_value(word);
     size_t used = 1;
+    if (flag_word_count(flag) > 1) {
+        Value *words = value_list(arena);
+        if (value) value_push_text(words, value);
+        while (words->length < flag_word_count(flag) && arguments[used]) value_push_text(words, arguments[used++]);
+        return invocation_add_flag(invocation, flag, words) ? used : 0;
+    }
     if (!value && takes_next_word(flag, arguments[1])) value = arguments[used++];
     return invocation_add_flag(invocation, flag, value ? value_text(arena, value) : NULL) ? used : 0;
 }

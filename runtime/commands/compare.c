@@ -79,6 +79,9 @@ static int run(Invocation *invocation) {
                                .treatment = value_at(invocation->words, 1)->text,
                                .overrides = read_comparison_flags(invocation)};
     if (!request.overrides) return invocation_fail(invocation);
+    Value *patterns = value_list(invocation->arena);
+    for (size_t i = 2; i < invocation->words->length; i++) value_push(patterns, value_at(invocation->words, i));
+    request.patterns = patterns;
     Store *store = store_open(invocation->workspace, false, &invocation->error);
     if (!store) return invocation_fail(invocation);
     int exit_code = compare_words(invocation, store, request);
@@ -94,16 +97,16 @@ static const Flag FILE_FLAGS[] = {
 
 const Subcommand COMPARE_COMMAND = {
     .name = "compare",
-    .usage = "RUN RUN | FILE FILE",
+    .usage = "(RUN RUN | FILE FILE) [PATTERN...]",
     .summary = "Compare two stored runs or two result files, the control first",
     .details = "The machine may have moved between two runs, so a verdict needs a change past --drift. If both are\n"
                "label=value, and five or more runs have each label, all of those are compared. Files are read as by\n"
                "`tare import`, and nothing is stored. `tare run --against REV` is surer than any of these.\n",
     .examples = "  tare compare latest~1 latest\n"
-                "  tare compare old.txt new.txt --drift 0%\n"
+                "  tare compare old.txt new.txt 'filter:.*Decode' --drift 0%\n"
                 "  tare compare branch=main branch=faster --fail-on worse -r markdown\n",
     .flags = {COMPARISON_FLAGS, DRIFT_FLAGS, FILE_FLAGS, REPORTER_FLAGS},
     .min_words = 2,
-    .max_words = 2,
+    .max_words = SIZE_MAX,
     .run = run,
 };

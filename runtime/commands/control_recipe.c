@@ -75,9 +75,11 @@ static bool survey_control(Invocation *invocation, const Plan *plan, Run *run, P
     Arena *arena = invocation->arena;
     if (!plan->recipe.path) return false;
     const char *path = path_join(arena, plan->variants->root, path_name(plan->recipe.path));
-    Recipe recipe;
+    /* A recipe that is newer than the control still tells, through its suites, which benchmarks the control has. */
+    Recipe recipe = plan->recipe;
+    recipe.directory = plan->variants->root;
     Error unused;
-    if (!recipe_load(arena, path, invocation->lua.recipe, &recipe, &unused)) return false;
+    if (file_size(path) >= 0 && !recipe_load(arena, path, invocation->lua.recipe, &recipe, &unused)) return false;
     warn_of_removed_classes(arena, recipe.tree, plan, run);
     warn_of_altered_recipe(arena, recipe.tree, plan->recipe.tree, run);
     recipe.tree = trimmed(arena, recipe.tree, plan);

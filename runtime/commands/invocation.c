@@ -37,6 +37,8 @@ const Flag *invocation_find_flag(Invocation *invocation, const Subcommand *comma
     if (found) return found;
     fail_input(&invocation->error, "`tare %s` has no flag %s", command->name, spelling);
     nearest_hint(&nearest, &invocation->error);
+    for (const char *const *foreign = command->foreign_flags; foreign && *foreign; foreign += 2)
+        if (text_equal(*foreign, spelling)) error_hint(&invocation->error, "%s", foreign[1]);
     return NULL;
 }
 
@@ -59,10 +61,16 @@ static const Value *as_text(Arena *arena, const Value *value) {
     return *text ? value_text(arena, text) : NULL;
 }
 
+size_t flag_word_count(const Flag *flag) {
+    if (flag->takes == TAKES_THREE) return 3;
+    return flag->takes == TAKES_TWO ? 2 : 1;
+}
+
 bool invocation_add_flag(Invocation *invocation, const Flag *flag, const Value *value) {
     Arena *arena = invocation->arena;
     if (flag->takes == TAKES_NOTHING && value) return fail_input(&invocation->error, "--%s takes no value", flag->name);
     if (flag->takes == TAKES_PAIR) value = as_pair(arena, value);
+    else if (flag->takes >= TAKES_TWO) value = value_count(value) == flag_word_count(flag) ? value : NULL;
     else if (flag->takes != TAKES_WORDS || !value_is(value, VALUE_LIST)) value = as_text(arena, value);
     if (!value && (flag->takes == TAKES_NOTHING || flag->takes == TAKES_MAYBE_RUN)) value = value_text(arena, "");
     if (!value) return fail_input(&invocation->error, "--%s needs %s", flag->name, flag->value_name);

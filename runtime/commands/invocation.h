@@ -9,6 +9,8 @@ typedef enum {
     TAKES_PAIR,      /* KEY=VALUE */
     TAKES_WORDS,     /* text to be split into words or, from a script, a list of them */
     TAKES_MAYBE_RUN, /* the next word, unless it is a flag or a file */
+    TAKES_TWO,       /* words, which become a list */
+    TAKES_THREE,
 } Takes;
 
 typedef struct {
@@ -48,6 +50,7 @@ typedef struct {
     const Flag *flags[8];
     size_t min_words, max_words;
     bool passes_rest;                   /* flags after the first word are not tare's */
+    const char *const *foreign_flags;   /* of a tool that users know: by turns a flag and what to do instead; or NULL */
     int (*run)(Invocation *invocation); /* returns the exit code */
 } Subcommand;
 
@@ -56,6 +59,7 @@ extern const Flag COMMON_FLAGS[];
 Invocation invocation_new(Arena *arena);
 /* `spelling` is such as `--trials` or `-r`. NULL, with the invocation's error set, if the command has no such flag. */
 const Flag *invocation_find_flag(Invocation *invocation, const Subcommand *command, const char *spelling);
+size_t flag_word_count(const Flag *flag); /* of its value, if it takes one */
 /* `value` is NULL where none was given. */
 bool invocation_add_flag(Invocation *invocation, const Flag *flag, const Value *value);
 /* Once all flags and words are there: checks the number of words, and settles the workspace. */

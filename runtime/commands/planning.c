@@ -21,9 +21,9 @@ const Flag SELECTION_FLAGS[] = {
 
 const Flag SETTING_FLAGS[] = {
     {"trials", 0, TAKES_VALUE, "N|auto", "measured runs of each case (default: 10; auto where cases are compared)"},
-    {"warmup", 0, TAKES_VALUE, "N", "unmeasured runs before them (default: 0)"},
+    {"warmup", 'w', TAKES_VALUE, "N", "unmeasured runs before them (default: 0)"},
     {"timeout", 0, TAKES_VALUE, "DURATION", "end a trial that takes longer, as in 30s or 5min"},
-    {"output", 0, TAKES_VALUE, "keep|discard", "whether to keep what trials print (default: keep)"},
+    {"output", 0, TAKES_VALUE, "keep|discard|auto", "whether to keep what trials print"},
     {"wrap", 0, TAKES_WORDS, "WORDS", "put these before each timed command, as in 'numactl -N0'"},
     {"measure", 0, TAKES_VALUE, "NAME", "switch this instrument on; may be repeated"},
     {0},

@@ -126,6 +126,7 @@ static void begin_reading(Attempt *attempt, const char *stem) {
 static Attempt *attempt_new(AttemptSpec spec, Arena *arena) {
     Attempt *attempt = arena_allocate(arena, sizeof *attempt);
     attempt->spec = spec;
+    if (spec.planned->method->settings.output == OUTPUT_DISCARD) attempt->spec.discards_output = true;
     attempt->session = spec.instance->session;
     attempt->settings = &spec.planned->method->settings;
     attempt->arena = arena;
@@ -147,7 +148,8 @@ static Attempt *attempt_new(AttemptSpec spec, Arena *arena) {
                        spec.planned,
                        spec.number,
                        stem,
-                       spec.purpose == ATTEMPT_PROFILED};
+                       spec.purpose == ATTEMPT_PROFILED,
+                       spec.duet_size > 0};
     attempt->context = step_context_new(attempt->session, owner, arena);
     attempt->log = attempt->errors = arena_format(arena, "%s.log", stem);
     return attempt;
@@ -238,7 +240,7 @@ static Command timed_command(const Attempt *attempt, const Step *step) {
     const Settings *settings = attempt->settings;
     Command command = step_command(&attempt->context, step);
     command.input = expand_text(&step_location(&attempt->context, step)->scope, settings->input);
-    bool keeps_output = !settings->discards_output || attempt->reads_output || step->parsers;
+    bool keeps_output = !attempt->spec.discards_output || attempt->reads_output || step->parsers;
     if (keeps_output) command.output = attempt->log;
     command.errors = attempt->errors;
     command.max_output = settings->max_output;
@@ -278,11 +280,15 @@ static void take_step_ending(Attempt *attempt, const Step *step, size_t number, 
     Command command = attempt->running.command;
     if (!has_shorter_timeout(attempt, step)) command.timeout = stretched(attempt, attempt->settings->timeout);
     StepStatus status = step_status(outcome, &command, attempt->arena);
+    bool has_exited = outcome->ending == ENDED_BY_ITSELF && !outcome->signal;
+    if (has_exited && outcome->exit_code && attempt->settings->ignores_exit_code) {
+        status = STEP_PASSED;
+        warnings_add(attempt->trial->warnings, "its exit code is not 0, and is ignored");
+    }
     if (status.message && attempt->settings->run.count > 1)
         status.message = arena_format(attempt->arena, "step %zu: %s", number, status.message);
     take_status(attempt, status);
 
-    bool has_exited = outcome->ending == ENDED_BY_ITSELF && !outcome->signal;
     attempt->trial->exit_code = has_exited ? outcome->exit_code : NO_EXIT_CODE;
     attempt->trial->signal = signal_name(outcome->signal, attempt->arena);
     attempt->reader.is_partial = !is_passing(attempt);
@@ -342,6 +348,7 @@ static void take_reading_problems(const Attempt *attempt) {
     const char *reported = attempt->builder->reported_error;
     if (reported && trial->status == STATUS_FAILED && trial->exit_code > 0) trial->message = reported;
     if (reported) trial_fail_once(trial, STATUS_FAILED, reported);
+    if (attempt->builder->reported_skip) trial_fail_once(trial, STATUS_SKIPPED, attempt->builder->reported_skip);
     if (attempt->reader.problem) trial_fail_once(trial, STATUS_FAILED, attempt->reader.problem);
 }
 
@@ -357,7 +364,8 @@ void attempt_read(Attempt *attempt) {
     if (has_metrics) {
         metric_reader_finish(&attempt->reader, attempt->instruments.readings);
         take_reading_problems(attempt);
-        if (attempt->spec.duet_size) drop_method_time(attempt->trial, &attempt->total);
+        if (attempt->total.has_readings) warn_of_unmarked_method(attempt->trial, &attempt->total);
+        if (attempt->spec.duet_size) drop_method_time(attempt->trial);
     } else {
         unlink(attempt->context.host.metrics_path);
     }
@@ -369,7 +377,7 @@ void attempt_read(Attempt *attempt) {
 static int64_t keep_or_drop_log(const Attempt *attempt) {
     int64_t size = file_size(attempt->log);
     if (size <= 0) return size;
-    bool is_wanted = attempt->spec.purpose == ATTEMPT_TIMED && !attempt->settings->discards_output;
+    bool is_wanted = attempt->spec.purpose == ATTEMPT_TIMED && !attempt->spec.discards_output;
     if (is_passing(attempt) && !is_wanted) {
         unlink(attempt->log);
         return size;
@@ -390,6 +398,7 @@ AttemptResult attempt_tidy(Attempt *attempt) {
     if (!attempt->has_folder) return result;
 
     int64_t log_size = keep_or_drop_log(attempt);
+    result.unread_bytes = attempt->reads_output ? 0 : log_size;
     bool has_outputs = value_count(directory_list(attempt->arena, host->output_directory));
     if (has_outputs) directory_list_files(host->output_directory, trial->files);
     bool is_unused = !trial->log && !has_outputs && file_size(host->metrics_path) < 0;

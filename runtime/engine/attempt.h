@@ -20,6 +20,7 @@ typedef struct {
     const Value *instruments; /* a list of names, or NULL */
     size_t duet_size;         /* how many attempts share its CPU, itself included; 0 if it is not in a duet */
     double usual_seconds;     /* that a timed attempt has taken; 0 if that is not known */
+    bool discards_output;     /* whatever its settings say */
 } AttemptSpec;
 
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     const Value *readings; /* the records that the instruments gave */
     const Value *profile;  /* a map with the `format` and the `files` of its profile, or NULL */
     const char *folder;    /* its output folder on the host */
+    int64_t unread_bytes;  /* of output that no metric reads */
 } AttemptResult;
 
 typedef struct Attempt Attempt;

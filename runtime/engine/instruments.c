@@ -47,6 +47,7 @@ static Value *describe_trial(Arena *arena, const PlannedCase *planned, int numbe
 bool instrument_wants_attempt(DeviceSession *session, const Value *name, const PlannedCase *planned, int trial_number,
                               int attempts_so_far, Arena *arena) {
     Value *trial = describe_trial(arena, planned, trial_number);
+    value_put(trial, "is_only", value_flag(arena, planned->method->settings.trials.most == 1));
     value_put_number(trial, "attempts", attempts_so_far);
     const Value *answer = call(session, "wants_attempt", name, trial, arena, &(Error){0});
     return answer ? answer->number != 0 : !attempts_so_far;

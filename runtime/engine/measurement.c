@@ -81,9 +81,13 @@ void measure_timed(Measurement *sides, size_t count, int number, Arena *arena) {
                                  .number = number,
                                  .probes = session_trial_probes(session, i),
                                  .instruments = choice.beside_timing,
+                                 .discards_output = sides[i].discards_output,
                                  .duet_size = number && planned_is_duet(sides[i].planned) ? count : 0};
     }
     AttemptResult *results = arena_allocate(arena, count * sizeof *results);
     attempts_run(specs, count, arena, results);
-    for (size_t i = 0; i < count; i++) sides[i].builder = results[i].builder;
+    for (size_t i = 0; i < count; i++) {
+        sides[i].builder = results[i].builder;
+        sides[i].unread_bytes = results[i].unread_bytes;
+    }
 }

@@ -56,13 +56,16 @@ void add_service_sample(Arena *arena, Trial *trial, double memory) {
     add(arena, trial, SERVICE_MEMORY, "B", memory, NULL);
 }
 
-void drop_method_time(Trial *trial, const Outcome *total) {
+void drop_method_time(Trial *trial) {
     const Sample *dropped = trial_sample(trial, METHOD_TIME);
     if (!dropped) return;
     size_t position = (size_t)(dropped - trial->samples);
     trial->sample_count--;
     memmove(trial->samples + position, dropped + 1, (trial->sample_count - position) * sizeof *dropped);
-    if (total->flags & DONE_METHOD) return;
-    warnings_add(trial->warnings, "the duet's time includes the interpreter's start and `setup`, since a wrapper has "
-                                  "kept the method from telling where it begins");
+}
+
+void warn_of_unmarked_method(const Trial *trial, const Outcome *total) {
+    if (!trial_sample(trial, METHOD_TIME) || total->flags & DONE_METHOD) return;
+    warnings_add(trial->warnings, "a duet's time and the counters include the interpreter's start and `setup`, since "
+                                  "a wrapper has kept the method from telling where it begins");
 }

@@ -10,4 +10,5 @@ void add_process_samples(Arena *arena, Trial *trial, const Outcome *total);
 void add_duet_samples(Arena *arena, Trial *trial, const Outcome *total);
 void add_service_sample(Arena *arena, Trial *trial, double memory);
 /* Once the method has reported its time, which in a duet includes the other sides' turns. */
-void drop_method_time(Trial *trial, const Outcome *total);
+void drop_method_time(Trial *trial);
+void warn_of_unmarked_method(const Trial *trial, const Outcome *total);

@@ -7,6 +7,7 @@ typedef struct {
     const PlannedCase *planned;
     Case stored;
     bool has_begun, has_failed, has_given_up, is_done;
+    bool discards_output;      /* under `output: auto`, once it has printed too much */
     int failures_in_a_row;     /* of its latest trials */
     int expected_trials;       /* up to the next look at its results */
     size_t child_count;        /* that its latest attempt reported */

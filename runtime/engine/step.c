@@ -41,6 +41,7 @@ static Location location_new(const DeviceSession *session, StepOwner owner, cons
         value_put_text(variables, "TARE_CASE", owner.planned->id);
         value_put_number(variables, "TARE_TRIAL", owner.trial_number);
         if (owner.is_profiled) value_put_text(variables, "TARE_PROFILE", "1");
+        if (owner.is_in_duet) value_put_text(variables, "TARE_DUET", "1");
     }
     location.environment = environment_words(arena, variables);
     return location;

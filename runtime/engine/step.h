@@ -20,7 +20,7 @@ typedef struct {
     const PlannedCase *planned;
     int trial_number;
     const char *output_directory; /* on the host */
-    bool is_profiled;
+    bool is_profiled, is_in_duet;
 } StepOwner;
 
 StepContext step_context_new(DeviceSession *session, StepOwner owner, Arena *arena);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/interrupt.h"
@@ -18,7 +19,7 @@ static bool should_stop(const Worker *worker) { return worker->session.loss || r
 static bool expects_failure(const Task *task) { return task->stored.rules->expects_failure; }
 
 static bool is_unexpected_failure(const Task *task, Status status) {
-    return status != STATUS_OK && status != STATUS_INTERRUPTED && !expects_failure(task);
+    return status_is_bad(status) && !expects_failure(task);
 }
 
 static bool wants_retry(const Task *task, Status status, int attempt) {
@@ -52,16 +53,41 @@ static double add_instrument_attempts(Task *task, const Measurement *timed) {
     return seconds;
 }
 
+/* Writing much output to a log takes time and room. True if the attempt is to be forgotten for that reason. */
+static bool begins_to_discard(const Worker *worker, Task *task, const Measurement *measured) {
+    enum { MOST_UNREAD_BYTES = 64 << 10 };
+    const Trial *trial = &measured->builder->own->trial;
+    if (task_settings(task)->output != OUTPUT_AUTO || task->attempt_count || task->discards_output) return false;
+    if (trial->status != STATUS_OK || measured->unread_bytes <= MOST_UNREAD_BYTES) return false;
+    task->discards_output = true;
+    if (trial->log) unlink(trial->log);
+    const char *note = "its first run printed over 64 KiB and does not count; the rest print to /dev/null, unless "
+                       "you give `--output keep`";
+    recorder_apply(worker->recorder, (Change){.kind = CHANGE_CASE_WARNING, .target = &task->stored, .message = note});
+    return true;
+}
+
+static Measurement *run_timed_attempt(Worker *worker, Lineup lineup, int number) {
+    Measurement *sides = arena_allocate(worker->attempt_arena, lineup.count * sizeof *sides);
+    for (bool is_repeated = true; is_repeated;) {
+        for (size_t i = 0; i < lineup.count; i++)
+            sides[i] = (Measurement){class_of(worker, lineup.tasks[i]), lineup.tasks[i]->planned,
+                                     lineup.tasks[i]->discards_output};
+        measure_timed(sides, lineup.count, number, worker->attempt_arena);
+        is_repeated = false;
+        for (size_t i = 0; i < lineup.count; i++)
+            if (begins_to_discard(worker, lineup.tasks[i], &sides[i]) && number) is_repeated = true;
+    }
+    return sides;
+}
+
 /* `number` is 0 for a warm-up. Gives one for each task, or NULL if the run was interrupted during the cooldown. */
 static const Measurement *run_attempt(Worker *worker, Lineup lineup, int number) {
     double start = clock_seconds();
     if (worker->has_run_attempt && !interrupt_sleep(task_settings(*lineup.tasks)->cooldown)) return NULL;
     worker->has_run_attempt = true;
     arena_reset(worker->attempt_arena);
-    Measurement *sides = arena_allocate(worker->attempt_arena, lineup.count * sizeof *sides);
-    for (size_t i = 0; i < lineup.count; i++)
-        sides[i] = (Measurement){class_of(worker, lineup.tasks[i]), lineup.tasks[i]->planned};
-    measure_timed(sides, lineup.count, number, worker->attempt_arena);
+    const Measurement *sides = run_timed_attempt(worker, lineup, number);
 
     double seconds_each = (clock_seconds() - start) / (double)lineup.count;
     for (size_t i = 0; i < lineup.count; i++) {

@@ -33,6 +33,7 @@ typedef struct {
     size_t case_count;
     Names case_keys;
     const char *reported_error; /* why the program itself says that it failed */
+    const char *reported_skip;  /* why it says that the case does not apply here */
 } TrialBuilder;
 
 TrialBuilder *trial_builder_new(Arena *arena, const Settings *settings);

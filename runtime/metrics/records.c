@@ -144,11 +144,13 @@ static CaseBuilder *owner_of(TrialBuilder *builder, const Value *record) {
     return trial_builder_case(builder, value_to_text(builder->arena, child), value_get(record, "params"));
 }
 
-/* True if the record is no figure, but says that the trial failed. */
+/* True if the record is no figure, but says that the trial failed or is skipped. */
 static bool take_error(TrialBuilder *builder, const Value *record) {
     const char *reported = value_get_text(record, "error");
     if (reported) builder->reported_error = arena_text(builder->arena, reported);
-    return reported;
+    const char *skip = value_get_text(record, "skip");
+    if (skip) builder->reported_skip = arena_text(builder->arena, skip);
+    return reported || skip;
 }
 
 bool records_add_reported(TrialBuilder *builder, const Value *record, Error *error) {

@@ -73,6 +73,7 @@ static CompareRules read_compare(Arena *arena, const Value *map) {
     compare.by = optional_text(arena, value_get(map, "by"));
     compare.control = optional_text(arena, value_get(map, "control"));
     compare.is_duet = value_get_flag(map, "duet", false);
+    compare.is_timeboxed = value_get_flag(map, "timeboxed", false);
     return compare;
 }
 
@@ -84,6 +85,7 @@ const Rules *rules_from_value(Arena *arena, const Value *written) {
         .checks = read_checks(arena, value_get(written, "checks")),
         .warnings = read_checks(arena, value_get(written, "warn")),
         .expects_failure = text_equal(value_get_text(written, "expect"), "fail"),
+        .counts_instructions = text_index(INSTRUCTIONS, value_to_words(arena, value_get(written, "measure"))) >= 0,
         .gates = value_get_flag(written, "gate", DEFAULT_RULES.gates),
         .compare = read_compare(arena, value_get(written, "compare")),
     };

@@ -36,12 +36,13 @@ typedef struct {
     FailOn fail_on;
     const char *by, *control;
     bool is_duet;
+    bool is_timeboxed; /* it loops for a set time however fast it is, so only the time that it reports says anything */
 } CompareRules;
 
 typedef struct {
     const Value *written; /* the map that all the rest is read from, with the recipe's keys and places */
     Checks checks, warnings;
-    bool expects_failure;
+    bool expects_failure, counts_instructions;
     bool gates; /* the case counts towards the exit code */
     CompareRules compare;
 } Rules;
@@ -59,7 +60,7 @@ typedef struct {
 
 extern const Rules DEFAULT_RULES;
 
-/* Reads a map with any of checks, warn, expect, gate and compare. The rules borrow from it. */
+/* Reads a map with any of checks, warn, expect, gate, measure and compare. The rules borrow from it. */
 const Rules *rules_from_value(Arena *arena, const Value *written);
 /* The same rules, with the keys of the map `compare` in place of their own. */
 const Rules *rules_overridden(Arena *arena, const Rules *rules, const Value *compare);

@@ -34,6 +34,7 @@ typedef struct {
 #define PEAK_MEMORY "peak_memory"
 #define SERVICE_MEMORY "service_memory"
 #define METHOD_TIME "method_time"
+#define INSTRUCTIONS "instructions" /* the metric, and its instrument */
 #define DUET_TIME "duet_time"
 #define DUET_WAITING "duet_waiting" /* as a percentage of the time that the side would take by itself */
 #define DUET_KERNEL "duet_kernel"   /* the percentage of its tree's CPU time that was the kernel's */

@@ -9,7 +9,7 @@ typedef struct {
     Better better;
     Origin origin;
     const char *basis; /* how it was measured, where figures that were measured in another way are not comparable */
-    bool is_exact;     /* all its samples are */
+    bool is_exact;     /* its latest sample is */
     double *values;
     int *trial_numbers; /* the trial that each value came from */
     size_t count;

@@ -107,6 +107,7 @@ static bool check_profiler(const Checker *checker, const Settings *settings) {
     value_put(use, "as_profiler", value_flag(arena, true));
     value_put(use, "will_run", value_flag(arena, settings->profiles && checker->is_chosen));
     value_put(use, "runs_here", value_flag(arena, settings->profiles && runs_here(checker, settings)));
+    value_put(use, "is_timeboxed", value_flag(arena, settings->profiles && settings->rules->compare.is_timeboxed));
     value_put(use, "offered", settings->profilers);
     return check_instrument(checker, name, use, settings->profiler);
 }
@@ -117,6 +118,8 @@ static bool check_instruments(const Checker *checker, const Settings *settings) 
         const Value *name = value_at(settings->measure, i);
         Value *use = value_map(checker->scope.arena);
         value_put(use, "runs_here", value_flag(checker->scope.arena, runs_here(checker, settings)));
+        value_put(use, "is_timeboxed",
+                  value_flag(checker->scope.arena, checker->is_chosen && settings->rules->compare.is_timeboxed));
         if (!check_instrument(checker, name->text, use, name)) return false;
     }
     if (!check_profiler(checker, settings)) return false;

@@ -7,6 +7,8 @@
 #include "recipe/schema.h"
 
 enum { FIXED_TRIALS = 10, LEAST_TRIALS = 10, MOST_TRIALS = 320, BUDGET_SECONDS = 60 };
+/* With fewer, ranks can be sure among more comparisons, and there is little to save. */
+enum { FEWEST_PAIRS_FOR_BETS = 20 };
 #define PRECISION 0.01
 
 /* Where the recipe has that key of `compare`, for an error to point at. */
@@ -205,7 +207,7 @@ Pairing plan_pairing(const Plan *plan, const PlannedCase *planned, size_t device
                      .is_control = planned->is_control,
                      .is_new = planned->is_new,
                      .is_duet = planned_is_duet(planned),
-                     .is_sequential = trials->least < trials->most,
+                     .is_sequential = trials->least < trials->most && trials->most >= FEWEST_PAIRS_FOR_BETS,
                      .treatments = plan->treatment_count * device_count,
                      .least = (size_t)trials->least,
                      .most = (size_t)trials->most};

@@ -108,7 +108,7 @@ static bool require_bounds(const Value *checks, Error *error) {
 
 /* The maps among the rules merge by name with those that are inherited. */
 static bool apply_rules(Arena *arena, Settings *settings, const Value *level, Error *error) {
-    static const char *const keys[] = {"checks", "warn", "expect", "gate", "compare"};
+    static const char *const keys[] = {"checks", "warn", "expect", "gate", "measure", "compare"};
     if (!require_bounds(value_get(level, "checks"), error)) return false;
     if (!require_bounds(value_get(level, "warn"), error)) return false;
     Value *merged = NULL;
@@ -171,7 +171,9 @@ bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error 
     take_amount(&settings->cooldown, level, "cooldown");
     take_amount(&settings->max_output, level, "max_output");
     take_choice(&settings->in_rounds, level, "order", "rounds");
-    take_choice(&settings->discards_output, level, "output", "discard");
+    const char *output = value_get_text(level, "output");
+    if (output) settings->output = (OutputFate)text_index(output, (const char *[]){"keep", "discard", "auto", NULL});
+    settings->ignores_exit_code = value_get_flag(level, "ignore_exit_code", settings->ignores_exit_code);
     take_value(&settings->cwd, level, "cwd");
     take_value(&settings->input, level, "stdin");
     take_value(&settings->files, level, "files");

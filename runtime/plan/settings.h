@@ -38,6 +38,12 @@ typedef struct {
     double budget;    /* seconds; 0 is none */
 } Trials;
 
+typedef enum {
+    OUTPUT_KEEP,
+    OUTPUT_DISCARD,
+    OUTPUT_AUTO, /* it is kept unless the first attempt prints much that nothing reads */
+} OutputFate;
+
 typedef struct Variant Variant;
 
 typedef struct {
@@ -47,7 +53,8 @@ typedef struct {
     int warmup, retries;
     double timeout, cooldown; /* seconds; 0 is none */
     double max_output;        /* bytes; 0 is any */
-    bool in_rounds, discards_output;
+    bool in_rounds, ignores_exit_code;
+    OutputFate output;
     const Value *vars, *env, *cwd, *input, *files;
     const Value *parsers; /* a list of formats, or of maps with `format` and `file` */
     const Value *matrix, *excluded, *included;

@@ -73,3 +73,21 @@ Value *words_split(Arena *arena, const char *command) {
     const char *program = words->length ? value_at(words, 0)->text : "";
     return text_index(program, KEYWORDS) >= 0 || text_index(program, BUILT_INS) >= 0 ? NULL : words;
 }
+
+Value *words_split_plainly(Arena *arena, const char *command) {
+    Value *words = value_list(arena);
+    for (const char *at = command; *(at += strspn(at, " \t\n"));) {
+        Buffer word = {0};
+        char quote = '\0';
+        for (; *at && (quote || !strchr(" \t\n", *at)); at++) {
+            bool escapes = *at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1])));
+            if (escapes) buffer_add_byte(&word, *++at);
+            else if (*at == quote) quote = '\0';
+            else if (!quote && (*at == '"' || *at == '\'')) quote = *at;
+            else buffer_add_byte(&word, *at);
+        }
+        value_push_text(words, buffer_finish(&word, arena));
+        if (quote) return NULL;
+    }
+    return words;
+}

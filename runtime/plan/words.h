@@ -8,3 +8,5 @@ void word_add_quoted(Buffer *out, const char *word);      /* in single quotes, n
 char *words_join(Arena *arena, const char *const *words); /* quoted where needed */
 /* The words of a command that only quotes and spaces shape. NULL if it needs a shell. */
 Value *words_split(Arena *arena, const char *command);
+/* The same where only spaces, quotes and backslashes have a meaning. NULL if a quote is not closed. */
+Value *words_split_plainly(Arena *arena, const char *command);

@@ -107,7 +107,7 @@ static const Shape TRIALS = {
 static const Shape SIZE = {"a size such as 512MB or 16GiB, or none", .scalar = size, .minimum = 1,
                            .accepts_null = true};
 static const Shape ORDER = {"cases or rounds", .scalar = one_word, .words = WORDS("cases", "rounds")};
-static const Shape OUTPUT = {"keep or discard", .scalar = one_word, .words = WORDS("keep", "discard")};
+static const Shape OUTPUT = {"keep, discard or auto", .scalar = one_word, .words = WORDS("keep", "discard", "auto")};
 static const Shape EXPECT = {"pass or fail", .scalar = one_word, .words = WORDS("pass", "fail")};
 
 static const Shape WORD_OR_WORDS = {"text, a number, or a list of those", .scalar = any_scalar, .item = &SCALAR};
@@ -177,6 +177,7 @@ static const Field COMPARE_FIELDS[] = {
     {"control", &SCALAR},
     {"drift", &PERCENTAGE},
     {"duet", &FLAG},
+    {"timeboxed", &FLAG},
     {0},
 };
 static const Shape COMPARE = {"a map such as {metrics: [wall_time], threshold: 2%}", .fields = {COMPARE_FIELDS}};
@@ -189,35 +190,16 @@ static const Shape PROFILER = {"a profiler's name, or a map with `format` and `f
 
 /* These pass from recipe to class to method. */
 static const Field SETTING_FIELDS[] = {
-    {"trials", &TRIALS},
-    {"warmup", &COUNT},
-    {"retries", &COUNT},
-    {"timeout", &TIMEOUT},
-    {"cooldown", &DURATION},
-    {"order", &ORDER},
-    {"vars", &NAMED_VALUES},
-    {"env", &NAMED_VALUES},
-    {"cwd", &OPTIONAL_TEXT},
-    {"stdin", &OPTIONAL_TEXT},
-    {"output", &OUTPUT},
-    {"max_output", &SIZE},
-    {"matrix", &MATRIX},
-    {"before", &HOOK},
-    {"after", &HOOK},
-    {"send", &TEXTS},
-    {"fetch", &TEXTS},
-    {"metrics", &METRICS},
-    {"checks", &CHECKS},
-    {"warn", &CHECKS},
-    {"expect", &EXPECT},
-    {"gate", &FLAG},
-    {"parse", &PARSERS},
-    {"compare", &COMPARE},
-    {"wrap", &WRAP},
-    {"measure", &TEXTS},
-    {"profile", &FLAG},
-    {"profiler", &PROFILER},
-    {0},
+    {"trials", &TRIALS},       {"warmup", &COUNT},      {"retries", &COUNT},
+    {"timeout", &TIMEOUT},     {"cooldown", &DURATION}, {"order", &ORDER},
+    {"vars", &NAMED_VALUES},   {"env", &NAMED_VALUES},  {"cwd", &OPTIONAL_TEXT},
+    {"stdin", &OPTIONAL_TEXT}, {"output", &OUTPUT},     {"max_output", &SIZE},
+    {"matrix", &MATRIX},       {"before", &HOOK},       {"after", &HOOK},
+    {"send", &TEXTS},          {"fetch", &TEXTS},       {"metrics", &METRICS},
+    {"checks", &CHECKS},       {"warn", &CHECKS},       {"expect", &EXPECT},
+    {"gate", &FLAG},           {"parse", &PARSERS},     {"compare", &COMPARE},
+    {"wrap", &WRAP},           {"measure", &TEXTS},     {"ignore_exit_code", &FLAG},
+    {"profile", &FLAG},        {"profiler", &PROFILER}, {0},
 };
 const Shape SETTINGS_SHAPE = {"a map of settings", .fields = {SETTING_FIELDS}};
 

@@ -98,6 +98,19 @@ static int quote(lua_State *L) {
     return 1;
 }
 
+static int split(lua_State *L) {
+    const char *text = check_text(L, 1);
+    Arena *arena = push_arena(L);
+    const Value *words = words_split_plainly(arena, text);
+    Error error;
+    if (!words) {
+        fail_input(&error, "a quote is not closed in: %s", text);
+        return push_failure(L, &error);
+    }
+    push_value(L, words);
+    return 1;
+}
+
 static int sleep_for(lua_State *L) {
     lua_pushboolean(L, interrupt_sleep(luaL_checknumber(L, 1)));
     return 1;
@@ -112,8 +125,9 @@ static int probe_path(lua_State *L) {
 }
 
 int open_process(lua_State *L) {
-    static const luaL_Reg functions[] = {{"run", run},         {"start", start},      {"quote", quote},
-                                         {"sleep", sleep_for}, {"probe", probe_path}, {0}};
+    static const luaL_Reg functions[] = {
+        {"run", run}, {"start", start}, {"quote", quote}, {"split", split}, {"sleep", sleep_for}, {"probe", probe_path},
+        {0}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -20,9 +20,28 @@ local function source_of(with, ctx)
   return {}
 end
 
+--- The option `interpreter` is a program, or a virtual environment.
+---@param with table<string, any>
+---@param ctx tare.SuiteContext
+---@return string
+function M.interpreter(with, ctx)
+  local interpreter = with.interpreter or "python3"
+  if fs.kind(fs.join(ctx.directory, interpreter .. "/bin/python")) then interpreter = interpreter .. "/bin/python" end
+  return interpreter:find("/") and ctx:path(interpreter) or interpreter
+end
+
+--- The words that run one of tare's scripts, in which `tare_benchmark` can be imported.
+---@param with table<string, any>
+---@param ctx tare.SuiteContext
+---@param script string its placeholder
+---@return string[]
+function M.script_words(with, ctx, script)
+  return { M.interpreter(with, ctx), "{{tare.suites.python.tare_benchmark.py}}", "--script", script }
+end
+
 --- The profilers that suit a class, with the default first.
 ---@return string[]
-local function profilers()
+function M.profilers()
   for folder in (os.getenv "PATH" or ""):gmatch "[^:]+" do
     if fs.kind(folder .. "/py-spy") == "file" then return { "py-spy", "torch" } end
   end
@@ -35,10 +54,8 @@ end
 ---@return table class
 function M.expand(with, ctx, more)
   if not with.class then options.refuse 'the suite "python" needs a `class`' end
-  local interpreter = with.interpreter or "python3"
-  if fs.kind(fs.join(ctx.directory, interpreter .. "/bin/python")) then interpreter = interpreter .. "/bin/python" end
-  interpreter = interpreter:find("/") and ctx:path(interpreter) or interpreter
-  local words = { interpreter, "{{tare.suites.python.tare_benchmark.py}}", with.class, "--path", ctx:path "." }
+  local words =
+    { M.interpreter(with, ctx), "{{tare.suites.python.tare_benchmark.py}}", with.class, "--path", ctx:path "." }
   for _, folder in ipairs(type(with.path) == "table" and with.path or { with.path }) do
     table.move({ "--path", ctx:path(folder) }, 1, 2, #words + 1, words)
   end
@@ -55,7 +72,7 @@ function M.expand(with, ctx, more)
   for _, name in ipairs { top, top .. ".py" } do
     code[#code + 1] = fs.kind(fs.join(ctx.directory, name)) and name or nil
   end
-  return { methods = methods, code = code, source = source_of(with, ctx), profilers = profilers() }
+  return { methods = methods, code = code, source = source_of(with, ctx), profilers = M.profilers() }
 end
 
 return M

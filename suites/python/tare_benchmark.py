@@ -35,6 +35,7 @@ FIGURES = {  # report_benchmark's argument: the metric, its unit and its directi
     "iters": ("iters", None, None),
 }
 
+_IS_IN_DUET = "TARE_DUET" in os.environ
 _reports: list[Report] = []
 
 
@@ -307,7 +308,39 @@ def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[
     _send({"name": "method_time", "value": seconds, "unit": "s", "better": "lower"})
 
 
+def clock() -> float:
+    """Seconds for timing a loop. In a duet they are of CPU time, since the wall clock runs during the other side's turns."""
+    if not _IS_IN_DUET:
+        return time.perf_counter()
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def measured(action: Callable[[], Any]) -> Any:
+    """For the scripts of other suites: calls `action` as the trial's method, which is what duets and profilers look at."""
+    with _torch_profiler():
+        _marks.mark()
+        try:
+            return _call_method(lambda: action(), Observer({}, ""))
+        finally:
+            _marks.mark()
+
+
+def report(**record: Any) -> None:
+    """For the same scripts: sends one record of a metric, an error or a skip."""
+    _send(record)
+
+
+def _run_script() -> None:
+    """`--script FILE WORD...` runs the script of another suite."""
+    del sys.argv[:2]
+    del sys.path[0]
+    runpy.run_path(sys.argv[0], run_name="__main__")
+
+
 def main() -> None:
+    if sys.argv[1:2] == ["--script"]:
+        return _run_script()
     parser = argparse.ArgumentParser()
     parser.add_argument("name")
     for flag in ("--path", "--late-path"):

@@ -23,7 +23,8 @@ static int errors; /* Some programs close their standard error before they end. 
 static void *(*real)(void *, void *, void *, void *);
 __attribute__((constructor)) static void begin(void) { turns = atol(getenv("TURNS")); errors = dup(2); }
 __attribute__((destructor)) static void end(void) { dprintf(errors, "calls=%ld\n", calls); }
-void *PLANTED(void *a, void *b, void *c, void *d) {
+void *planted(void *a, void *b, void *c, void *d) __asm__(NAME);
+void *planted(void *a, void *b, void *c, void *d) {
     if (!real) real = dlsym(RTLD_NEXT, NAME);
     calls++;
     for (long i = 0, x = 1; i < turns; i++) { x = x * 31 + 7; __asm__ volatile("" : "+r"(x)); }
@@ -45,7 +46,7 @@ local PROGRAMS = {
 
 local function build(name)
   local library = ("%s/%s.so"):format(folder, name)
-  local words = { "cc", "-O2", "-g", "-w", "-shared", "-fPIC", "-DPLANTED=" .. name, ('-DNAME="%s"'):format(name) }
+  local words = { "cc", "-O2", "-g", "-w", "-shared", "-fPIC", ('-DNAME="%s"'):format(name) }
   assert(process.run(table.move({ "-xc", "-", "-o", library }, 1, 4, #words + 1, words), { input = PLANT }).ok)
   return library
 end

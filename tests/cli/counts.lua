@@ -63,6 +63,22 @@ test_valgrind("a command that repeats is counted twice, and one pair is a verdic
   t.same(t.verdicts(box:result { "import", "out.json", code = 4 }, { "metric" }).instructions, "worse")
 end)
 
+test_valgrind(
+  "an exact count ends the trials early and meets a check, unless the trial's number changes it",
+  function(box)
+    local recipe = SIDES:gsub("trials: 3", "checks: {instructions: {max: 1e9}}")
+    local result = box:run(recipe:format "./work {{n}} 0", { "--metric", "instructions", code = 4 })
+    t.same({ result.run.status, #result.cases[1].trials }, { "ok", 10 })
+    result = box:run(SIDES:format "./work {{trial}}00 0", { "--trials", 2 })
+    t.same(t.verdicts(result, { "metric" }).instructions, "inconclusive")
+  end
+)
+
+test_valgrind("a count that fails is given up, and is not compared", function(box)
+  local result = box:run(SIDES:format "./stripped_work 1 0 fork", { "--fail-on", "missing", code = 4 })
+  t.same({ box:sh "wc -l < old", result.run.gate.gaps[1].metric }, { "5\n", "instructions" })
+end)
+
 test_valgrind("a command that does not repeat is counted in every trial, and is tested like a time", function(box)
   box:sh "touch old new"
   local result = box:run(SIDES:format "./work $(wc -l < {{variant}})00 0")

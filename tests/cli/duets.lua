@@ -63,6 +63,20 @@ t.test("waiting and several busy threads give no verdict, and no more pairs", fu
   end
 end)
 
+t.test("a long sleep that the treatment adds is worse, and a gate with nothing but waiting is an error", function(box)
+  with_work(box)
+  box:tare { "time", "--duet", "--fail-on", "worse", "./work 5000 0", "./work 5000 0; sleep 0.1", code = 4 }
+  box:tare { "time", "--duet", "--fail-on", "worse", "sleep 0.03", "sleep 0.06", code = 3 }
+end)
+
+t.test("a loss of parallelism is not the same", function(box)
+  with_work(box)
+  local commands =
+    { "./work 30000 0; ./work 7500 0 & ./work 7500 0; wait", "./work 30000 0; ./work 7500 0; ./work 7500 0" }
+  local result = box:result { "time", "--duet", "--threshold", "50%", table.unpack(commands) }
+  t.holds(result.run.gate.gaps[1].reason, "several busy threads")
+end)
+
 t.test("a method is judged without its set-up, with its children, and with the waiting that it adds", function(box)
   with_work(box)
   box:write(

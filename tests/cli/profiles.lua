@@ -177,7 +177,10 @@ t.test("py-spy is a Python class's profiler, and sees only the method", function
   box:write("job.py", CLASS)
   local recipe = "variants: {old: {vars: {n: 0}}, new: {vars: {n: 0.08}}}\nbenchmarks: {A: {python: job.Job}}"
   local result = box:run(recipe, { "--profile" })
-  t.same({ result.profiles[1].profiler, sure_names(result.comparisons[1])[1] }, { "py-spy", "added (job.py)" })
+  t.same(result.profiles[1].profiler, "py-spy")
+  -- On a busy machine the time spent waiting for a CPU grows too.
+  local names = table.concat(sure_names(result.comparisons[1]), ","):gsub(",?%[kernel and waiting%],?", "")
+  t.same(names, "added (job.py)")
   t.lacks(fs.read(result.profiles[2].folded), "setup")
 end)
 

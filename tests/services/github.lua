@@ -154,6 +154,40 @@ test("a link to another origin is not followed", function(box)
   t.same(box:read "requests", "GET 200\n")
 end)
 
+test("the action gates a shallow checkout, and a fork's pull request whose token cannot comment", function(box)
+  local steps = assert(yaml.decode(assert(fs.read(t.source .. "/action.yml")))).runs.steps
+  local script =
+    { 'git clone -q --depth 1 "file://$PWD/origin" runner; cd runner; export GITHUB_SHA=$(git rev-parse HEAD)' }
+  for i, step in ipairs(steps) do
+    if step.run then
+      box:write("step" .. i, step.run)
+      table.insert(script, ("code=0; bash -e -o pipefail ../step%d >&2 || code=$?; printf $code"):format(i))
+    end
+  end
+  box:write(
+    "origin/my recipe.yaml",
+    "trials: 1\nbenchmarks: {A: {methods: {m: cat size}}}\nmetrics: {size: {match: '(.+)', better: lower}}\ncompare: {exact: size}"
+  )
+  box:sh [[cd origin; git init -qb main; echo 10 > size; git add .; git commit -qm first; echo 20 > size; git commit -qam bigger
+    mkdir ../tare-bin; ln -s "$(command -v tare)" ../tare-bin]]
+  local variables = {
+    GITHUB_REPOSITORY = "o/r",
+    GITHUB_REF = "refs/pull/7/merge",
+    GITHUB_ACTION_PATH = t.source,
+    RUNNER_TEMP = box.dir,
+  }
+  variables.GITHUB_OUTPUT, variables.GITHUB_PATH = box:path "output", box:path "path"
+  variables.ARGUMENTS, variables.AGAINST, variables.FAIL_ON = "'my recipe.yaml'", "HEAD^1", "worse,missing"
+  for name, value in pairs(variables) do
+    box.env[name] = value
+  end
+  t.holds(serve(box, table.concat(script, "; "))[1].body, "size of A.m")
+  t.same(box.last.stdout, "0040")
+  t.holds(box:read "output", "key=tare-")
+  serve(box, "cd runner; : > ../summary; IS_FORK=true GITHUB_TOKEN=no-such-token bash -e ../step" .. #steps)
+  t.holds(box:read "summary", "size of A.m")
+end)
+
 test("the example workflow gates a pull request and keeps a history", function(box)
   local workflow = assert(yaml.decode(assert(fs.read(t.source .. "/examples/github/benchmarks.yml"))))
   box.env.TARE_HOST, box.env.TARE_WORKSPACE, box.env.GITHUB_REPOSITORY = workflow.env.TARE_HOST, ".tare", "o/r"

@@ -2,7 +2,7 @@
 local callgrind = require "tare.callgrind"
 
 ---@type tare.Instrument
-local M = { is_profiler = true, slowdown = callgrind.SLOWDOWN }
+local M = { is_profiler = true, counts_work = true, slowdown = callgrind.SLOWDOWN }
 
 function M.check() callgrind.check "the profiler callgrind is a part of valgrind" end
 

@@ -2,7 +2,7 @@
 local counting = require "tare.counting"
 
 ---@type tare.Instrument
-local M = { reads_counters = true }
+local M = { counts_work = true, reads_counters = true }
 
 local FROM_KERNEL = { "page_faults", "context_switches" }
 local FROM_CPU = { "cycles", "cache_misses", "branch_misses" }

@@ -4,16 +4,19 @@ local counting = require "tare.counting"
 local system = require "tare.system"
 
 ---@type tare.Instrument
-local M = { reads_counters = true, slowdown = callgrind.SLOWDOWN }
+local M = { counts_work = true, reads_counters = true, slowdown = callgrind.SLOWDOWN }
 
 local REPEAT_TOLERANCE = 1e-4 -- Even a process id or the name of an output folder moves a count a little.
 local MOST_COUNTS = 20 -- of a command that does not repeat; enough for a verdict in a run of any size
 
+local MOST_FAILURES = 2
+
 --- How valgrind's counting of one case on this device has gone so far.
 ---@class tare.CountState
----@field counts integer the trials that have one
----@field first? number a count that waits for its repetition
----@field exact_in? integer the trial in which it repeated
+---@field attempts integer
+---@field counts integer[] that those have given
+---@field exact_in? integer the trial in which the count repeated
+---@field counts_twice? boolean since it has only one trial
 
 local states = {} ---@type table<string, tare.CountState>
 
@@ -21,7 +24,7 @@ local states = {} ---@type table<string, tare.CountState>
 ---@return tare.CountState
 local function state_of(trial)
   local key = trial.case .. "\n" .. (trial.variant or "")
-  states[key] = states[key] or { counts = 0 }
+  states[key] = states[key] or { attempts = 0, counts = {} }
   return states[key]
 end
 
@@ -36,15 +39,13 @@ function M.check()
 end
 
 function M.wants_attempt(device, trial)
+  if not needs_valgrind(device) then return trial.attempts == 0 end
   local state = state_of(trial)
-  if trial.attempts > 0 then return state.first ~= nil end
-  if not needs_valgrind(device) then return true end
+  state.counts_twice = trial.is_only
+  if trial.attempts > 0 then return trial.is_only == true and #state.counts == 1 end
   -- A trial that is tried again takes the place of the attempt that had the count.
-  if state.exact_in == trial.number then
-    state.exact_in, state.counts = nil, 0
-  end
-  state.first = nil
-  return not state.exact_in and state.counts < MOST_COUNTS
+  if state.exact_in then return state.exact_in == trial.number end
+  return #state.counts < MOST_COUNTS and state.attempts - #state.counts < MOST_FAILURES
 end
 
 function M.wrap(device, _, step)
@@ -52,20 +53,18 @@ function M.wrap(device, _, step)
   return callgrind.wrap(step)
 end
 
---- The first trial counts twice, to learn whether the command repeats.
+--- The count is exact if the first two agree. They are of two trials, since a command may depend on its trial's number.
 ---@param device tare.Device
 ---@param trial tare.TrialInfo
 ---@param counted tare.CallgrindRun
 ---@return tare.TrialNotes?
 local function take_count(device, trial, counted)
   local state, count = state_of(trial), counted.instructions
-  if state.counts == 0 and not state.first then
-    state.first = count
-    return
-  end
-  local is_exact = state.first and math.abs(count - state.first) <= REPEAT_TOLERANCE * count
-  if is_exact then state.exact_in = trial.number end
-  state.first, state.counts = nil, state.counts + 1
+  table.insert(state.counts, count)
+  if state.counts_twice and #state.counts == 1 then return end
+  local is_second = #state.counts == 2 or state.exact_in == trial.number
+  local is_exact = is_second and math.abs(count - state.counts[1]) <= REPEAT_TOLERANCE * count
+  state.exact_in = is_exact and trial.number or nil
   local basis = counting.basis(counted.version, device)
   return { metrics = { { name = "instructions", value = count, better = "lower", basis = basis, exact = is_exact } } }
 end
@@ -73,6 +72,7 @@ end
 function M.after(device, trial)
   if needs_valgrind(device) then
     local _ <close> = callgrind.tidier(trial)
+    state_of(trial).attempts = state_of(trial).attempts + 1
     if not trial.has_passed then return callgrind.explain_failure(trial) end
     return take_count(device, trial, callgrind.read(trial))
   end

@@ -36,7 +36,7 @@ function M.before(_, trial)
 end
 
 function M.wrap(_, trial, step)
-  trial.is_class = table.concat(step.words, " "):find " %-%-method .* %-%-context " ~= nil
+  trial.is_class = table.concat(step.words, " "):find " %-%-method " ~= nil
   table.insert(trial.files, ("%s/py-spy-%d.txt"):format(trial.output_dir, step.number))
   local words =
     { "sh", "-c", RECORD, "sh", ("%s/py-spy-%d.txt"):format(step.output_dir, step.number), tostring(trial.rate) }

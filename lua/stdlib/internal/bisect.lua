@@ -238,9 +238,15 @@ function Bisection:profiles() return self.flags.profile ~= nil or self.flags.pro
 function Bisection:name_function(last_good, first_bad)
   if not self:profiles() then return "" end
   local found = self:measure(last_good, first_bad, { profile = true, profiler = self:flag "profiler" })[1]
-  local cause = found and found.causes and found.causes[1]
-  if not (cause and cause.sure) then return "; no function surely changed" end
-  return "; the function is " .. causes.short_name(cause.name)
+  if not (found and found.causes) then return "; it could not be profiled" end
+  -- A function that was replaced may have the largest change of all, but in the other direction.
+  local is_slower = (found.treatment_median > found.control_median) == (found.better ~= "higher")
+  for _, cause in ipairs(found.causes) do
+    if cause.sure and (cause.change > 0) == is_slower then
+      return "; the function is " .. causes.short_name(cause.name)
+    end
+  end
+  return "; no function surely changed"
 end
 
 ---@param good string

@@ -14,6 +14,7 @@ local MEMBERS = {
   disturbs_timing = "boolean|function",
   reads_counters = "boolean",
   slowdown = "number",
+  counts_work = "boolean",
   is_profiler = "boolean",
   suits_only = "string",
 }
@@ -52,6 +53,7 @@ local function find(name) return (modules.find("instruments", name, "instrument"
 --- How a method is going to use an instrument.
 ---@class tare.InstrumentUse
 ---@field runs_here boolean its commands will run on this machine, which must then have what the instrument needs
+---@field is_timeboxed boolean the benchmark loops for a set time
 ---@field as_profiler? boolean
 ---@field will_run? boolean this and the next, of a profiler
 ---@field offered? string[] the profilers that the class's suite offers
@@ -65,6 +67,12 @@ local function check_role(name, instrument, use)
   end
   if instrument.is_profiler and not use.as_profiler then
     options.refuse(('"%s" is a profiler'):format(name), ("use `--profiler %s`"):format(name))
+  end
+  if instrument.counts_work and use.is_timeboxed then
+    options.refuse(
+      ('"%s" counts a whole trial\'s work, but this benchmark loops for a set time, however fast it is'):format(name),
+      "its own `time` is the figure to judge, and `--duet` makes that surer"
+    )
   end
   if not (instrument.suits_only and use.will_run) then return end
   for _, offered in ipairs(use.offered or {}) do

@@ -26,20 +26,30 @@ function Context:path(path)
   return is_inside and "{{tare.root}}" .. whole:sub(#self.directory + 1) or whole
 end
 
+local printed = {} ---@type table<string, string> by command, since each variant asks again
+
 --- Runs a command that lists methods, and gives what it printed. Its words may hold tare's own placeholders.
 ---@param words string[]
+---@param given? { cwd: string?, is_build: boolean? } a build has no time-out
 ---@return string
-function Context:discover(words)
+function Context:discover(words, given)
+  given = given or {}
   local expanded = {}
   for i, word in ipairs(words) do
     expanded[i] = text.expand(tostring(word), { ["tare.root"] = self.directory })
   end
-  local done = process.run(expanded, { cwd = self.directory, env = self.env, timeout = DISCOVERY_SECONDS })
+  local how =
+    { cwd = given.cwd or self.directory, env = self.env, timeout = not given.is_build and DISCOVERY_SECONDS or nil }
+  local key = json.encode { expanded, how }
+  if printed[key] then return printed[key] end
+  local done = process.run(expanded, how)
+  local said = done.stderr:find "%S" and done.stderr or done.stdout
   local complaint =
-    done.stderr:gsub("\nstack traceback:.*", ""):gsub("^tare: error: ", ""):sub(-SHOWN_BYTES):match("^(.-)%s*$")
+    said:gsub("\nstack traceback:.*", ""):gsub("^tare: error: ", ""):sub(-SHOWN_BYTES):match("^(.-)%s*$")
   if not done.ok then
     options.refuse("cannot list the methods: " .. done.message .. (complaint == "" and "" or "\n" .. complaint))
   end
+  printed[key] = done.stdout
   return done.stdout
 end
 

@@ -5,7 +5,7 @@ local RESULT = [[^(Benchmark\S*)\s+\d+((?:\s+[-+.,\dNI]\S*\s+\S+)+)\s*$]]
 local NAMES = { ["ns/op"] = "time", ["MB/s"] = "throughput", ["B/op"] = "memory", ["allocs/op"] = "allocations" }
 
 ---@type tare.Parser
-local parser = { signature = RESULT }
+local parser = { signature = RESULT, options = { only = "string" } }
 
 function parser.parse(source, emit)
   local findings, settings, package, begun = {}, {}, nil, nil
@@ -13,6 +13,8 @@ function parser.parse(source, emit)
   ---@param name string
   ---@param finding tare.Finding
   local function add(name, finding)
+    local only = source.with.only
+    if only and finding.status ~= "failed" and name ~= only and name:gsub("%-%d+$", "") ~= only then return end
     finding.case, finding.params, finding.extra = name, { pkg = package }, { settings = settings }
     findings[#findings + 1], begun = finding, nil
   end
@@ -51,6 +53,10 @@ function parser.parse(source, emit)
       function(figures) return begun and add_result(begun, figures) end,
     },
     { [[--- FAIL: (Benchmark\S*)]], failure "go test reports that it failed" },
+    {
+      [[--- SKIP: (Benchmark\S*)]],
+      function(name) add(name, { status = "skipped", message = "it skipped itself" }) end,
+    },
     { [[^(?:(Benchmark\S*)\s+)?(?:panic|fatal error): ]], failure "go test crashed" },
     { [[^Unit\s+(\S+)\s.*?\bbetter=(higher|lower)]], function(unit, better) directions[unit] = better end },
     { [[^([a-z][^\sA-Z:]*):[ \t]+(.*?)\s*$]], add_setting },
@@ -80,4 +86,4 @@ function parser.parse(source, emit)
   end
 end
 
-return { parser = parser }
+return parser

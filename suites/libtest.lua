@@ -1,0 +1,34 @@
+--- What Rust's built-in harness prints under `cargo bench`.
+local formats = require "tare.formats"
+
+local RESULT = [[^test (.+?) +\.\.\. bench: +([\d,.]+) ns/iter \(\+/- [\d,.]+\)(?: = (\d+) MB/s)?]]
+
+---@type tare.Parser
+local parser = { signature = RESULT }
+
+function parser.parse(source, emit)
+  ---@param name string
+  ---@param nanoseconds string with commas between its thousands
+  ---@param throughput string|false
+  local function add_result(name, nanoseconds, throughput)
+    local metrics = { formats.metric("time", formats.number((nanoseconds:gsub(",", ""))), "ns") }
+    if throughput then table.insert(metrics, formats.metric("throughput", formats.number(throughput), "MB/s")) end
+    emit { case = name, metrics = metrics }
+  end
+  ---@param name string
+  local function add_failure(name)
+    emit { case = name, status = "failed", message = "the harness reports that it failed" }
+  end
+  ---@param name string
+  local function add_ignored(name)
+    -- `cargo bench` prints the same of every plain test, so only a trial's own benchmark counts as skipped.
+    if not source.is_import then emit { case = name, status = "skipped", message = "it is marked #[ignore]" } end
+  end
+  source:scan {
+    { RESULT, add_result },
+    { [[^test (.+?) +\.\.\. FAILED]], add_failure },
+    { [[^test (.+?) +\.\.\. ignored]], add_ignored },
+  }
+end
+
+return { parser = parser }

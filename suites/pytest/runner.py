@@ -1,0 +1,105 @@
+"""Lists a project's tests that use pytest-benchmark, or runs one of them with short rounds.
+
+Usage: runner.py [--method FILE::TEST] PYTEST_ARGUMENT...
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import statistics
+import sys
+from typing import Any, Callable
+
+import pytest
+import tare_benchmark
+
+# tare repeats the trial, so one needs only enough rounds for a steady median.
+SHORT_ROUNDS = [
+    "--benchmark-only",
+    "--benchmark-enable",
+    "--benchmark-min-rounds=3",
+    "--benchmark-min-time=0.0005",
+    "--benchmark-max-time=" + ("0.3" if "TARE_PROFILE" in os.environ else "0.1"),
+    "--benchmark-timer=tare_benchmark.clock",
+]
+# A project's own options may switch these plug-ins on, and either would spoil the timing.
+SWITCHED_OFF = {"xdist": "--numprocesses=0", "pytest_cov": "--no-cov"}
+NO_TESTS_RAN = 5
+
+
+def name_of(item: Any) -> str:
+    return os.path.relpath(str(item.fspath)) + "::" + str(item.nodeid).partition("::")[2]
+
+
+class Lister:
+    def __init__(self) -> None:
+        self.names: list[str] = []
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        self.names = [name_of(item) for item in session.items if "benchmark" in getattr(item, "fixturenames", ())]
+
+
+def as_method(timer: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *arguments, **keywords: tare_benchmark.measured(lambda: timer(*arguments, **keywords))
+
+
+class Runner:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.fixture: Any = None
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        items[:] = [item for item in items if name_of(item) == self.name]
+
+    def pytest_runtest_setup(self) -> None:
+        fixture_class = importlib.import_module("pytest_benchmark.fixture").BenchmarkFixture
+        fixture_class.__call__ = self.noting_fixture(as_method(fixture_class.__call__))
+        fixture_class.pedantic = self.noting_fixture(as_method(fixture_class.pedantic))
+
+    def noting_fixture(self, timer: Callable[..., Any]) -> Callable[..., Any]:
+        def noted(fixture: Any, /, *arguments: Any, **keywords: Any) -> Any:
+            self.fixture = fixture
+            return timer(fixture, *arguments, **keywords)
+
+        return noted
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.skipped:
+            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "it is expected to fail"
+            tare_benchmark.report(skip=reason)
+        elif report.failed:
+            crash = getattr(report.longrepr, "reprcrash", None)
+            tare_benchmark.report(error=crash.message.splitlines()[0] if crash else f"its {report.when} failed")
+        elif report.when == "call" and getattr(self.fixture, "stats", None):
+            seconds = statistics.median(self.fixture.stats.stats.data)
+            tare_benchmark.report(name="time", value=seconds, unit="s", better="lower")
+        elif report.when == "call":
+            tare_benchmark.report(skip="it asks for the fixture `benchmark`, but does not call it")
+
+
+def main() -> int:
+    if not importlib.util.find_spec("pytest_benchmark"):
+        sys.exit(f"{sys.executable} lacks pytest-benchmark; install it, or name another `interpreter`")
+    sys.path.insert(0, os.getcwd())  # `python -m pytest` does the same.
+    # pytest-benchmark finds its timer again by this name, and the module was started as `__main__`.
+    tare_benchmark.clock.__module__ = "tare_benchmark"
+    flags = [flag for module, flag in SWITCHED_OFF.items() if importlib.util.find_spec(module)]
+    flags += ["-q", "-p", "no:cacheprovider", *SHORT_ROUNDS]
+    if sys.argv[1:2] != ["--method"]:
+        lister = Lister()
+        code = pytest.main([*flags, "--collect-only", "-q", *sys.argv[1:]], plugins=[lister])
+        if code not in (0, NO_TESTS_RAN):
+            return int(code)
+        print("\n" + json.dumps(lister.names))
+        return 0
+    name = sys.argv[2]
+    code = pytest.main([*flags, name.partition("::")[0], *sys.argv[3:]], plugins=[Runner(name)])
+    if code == NO_TESTS_RAN:
+        tare_benchmark.report(error="there is no such benchmark")
+    return int(code)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
