@@ -109,7 +109,7 @@ end
 
 function M.expand(with, ctx)
   local project = { cwd = fs.join(ctx.directory, with.path or "."), is_build = true }
-  local root = ctx:discover({ "pwd", "-P" }, project):match "[^\n]*"
+  local root = ctx:discover({ "pwd", "-P" }, { cwd = project.cwd }):match "[^\n]*"
   local methods, source = json.object(), {}
   for _, program in ipairs(programs_of(ctx:discover(build_words(with.build_flags), project), root)) do
     for name, method in pairs(methods_of(program, with, ctx)) do

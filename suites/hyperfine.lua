@@ -1,15 +1,45 @@
---- hyperfine's --export-json. Its memory figure is left out: on Unix it is the peak of every command so far.
+--- hyperfine's --export-json and --export-csv. Its memory figure is left out: on Unix it is the peak of every command so far.
 local formats = require "tare.formats"
 local json = require "tare.json"
+local scan = require "tare.scan"
 
 ---@type tare.Parser
-local parser = {}
+local parser = { words = { '"command"', '"results"', "stddev", "exit_codes" } }
 
-function parser.detect(head) return formats.has_keys(head, "results", "command") end
+---@param head string
+---@return boolean
+local function is_csv(head)
+  return ("\n" .. head:lower():gsub('[" ]', "")):find "[\r\n]command[,;\t]mean[,;\t]stddev[,;\t]" ~= nil
+end
+
+function parser.detect(head) return formats.has_keys(head, "results", "command") or is_csv(head) end
+
+---@param source tare.Source
+---@return table[] as the JSON has them
+local function read_rows(source)
+  if not is_csv(formats.without_stamps(scan.head(source, 4096))) then
+    return formats.need(source:json(), "results", "table")
+  end
+  local rows = {}
+  for i, record in ipairs(formats.csv_records(source, "command")) do
+    local row = {}
+    for heading, cell in pairs(record) do
+      local key, parameter = heading:lower(), heading:match "^parameter_(.+)"
+      if parameter then
+        row.parameters = row.parameters or {}
+        row.parameters[parameter] = cell
+      else
+        row[key] = key == "command" and cell or scan.number(cell, cell:find "," and "," or ".")
+      end
+    end
+    rows[i] = row
+  end
+  return rows
+end
 
 function parser.parse(source, emit)
   local seen = {}
-  for index, row in ipairs(formats.need(source:json(), "results", "table")) do
+  for index, row in ipairs(read_rows(source)) do
     local name = formats.need(row, "command", "string", "result " .. index)
     local key = name .. json.encode(row.parameters)
     seen[key] = (seen[key] or 0) + 1 -- nothing makes a name unique

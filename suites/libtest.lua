@@ -1,12 +1,13 @@
 --- What Rust's built-in harness prints under `cargo bench`.
 local formats = require "tare.formats"
 
-local RESULT = [[^test (.+?) +\.\.\. bench: +([\d,.]+) ns/iter \(\+/- [\d,.]+\)(?: = (\d+) MB/s)?]]
+local RESULT = formats.line [[test (.+?) +\.\.\. bench: +([\d,.]+) ns/iter \(\+/- [\d,.]+\)(?: = (\d+) MB/s)?]]
 
 ---@type tare.Parser
-local parser = { signature = RESULT }
+local parser = { signature = RESULT, words = { "ns/iter", "bench:", "test result:", "measured;" } }
 
 function parser.parse(source, emit)
+  local has_failure = false
   ---@param name string
   ---@param nanoseconds string with commas between its thousands
   ---@param throughput string|false
@@ -17,6 +18,7 @@ function parser.parse(source, emit)
   end
   ---@param name string
   local function add_failure(name)
+    has_failure = true
     emit { case = name, status = "failed", message = "the harness reports that it failed" }
   end
   ---@param name string
@@ -24,10 +26,16 @@ function parser.parse(source, emit)
     -- `cargo bench` prints the same of every plain test, so only a trial's own benchmark counts as skipped.
     if not source.is_import then emit { case = name, status = "skipped", message = "it is marked #[ignore]" } end
   end
+  ---@param message string
+  local function add_error(message)
+    if not has_failure then emit { case = "cargo bench", status = "failed", message = message } end
+    has_failure = true
+  end
   source:scan {
+    { formats.line [[error: (could not compile.*|bench failed.*)]], add_error },
     { RESULT, add_result },
-    { [[^test (.+?) +\.\.\. FAILED]], add_failure },
-    { [[^test (.+?) +\.\.\. ignored]], add_ignored },
+    { formats.line [[test (.+?) +\.\.\. FAILED]], add_failure },
+    { formats.line [[test (.+?) +\.\.\. ignored]], add_ignored },
   }
 end
 

@@ -1,12 +1,14 @@
---- llama-bench's -o json and -o jsonl.
+--- llama-bench's -o json and -o jsonl, and its Markdown table.
 local formats = require "tare.formats"
-local options = require "tare.options"
 
 ---@type tare.Parser
-local parser = { signature = [["n_prompt": ?\d]] }
+local parser = {
+  signature = [["n_prompt": ?\d|\| *test *\| *t/s *\|]],
+  words = { "n_prompt", "avg_ts", "t/s", "tg128", "pp512" },
+}
 
 -- Every other key is a setting.
-local NO_SETTING = "^build_ ^test_time$ ^avg_ ^stddev_ ^samples_ ^n_prompt$ ^n_gen$ ^n_depth$"
+local NO_SETTING = "^build_number$ ^test_time$ ^avg_ ^stddev_ ^samples_ ^n_prompt$ ^n_gen$ ^n_depth$"
 
 function parser.detect(head) return formats.has_keys(head, "n_prompt", "avg_ts") end
 
@@ -33,11 +35,14 @@ local function settings_of(row)
   return settings
 end
 
-function parser.parse(source, emit)
+--- Each row is found by its braces: driver messages, a list left open and JSON Lines are all alike.
+---@param source tare.Source
+---@param content string
+---@param emit fun(finding: tare.Finding)
+---@return tare.Finding[]
+local function json_findings(source, content, emit)
   local findings = {}
-  -- Each row is found by its braces: driver messages, a list left open and JSON Lines are all alike.
-  local content = source:text()
-  if content:find('{%s*"[^}]*$') and not source.is_partial then options.refuse "its last row is cut short" end
+  source.is_cut_short = content:find('{%s*"[^}]*$') or (content:find "%[%s*{" and not content:find "}%s*%]")
   for text in content:gmatch("%b{}") do
     local row = text:find('"n_prompt"', 1, true) and source:json(text)
     if row then
@@ -46,21 +51,55 @@ function parser.parse(source, emit)
       if not findings[1] then emit { run = run } end
       local name, extra, rates = test_name(row), { settings = settings_of(row) }, row.samples_ts or {}
       for i, rate in ipairs(rates) do
-        local time = formats.metric("time", (row.samples_ns or {})[i], "ns")
-        findings[#findings + 1] =
-          { case = name, extra = extra, metrics = { formats.metric("throughput", rate, "tokens/s"), time } }
+        local metrics =
+          { formats.metric("throughput", rate, "tokens/s"), formats.metric("time", (row.samples_ns or {})[i], "ns") }
+        table.insert(findings, { case = name, extra = extra, metrics = metrics })
       end
       if #rates == 0 then
-        local rate = formats.summary(
-          "throughput",
-          { mean = formats.need(row, "avg_ts", "number", name), stddev = row.stddev_ts },
-          "tokens/s"
+        local summary = { mean = formats.need(row, "avg_ts", "number", name), stddev = row.stddev_ts }
+        table.insert(
+          findings,
+          { case = name, extra = extra, metrics = { formats.summary("throughput", summary, "tokens/s") } }
         )
-        findings[#findings + 1] = { case = name, extra = extra, metrics = { rate } }
       end
     end
   end
+  return findings
+end
+
+--- A table's build stands below it.
+---@param source tare.Source
+---@return tare.Finding[]
+local function table_findings(source)
+  local function add_build(rows, commit)
+    for _, row in ipairs(rows) do
+      row.build_commit = row.build_commit or commit
+    end
+  end
+  local findings = {}
+  for _, row in
+    ipairs((formats.markdown_records(source, "t/s", { { [[\bbuild: ([0-9a-f]+) \(\d+\)\s*$]], add_build } })))
+  do
+    local test, mean, stddev = row.test, (row["t/s"] or ""):match "^([%d.]+)[^%d]*([%d.]*)"
+    row.test, row["t/s"] = nil, nil
+    if test and mean then
+      local rate = formats.summary("throughput", { mean = formats.number(mean), stddev = tonumber(stddev) }, "tokens/s")
+      table.insert(
+        findings,
+        { case = test:gsub("([pg]) (%d)", "%1%2"), extra = { settings = row }, metrics = { rate } }
+      )
+    end
+  end
+  return findings
+end
+
+function parser.parse(source, emit)
+  local content = formats.without_stamps(source:text())
+  local findings = content:find '"n_prompt"' and json_findings(source, content, emit) or table_findings(source)
   formats.emit_apart(findings, emit)
+  local failure = content:match "error: (failed to [^\r\n]*)" or content:match "(GGML_ASSERT[^\r\n]*failed)"
+  if not failure and not findings[1] and content:find "|%s*t/s%s*|" then failure = "its table ends before any row" end
+  if failure then emit { status = "failed", message = "llama-bench: " .. failure } end
 end
 
 return { parser = parser }

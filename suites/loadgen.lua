@@ -3,7 +3,10 @@ local formats = require "tare.formats"
 local scan = require "tare.scan"
 
 ---@type tare.Parser
-local parser = { signature = [[MLPerf Results Summary]] }
+local parser = {
+  signature = [[MLPerf Results Summary|No errors encountered during test|ERRORS? encountered\. See detailed]],
+  words = { "MLPerf", "Scenario", "SUT name", "loadgen" },
+}
 
 --- "99.00 percentile latency (ns)" is p99_latency, in ns; "QPS w/o loadgen overhead" is qps_without_loadgen_overhead.
 ---@param label string
@@ -16,36 +19,40 @@ local function figure(label, value)
     function(rank, between) return ("%sp%g"):format(between, tonumber(rank)) end
   )
   local unit = label:find("%(ns%)") and "ns" or words:find("^qps") and "queries/s" or words:match("(%a+) per second")
-  return formats.metric(
-    (words:gsub("[^%w.]+", "_")),
-    value,
-    unit and (unit:find("/") or unit == "ns") and unit or unit and unit .. "/s"
-  )
+  if unit and unit ~= "ns" and not unit:find "/" then unit = unit .. "/s" end
+  local record = formats.metric((words:gsub("[^%w.]+", "_")), value, unit)
+  if words:find "^tps" then record.better = "higher" end
+  return record
 end
 
 function parser.parse(source, emit)
   local summary, is_in_results ---@type tare.Finding?, boolean
-  local seen, unmet = {}, {}
+  local seen, unmet, errors, has_ended = {}, {}, nil, false
   local function finish()
     if not summary then return end
     if summary.status then
       summary.message = "LoadGen calls the run INVALID"
         .. (unmet[1] and "; not met: " .. table.concat(unmet, ", ") or "")
+    elseif errors then
+      summary.status, summary.message = "failed", ("LoadGen reports %s; its detailed log has them"):format(errors)
     end
-    emit { run = { is_one_trial = true } }
+    emit { run = { is_one_trial = true, settings = { folder = formats.folder(source) } } }
     if summary.status or summary.metrics[1] then emit(summary) end
+    errors = nil
   end
   source:scan {
     {
-      parser.signature,
+      "MLPerf Results Summary",
       function()
         finish()
         summary, is_in_results, seen, unmet = { metrics = {}, extra = { settings = {} } }, true, {}, {}
       end,
     },
+    { [[(\d+ ERRORS?) encountered]], function(count) errors = count:lower() end },
+    { "No errors encountered", function() has_ended = true end },
     { "Test Parameters Used", function() is_in_results = false end },
     {
-      [[^[\s*]*(\w[^:]*?)\s*:\s*(\S.*?)\s*$]],
+      formats.line [[[\s*]*(\w[^:]*?)\s*:\s*(\S.*?)\s*$]],
       function(label, text)
         if not (summary and is_in_results) then return end
         local value, rest = scan.number(text)
@@ -64,6 +71,10 @@ function parser.parse(source, emit)
       end,
     },
   }
+  if not summary and errors then summary = { metrics = {} } end
+  if not summary and has_ended then
+    emit { status = "ok", warnings = { "it is the summary of an accuracy run, which has no figures" } }
+  end
   finish()
 end
 

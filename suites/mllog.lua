@@ -4,7 +4,7 @@ local json = require "tare.json"
 local options = require "tare.options"
 
 ---@type tare.Parser
-local parser = { signature = [[:::MLLOG \{]] }
+local parser = { signature = [[:::MLLOG \{]], words = { ":::MLL", "time_ms", "run_start", "MLPerf" } }
 
 local CURVES =
   { eval_accuracy = false, eval_error = "lower", throughput = "higher", eval_loss = "lower", train_loss = "lower" }
@@ -14,11 +14,9 @@ local SETTINGS = { "global_batch_size", "submission_org", "submission_platform",
 ---@param value number
 ---@return tare.Record
 local function result(key, value)
-  return formats.metric(
-    key,
-    value,
-    key:find("_ns$") and "ns" or key:find("_qps") and "queries/s" or key:find("samples_per_sec") and "samples/s" or nil
-  )
+  local counted = key:match "(%a+)_per_sec"
+  local unit = key:find("_ns$") and "ns" or key:find("_qps") and "queries/s" or counted and counted .. "/s" or nil
+  return formats.metric(key, value, unit)
 end
 
 --- Why the log does not count, if it does not.
@@ -29,6 +27,9 @@ local function flaw(last)
     return last.result_validity.value ~= "VALID" and "LoadGen calls the run " .. tostring(last.result_validity.value)
       or nil
   end
+  -- An accuracy run has no validity. LoadGen logs these counts as any run ends.
+  local is_accuracy_run = (last.effective_test_mode or {}).value == "AccuracyOnly"
+  if is_accuracy_run and (last.logger_tls_total_log_cas_fail_count or last.power_end) then return nil end
   if not last.run_stop then return "the log has no run_stop or result_validity, so the run did not finish" end
   local status = (last.run_stop.metadata or {}).status or "success"
   return tostring(status):lower() ~= "success" and "run_stop has the status " .. tostring(status) or nil
@@ -36,6 +37,7 @@ end
 
 function parser.parse(source, emit)
   local metrics, curves, first, last, warnings = {}, {}, {}, {}, {}
+  local logged_error = nil
   source:scan {
     {
       [[:::MLLOG (\{.*)]],
@@ -57,7 +59,7 @@ function parser.parse(source, emit)
           warnings.restarted = "the log holds several runs; the figures are the last one's"
         end
         first[key], last[key] = first[key] or event, event
-        if metadata.is_error == true then warnings.logged = "LoadGen logged an error: " .. tostring(event.value) end
+        if metadata.is_error == true then logged_error = "LoadGen logged an error: " .. tostring(event.value) end
         if type(event.value) ~= "number" or not (CURVES[key] ~= nil or key:find("^result_")) then return end
         if not curves[key] then
           curves[key] = CURVES[key] == nil and result(key, event.value)
@@ -84,8 +86,11 @@ function parser.parse(source, emit)
   for _, key in ipairs(SETTINGS) do
     settings[key] = last[key] and last[key].value
   end
-  emit { run = { is_one_trial = true, started = first.run_start and first.run_start.time_ms / 1000 } }
-  local title, message = last.submission_benchmark or last.effective_scenario or {}, flaw(last)
+  local started = first.run_start and first.run_start.time_ms / 1000 or (first.test_datetime or {}).value
+  -- LoadGen's log does not name its model.
+  local of_file = { folder = not last.submission_benchmark and formats.folder(source) or nil }
+  emit { run = { is_one_trial = true, started = started, settings = of_file } }
+  local title, message = last.submission_benchmark or last.effective_scenario or {}, flaw(last) or logged_error
   local finding = {
     title = title.value,
     metrics = metrics,

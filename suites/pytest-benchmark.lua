@@ -2,7 +2,7 @@
 local formats = require "tare.formats"
 
 ---@type tare.Parser
-local parser = {}
+local parser = { words = { "machine_info", "commit_info", "fullname", "IQR", "Outliers", "Rounds" } }
 
 function parser.detect(head)
   return formats.has_keys(head, "machine_info") or formats.has_keys(head, "benchmarks", "fullname")
@@ -15,7 +15,8 @@ function parser.parse(source, emit)
     or nil
   local environment =
     { host = machine.node, architecture = machine.machine, cpu = (machine.cpu or {}).brand_raw, git = git }
-  emit { run = { started = file.datetime, environment = environment } }
+  local settings = { commit = git and git.commit, cpu = environment.cpu, python = machine.python_version }
+  emit { run = { started = file.datetime, environment = environment, settings = settings } }
   for i, row in ipairs(formats.need(file, "benchmarks", "table")) do
     local name = formats.need(row, "fullname", "string", "benchmark " .. i)
     local stats = formats.need(row, "stats", "table", name)

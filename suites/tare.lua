@@ -47,6 +47,8 @@ end
 
 function parser.parse(source, emit)
   local result = source:json() --[[@as tare.Result]]
+  -- A part of it would be stored under the run's id, and keep the whole from being imported later.
+  if source.is_cut_short then options.refuse "it is cut short" end
   if formats.need(result, "schema", "number") > 1 then
     options.refuse(("its schema, %s, is from a newer tare"):format(result.schema))
   end

@@ -5,7 +5,7 @@ local TEST = [[Test [Cc]ase '(?:-\[)?(.+?)\]?' ]]
 local POLARITIES = { smaller = "lower", larger = "higher" }
 
 ---@type tare.Parser
-local parser = { signature = TEST .. [[measured \[]] }
+local parser = { signature = TEST .. [[(?:measured \[|failed)]], words = { "measured [", "Test Suite", "Test Case" } }
 
 ---@class tare.XCTestMeasurement
 ---@field test string such as "Tests test_load"
@@ -41,10 +41,22 @@ end
 function parser.parse(source, emit)
   local tests, order = {}, {}
   ---@param name string
-  ---@return { trials: tare.Record[][], counts: table<string, integer>, has_failed: boolean? }
+  ---@return { trials: tare.Record[][], counts: table<string, integer>, failure: string? }
   local function test(name)
     order[#order + 1], tests[name] = not tests[name] and name or nil, tests[name] or { trials = {}, counts = {} }
     return tests[name]
+  end
+  local running = nil
+  ---@param name string|nil of the test that starts now, if any
+  local function start(name)
+    if running then test(running).failure = "it started and never ended" end
+    running = name
+  end
+  ---@param name string
+  ---@param outcome string
+  local function finish(name, outcome)
+    running = nil
+    if outcome == "failed" then test(name).failure = "XCTest reports that it failed" end
   end
   source:scan {
     measurements(function(found)
@@ -58,16 +70,16 @@ function parser.parse(source, emit)
         )
       end
     end),
-    { TEST .. "failed", function(name) test(name).has_failed = true end },
+    { TEST .. "started", start },
+    { TEST .. "(passed|failed|skipped)", finish },
   }
+  start(nil)
   for _, name in ipairs(order) do
     local case = name:gsub(" ", ".", 1)
     for _, metrics in ipairs(tests[name].trials) do
       emit { case = case, metrics = metrics }
     end
-    if tests[name].has_failed then
-      emit { case = case, status = "failed", message = "XCTest reports that it failed" }
-    end
+    if tests[name].failure then emit { case = case, status = "failed", message = tests[name].failure } end
   end
 end
 

@@ -24,6 +24,8 @@
 ---@field detect? fun(head: string): boolean|number|nil
 ---@field options? tare.OptionTypes
 ---@field signature? string
+---@field words? string[] that are usual in its files, to say what a file in no known format resembles
+---@field has_documents? boolean it has a signature, but most of its files are JSON, which standard error would spoil
 ---@field parse? fun(source: tare.Source, emit: fun(finding: tare.Finding))
 
 ---@class tare.Record
@@ -37,13 +39,14 @@
 ---@field basis? string what the figure is of
 ---@field exact? boolean an instrument has seen its reading repeat
 ---@field unit? string
----@field better? "lower"|"higher"
+---@field better? "lower"|"higher"|false in a parser, false keeps the unit from implying one
 ---@field min? number
 ---@field max? number
 
 ---@class tare.Finding
 ---@field case? string
 ---@field title? string
+---@field former_params? table<string, any> those under which earlier imports have its history
 ---@field params? table<string, any>
 ---@field metrics? tare.Record[]
 ---@field status? tare.Status

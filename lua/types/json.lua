@@ -23,4 +23,9 @@ function M.encode(value, indent) end
 ---@return T
 function M.object(members, keys) end
 
+--- An object's keys in their order, with those of its null members, which `pairs` passes over.
+---@param object table
+---@return string[]
+function M.keys(object) end
+
 return M

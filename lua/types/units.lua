@@ -29,4 +29,9 @@ function M.parse(text, unit) end
 ---@return integer? seconds whole ones, since 1970
 function M.time(text) end
 
+--- The unit of time, size or energy that a name such as "time_ms" ends in.
+---@param name string
+---@return string?
+function M.of_name(name) end
+
 return M

@@ -104,7 +104,15 @@ static bool do_threads_mislead(const DuetSides *sides, const Comparison *compari
     double after = metric_median(metric_of(sides->treatment, DUET_THREADS));
     if (before > SEVERAL_THREADS) return true;
     if (!(fabs(after - before) > UNLIKE_THREADS)) return false;
-    return comparison_verdict(comparison) != VERDICT_WORSE || !(comparison->estimate.low > after / before);
+    const Estimate *estimate = &comparison->estimate;
+    double least_slowdown = comparison->better == BETTER_HIGHER ? 1 / estimate->high : estimate->low;
+    return comparison_verdict(comparison) != VERDICT_WORSE || !(least_slowdown > after / before);
+}
+
+/* A runtime's own threads, such as Go's monitor, often wait for the one CPU. So it takes a whole further thread. */
+static bool has_further_threads(const DuetSides *sides) {
+    double most = larger_median(sides, DUET_THREADS);
+    return most > SEVERAL_THREADS + 1 || most - smaller_median(sides, DUET_THREADS) > 0.75;
 }
 
 static const char *conclude_review(const DuetSides *sides, const char *objection, Comparison *comparison) {
@@ -131,7 +139,10 @@ const char *duet_review(const DuetSides *sides, Pairs times, const Design *desig
 
 const char *duet_review_timeboxed(const DuetSides *sides, const Design *design, Comparison *comparison) {
     if (mostly_waits(sides->control)) return conclude_review(sides, MOSTLY_WAITS, comparison);
-    if (do_threads_mislead(sides, comparison)) return conclude_review(sides, HAS_THREADS, comparison);
+    if (has_further_threads(sides) && do_threads_mislead(sides, comparison))
+        return conclude_review(sides, HAS_THREADS, comparison);
+    warnings_add(sides->warnings, "a benchmark that reads the wall clock counts the other side's turns too, so in a "
+                                  "duet only its change holds, and not its times");
     bool may_hide_waiting = comparison_verdict(comparison) != VERDICT_WORSE && !wait_alike(sides, design);
     return conclude_review(sides, may_hide_waiting ? UNLIKE_WAITING : NULL, comparison);
 }

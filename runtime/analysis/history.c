@@ -109,7 +109,7 @@ static Line *line_for(Reader *reader, size_t position, Point *point) {
     for (size_t i = 0; i < bundle->count; i++) {
         Line *line = &bundle->lines[i];
         if (text_equal(line->metric, point->metric) && text_equal(line->basis, point->basis) &&
-            units_convert(&point->value, point->unit, line->unit))
+            units_convert_metric(line->metric, &point->value, point->unit, line->unit))
             return line;
     }
     Line *line = ARENA_APPEND(arena, bundle->lines, bundle->count);

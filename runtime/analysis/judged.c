@@ -107,6 +107,12 @@ void warn_of_unjudged_metrics(const CaseTree *tree, JudgedMetrics judged, Value 
                 warnings_add(warnings, arena_format(tree->arena, "there is no metric \"%s\" to compare", *name));
         return;
     }
+    for (size_t i = 0; compare->is_timeboxed && i < tree->cases->metrics.count; i++) {
+        const MetricSummary *metric = &tree->cases->metrics.items[i];
+        if (metric->origin == ORIGIN_BENCHMARK && metric->better == BETTER_UNKNOWN && metric_has_number(metric))
+            warnings_add(warnings,
+                         arena_format(tree->arena, "%s has no verdict, since it has no `better`", metric->name));
+    }
     for (const char *const *name = compare->exact; *name; name++)
         if (is_reported(tree, *name) && !judged_metrics_have(judged, *name))
             warnings_add(warnings,

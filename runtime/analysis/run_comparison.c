@@ -8,6 +8,7 @@
 #include "analysis/judged.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "store/identity.h"
 
 enum { MOST_RUNS = 100 /* in a set, since each is read whole */ };
 
@@ -65,9 +66,18 @@ static const char *name_in_warnings(Arena *arena, const Case *member) {
     return arena_format(arena, "%s on %s", name, member->device);
 }
 
+/* A log is called after its file, whose name may hold a job's number. So two runs of one log each are of one case. */
+static bool are_lone_logs(const RunComparison *comparison, const Run *run) {
+    bool is_treatment_lone = false, is_other_lone = false;
+    Error unused;
+    store_is_lone_log(comparison->store, comparison->run, &is_treatment_lone, &unused);
+    return is_treatment_lone && store_is_lone_log(comparison->store, run, &is_other_lone, &unused) && is_other_lone;
+}
+
 static ComparedCase *find_case(const RunComparison *comparison, const Run *run, const Case *member, Arena *arena) {
     size_t position = names_find(comparison->keys, key_across_runs(arena, run, member));
-    return position == NOT_FOUND ? NULL : &comparison->cases[position];
+    if (position != NOT_FOUND) return &comparison->cases[position];
+    return comparison->case_count == 1 && are_lone_logs(comparison, run) ? comparison->cases : NULL;
 }
 
 static void add_case(RunComparison *comparison, const CaseTree *tree, const Case *member) {
@@ -80,6 +90,7 @@ static void add_case(RunComparison *comparison, const CaseTree *tree, const Case
         .expects_failure = member->rules->expects_failure,
         .names_its_metrics = member->rules->compare.metrics != NULL,
         .reported = names_new(arena),
+        .settings = value_spelt(arena, value_get(member->extra, "settings")),
     };
     if (member->profile)
         compared.profile =
@@ -122,6 +133,31 @@ static void analyse(const RunComparison *comparison, const Run *run, CaseTree *t
     case_tree_analyse(run, tree);
 }
 
+static void note_undirected_metrics(RunComparison *comparison, const CaseTree *tree) {
+    if (tree->cases->rules->compare.metrics) return;
+    for (const Case *member = tree->cases; member < tree->cases + tree->count; member++) {
+        for (size_t i = 0; i < member->metrics.count; i++) {
+            const MetricSummary *metric = &member->metrics.items[i];
+            if (metric->origin == ORIGIN_BENCHMARK && metric->better == BETTER_UNKNOWN && metric_has_number(metric))
+                names_add(comparison->undirected, metric->name);
+        }
+    }
+}
+
+static void warn_of_undirected_metrics(const RunComparison *comparison) {
+    enum { MOST_NAMED = 12 };
+    size_t count = names_count(comparison->undirected);
+    if (!count || comparison->kind != COMPARISON_UNPAIRED) return;
+    Buffer text = {0};
+    buffer_add_text(&text, "not compared, since nothing says which way is better:");
+    for (size_t i = 0; i < count && i < MOST_NAMED; i++)
+        buffer_format(&text, "%s %s", i ? "," : "", names_at(comparison->undirected, i));
+    if (count > MOST_NAMED) buffer_format(&text, " and %zu more", count - MOST_NAMED);
+    buffer_format(&text, "; say so with a metric's `better`, or for files with --with better=%s:higher",
+                  names_at(comparison->undirected, 0));
+    warn(comparison, buffer_finish(&text, comparison->findings->arena));
+}
+
 static bool list_treatment_tree(void *context, CaseTree *tree, Error *error) {
     (void)error;
     RunComparison *comparison = context;
@@ -132,6 +168,7 @@ static bool list_treatment_tree(void *context, CaseTree *tree, Error *error) {
     JudgedMetrics judged = judged_metrics(tree);
     warn_of_unjudged_metrics(tree, judged, comparison->findings->run_warnings);
     findings_add_named_gaps(comparison->findings, tree, judged);
+    note_undirected_metrics(comparison, tree);
     for (size_t i = 0; i < judged.count; i++) {
         const Case *owner = judged.items[i].owner;
         if (case_is_usable(tree, owner))
@@ -169,7 +206,7 @@ static TrialValues copy_trials(Arena *arena, const MetricSummary *metric, const 
     trials.values = arena_allocate(arena, trials.count * sizeof *trials.values);
     for (size_t i = 0; i < trials.count; i++) {
         trials.values[i] = metric->count ? metric->values[i] : metric_median(metric);
-        units_convert(&trials.values[i], metric->unit, unit);
+        units_convert_metric(metric->name, &trials.values[i], metric->unit, unit);
     }
     return trials;
 }
@@ -185,7 +222,7 @@ static void read_metric(const RunReader *reader, const MetricSummary *metric, Me
         return;
     }
     double median = metric_median(metric);
-    if (!units_convert(&median, metric->unit, history->unit)) {
+    if (!units_convert_metric(metric->name, &median, metric->unit, history->unit)) {
         history->has_unlike_unit = true;
         warn(comparison,
              arena_format(arena, "%s: runs in \"%s\" cannot be converted to \"%s\" and are left out", history->metric,
@@ -248,6 +285,19 @@ static void await_earlier_control(const RunComparison *comparison, ComparedCase 
         child->awaits_control = child->metric_count > 0;
 }
 
+/* Two files may well be of two models, which their cases' names show only if one import has both. */
+static void warn_of_unlike_settings(const RunComparison *comparison, const ComparedCase *compared, const Case *control,
+                                    Arena *arena) {
+    for (size_t i = 0; i < value_count(compared->settings); i++) {
+        const char *key = value_key_at(compared->settings, i)->text;
+        const Value *earlier = value_get(value_get(control->extra, "settings"), key);
+        const char *now = value_to_text(arena, value_at(compared->settings, i));
+        if (earlier && !text_equal(value_to_text(arena, earlier), now))
+            warn(comparison, arena_format(arena, "the sides differ in %s: \"%s\" before, and \"%s\" after", key,
+                                          value_to_text(arena, earlier), now));
+    }
+}
+
 static void note_changed_cases(RunReader *reader, const CaseTree *tree) {
     for (const Case *member = tree->cases; member < tree->cases + tree->count; member++) {
         ComparedCase *compared = find_case(reader->comparison, reader->run, member, tree->arena);
@@ -256,6 +306,7 @@ static void note_changed_cases(RunReader *reader, const CaseTree *tree) {
             continue;
         }
         compared->is_in_control = true;
+        warn_of_unlike_settings(reader->comparison, compared, member, tree->arena);
         compared->causes = causes_of_runs(reader->comparison->findings->arena, member->profile, compared->profile);
         compared->has_failed_in_control = status_is_bad(member->status);
         if (!case_is_usable(tree, member)) await_earlier_control(reader->comparison, compared);
@@ -333,6 +384,7 @@ static void allow_no_drift_for_counts(const RunComparison *comparison) {
 
 bool run_comparison_read(RunComparison *comparison, Error *error) {
     comparison->keys = names_new(comparison->findings->arena);
+    comparison->undirected = names_new(comparison->findings->arena);
     Store *store = comparison->store;
     RunReader reader = {.comparison = comparison, .run = &comparison->control.runs[comparison->control.count - 1]};
     bool ok = store_each_case_tree(store, comparison->run, READ_TRIALS, list_treatment_tree, comparison, error) &&
@@ -342,6 +394,7 @@ bool run_comparison_read(RunComparison *comparison, Error *error) {
     Buffer added = {0};
     for (size_t i = 0; i < comparison->case_count; i++)
         if (!comparison->cases[i].is_in_control) add_name(&added, comparison->cases[i].name);
+    warn_of_undirected_metrics(comparison);
     warn_of_names(comparison, "newly failing", &reader.failing);
     warn_of_names(comparison, "newly skipped", &reader.skipped);
     warn_of_names(comparison, "new", &added);

@@ -42,6 +42,7 @@ typedef struct {
     Names reported;                            /* its metrics that have a number */
     const Profile *profile;                    /* of the treatment, or NULL */
     Causes causes;                             /* against the run that the control names */
+    const Value *settings;                     /* that an imported file gave, or NULL */
     MetricHistory *metrics;
     size_t metric_count;
 } ComparedCase;
@@ -56,6 +57,7 @@ typedef struct {
     const Value *overrides; /* keys of `compare` that take the place of the cases' own, or NULL */
     Patterns *patterns;     /* that choose the cases; NULL for all */
     Names keys;             /* of `cases` */
+    Names undirected;       /* the benchmarks' metrics that have no `better`, and so no verdict */
     ComparedCase *cases;
     size_t case_count;
 } RunComparison;

@@ -79,6 +79,33 @@ bool units_convert(double *value, const char *from, const char *to) {
 bool units_is_known(const char *unit) { return find_unit(unit, strcspn(unit, "/"))->dimension != OTHER; }
 bool units_is_time(const char *unit) { return unit && find_unit(unit, strcspn(unit, "/"))->dimension == TIME; }
 
+const char *units_of_name(const char *name) {
+    /* These are as often a minimum, a height, a width, a depth or one of a, b and c. */
+    static const char *const doubtful[] = {"min", "h", "d", "b", "j", "w", "mj", "mw", "day", "hour", NULL};
+    const char *word = name + strlen(name);
+    while (word > name && !strchr("_ -.", word[-1])) word--;
+    for (const char *const *other = doubtful; *other; other++)
+        if (strcasecmp(word, *other) == 0) return NULL;
+    /* `bytes_per_second` is no time, and `items_s` may not be. */
+    bool is_rate = strcasestr(name, "per_") || strcasestr(name, "per ") || strcasestr(name, "throughput");
+    if (strcasecmp(word, "s") == 0 && !strcasestr(name, "time") && !strcasestr(name, "latency") &&
+        !strcasestr(name, "duration") && !strcasestr(name, "elapsed"))
+        return NULL;
+    for (const Unit *unit = UNITS; unit < UNITS + COUNT_OF(UNITS); unit++) {
+        if (is_rate && unit->dimension == TIME && unit->factor >= 1e9) continue;
+        for (const char *const *known = unit->names; *known; known++)
+            if (strcasecmp(word, *known) == 0) return unit->names[0];
+    }
+    return NULL;
+}
+
+bool units_convert_metric(const char *metric, double *value, const char *from, const char *to) {
+    if (!from == !to) return units_convert(value, from, to);
+    if (strstr(metric, "per_sec") && text_ends(from ? from : to, "/s")) return true;
+    const char *stated = units_of_name(metric);
+    return stated && units_convert(value, from ? from : stated, to ? to : stated);
+}
+
 bool units_split(const char *text, double *number, const char **unit) {
     size_t length = number_prefix(text, strlen(text), number);
     *unit = text + length + strspn(text + length, " ");

@@ -8,6 +8,10 @@
 bool units_convert(double *value, const char *from, const char *to);
 bool units_is_time(const char *unit);
 bool units_is_known(const char *unit); /* or the part before its slash is */
+/* The unit of time, size or energy that a name such as `time_ms` or `peak mb` ends in, or NULL. */
+const char *units_of_name(const char *name);
+/* As units_convert. A figure of this metric that has no unit is in the one that its name states. */
+bool units_convert_metric(const char *metric, double *value, const char *from, const char *to);
 
 /* Splits `1.5 ms` into a finite number and the rest, which points into `text` and may be empty. */
 bool units_split(const char *text, double *number, const char **unit);

@@ -12,6 +12,8 @@ typedef struct {
     Invocation *invocation;
     Store *store;
     Interpreter *interpreter;
+    Arena *file_arena; /* holds the file in hand open */
+    Part part;
     size_t stored_count, unreadable_count, known_count; /* of files */
 } Importer;
 
@@ -20,11 +22,24 @@ static void show_reading(const char *name, int64_t done, int64_t total) {
         progress_show(&(Progress){.subject = name, .activity = "reading", .done = done, .total = total});
 }
 
+/* `better` may be given once for each metric, and the others' last value stands. */
+static const Value *format_options(const Invocation *invocation, Arena *arena) {
+    Value *options = flag_text_pairs(invocation, "with");
+    const Value *given = flag_list(invocation, "with");
+    const char *directions = NULL;
+    for (size_t i = 0; i < given->length; i++) {
+        const char *direction = value_get_text(value_at(given, i), "better");
+        if (direction) directions = directions ? arena_format(arena, "%s,%s", directions, direction) : direction;
+    }
+    if (directions) value_put_text(options, "better", directions);
+    return options;
+}
+
 Import import_from_flags(const Invocation *invocation, Store *store, Interpreter *interpreter, Arena *arena) {
     Value *parser_options = value_map(arena);
     value_put_text(parser_options, "format", flag_text(invocation, "format"));
     value_put(parser_options, "is_import", value_flag(arena, true));
-    value_put(parser_options, "with", flag_text_pairs(invocation, "with"));
+    value_put(parser_options, "with", format_options(invocation, arena));
     Import import = {.arena = arena,
                      .store = store,
                      .lua = &invocation->lua.engine.metrics,
@@ -41,18 +56,22 @@ static Import import_new(const Importer *importer, Arena *arena) {
     return import_from_flags(importer->invocation, importer->store, importer->interpreter, arena);
 }
 
+static bool open_next_file(Importer *importer, const char *path) {
+    arena_free(importer->file_arena);
+    importer->file_arena = arena_new();
+    return import_open_file(importer->file_arena, path, &importer->part, &importer->invocation->error);
+}
+
 /* False only if the store has failed. A file that cannot be read is told of and counted. */
 static bool read_file(Importer *importer, Import *import, ImportFile file) {
     Error *error = &importer->invocation->error;
-    Arena *arena = arena_new();
-    Part part;
     input_watch(show_reading);
-    bool ok = import_open_file(arena, file.path, &part, error) && import_file(import, part, file.title, error);
+    bool ok = import->entry > 1 || open_next_file(importer, file.path);
+    ok = ok && import_file(import, importer->part, file.title, error);
     input_watch(NULL);
     progress_clear();
-    arena_free(arena);
     if (ok && import->was_stored_before) importer->known_count++;
-    else if (ok) importer->stored_count++;
+    else if (ok && import->run.row) importer->stored_count++;
     if (ok) return true;
 
     if (error->exit_code != EXIT_INPUT) return false;
@@ -68,26 +87,37 @@ static int report_import(const Importer *importer, Result *result) {
     return conclude(importer->invocation, result);
 }
 
+static int conclude_without_run(const Importer *importer) {
+    if (importer->unreadable_count) return EXIT_INPUT; /* Each such file has had its message. */
+    fail_input(&importer->invocation->error, "these files describe results, but hold none");
+    return invocation_fail(importer->invocation);
+}
+
 static int import_as_one_run(Importer *importer, ImportFiles files) {
     Invocation *invocation = importer->invocation;
     Import import = import_new(importer, invocation->arena);
     for (size_t i = 0; i < files.count; i++)
         if (!read_file(importer, &import, files.items[i])) return invocation_fail(invocation);
-    if (!import.run.row) return EXIT_INPUT; /* Each file has had its message. */
+    if (!import.run.row) return conclude_without_run(importer);
     Result result;
     if (!import_finish(&import, &result, &invocation->error)) return invocation_fail(invocation);
     return report_import(importer, &result);
 }
 
-/* Sets *run_id if the file is in the store afterwards. */
+/* Sets *run_id if a run of the file is in the store afterwards. Most files have one entry, and some a whole history. */
 static bool import_by_itself(Importer *importer, ImportFile file, const char **run_id) {
     Invocation *invocation = importer->invocation;
-    Import import = import_new(importer, arena_new());
-    Result unused;
-    bool ok = read_file(importer, &import, file);
-    if (ok && import.run.row) ok = import_finish(&import, &unused, &invocation->error);
-    if (import.run.row || import.was_stored_before) *run_id = arena_text(invocation->arena, import.run.id);
-    arena_free(import.arena);
+    bool ok = true;
+    for (size_t entry = 1, entry_count = 1; ok && entry <= entry_count; entry++) {
+        Import import = import_new(importer, arena_new());
+        import.entry = entry;
+        Result unused;
+        ok = read_file(importer, &import, file);
+        if (ok && import.run.row) ok = import_finish(&import, &unused, &invocation->error);
+        if (import.run.row || import.was_stored_before) *run_id = arena_text(invocation->arena, import.run.id);
+        if (import.entry_count) entry_count = import.entry_count;
+        arena_free(import.arena);
+    }
     return ok;
 }
 
@@ -98,7 +128,7 @@ static int import_each(Importer *importer, ImportFiles files) {
     for (size_t i = 0; i < files.count; i++)
         if (!import_by_itself(importer, files.items[i], &last_id)) return invocation_fail(invocation);
     message("tare: %zu run(s) stored, and %zu that were stored already", importer->stored_count, importer->known_count);
-    if (!last_id) return EXIT_INPUT; /* Each file has had its message. */
+    if (!last_id) return conclude_without_run(importer);
     Run last;
     Result result;
     ResultOptions options = {.purpose = RESULT_OF_REPORT};
@@ -133,8 +163,10 @@ static int run(Invocation *invocation) {
     if (!importer.store) return invocation_fail(invocation);
     const EngineExtensions *lua = &invocation->lua.engine;
     importer.interpreter = lua->open(lua->context, ".");
+    importer.file_arena = arena_new();
     int exit_code =
         flag_is_given(invocation, "each") ? import_each(&importer, files) : import_as_one_run(&importer, files);
+    arena_free(importer.file_arena);
     lua->close(importer.interpreter);
     store_close(importer.store);
     return exit_code;
@@ -142,7 +174,7 @@ static int run(Invocation *invocation) {
 
 static const Flag FLAGS[] = {
     {"format", 'f', TAKES_VALUE, "NAME", "the files' format (default: detected for each)"},
-    {"with", 0, TAKES_PAIR, "KEY=VALUE", "an option of the format"},
+    {"with", 0, TAKES_PAIR, "KEY=VALUE", "an option of the format, or better=METRIC:higher for any"},
     {"each", 0, TAKES_NOTHING, NULL, "make a run of each file, and skip those that are stored already"},
     {"name", 0, TAKES_VALUE, "NAME", "the run's name (default: the file's own, or its format)"},
     {"label", 0, TAKES_PAIR, "KEY=VALUE", "store a label with the run"},
@@ -155,9 +187,11 @@ const Subcommand IMPORT_COMMAND = {
     .name = "import",
     .usage = "PATH...",
     .summary = "Store other tools' logs and result files as a run",
-    .details = "A PATH is a file, a folder of them, or - for standard input. Files may be compressed.\n"
-               "Formats: tare, megatron, dynamo, devicefarm, tflite, observer, xctest, perfzero, hyperfine, gbench,\n"
-               "pytest-benchmark, go, llama-bench, mllog, loadgen, bencher, action-benchmark and csv.\n",
+    .details =
+        "A PATH is a file, a folder of them, or - for standard input. Files may be compressed.\n"
+        "Formats: action-benchmark, asv, bencher, benchmarkdotnet, criterion, csv, devicefarm, dynamo, gbench, go,\n"
+        "hyperfine, jmh, libtest, llama-bench, loadgen, megatron, mllog, nccl, nemo, nvbench, observer, perfzero,\n"
+        "pyperf, pytest-benchmark, tare, tflite, trainer-state, trtexec, vllm and xctest.\n",
     .examples = "  tare import train.log.gz\n"
                 "  go test -bench . -count 10 | tare import -\n"
                 "  tare import --each nightly-results/\n",

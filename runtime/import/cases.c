@@ -1,11 +1,8 @@
 #include "import/cases.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/clock.h"
-#include "base/json.h"
-#include "base/text.h"
 #include "metrics/records.h"
 #include "plan/plan.h"
 
@@ -72,44 +69,26 @@ static Case read_case(const CaseImporter *importer, const Value *repetition, Are
         .profile = profile_from_value(arena, value_get(repetition, "profile")),
     };
     described.id = case_id(arena, described.class_name, described.method, described.params);
+    if (!name) {
+        Value *extra = value_overlay(arena, described.extra, NULL);
+        value_put_text(extra, "file", importer->file_name);
+        described.extra = extra;
+    }
     const Value *warnings = value_get(outcome, "warnings");
     if (value_is(warnings, VALUE_LIST)) described.warnings = value_to_texts(arena, warnings);
     return described;
 }
 
 /* `id` is the case's own, or its parent's. */
-static const char *key_of(Arena *arena, const char *id, const Case *described) {
+static const char *name_of(Arena *arena, const char *id, const Case *described) {
     return arena_format(arena, "%s\n%s\n%s", id, described->device ? described->device : "",
                         described->variant ? described->variant : "");
 }
 
-static uint64_t hash_settings(Arena *arena, const Case *described) {
-    const Value *settings = value_get(described->extra, "settings");
-    const char *text = settings ? json_text(arena, settings) : "";
-    return text_hash(text, strlen(text));
-}
-
-/* A case that an earlier file has too gains trials, unless their settings differ. Then its file tells it apart. */
-static void tell_apart_by_file(const CaseImporter *importer, Case *described, Arena *arena) {
-    if (!importer->earlier->count) return;
-    const KnownCase *earlier = known_find(importer->earlier, key_of(arena, described->id, described));
-    if (!earlier || earlier->settings_hash == hash_settings(arena, described)) return;
-    Value *params = value_overlay(arena, described->params, NULL);
-    value_put_text(params, "file", importer->title);
-    described->params = params;
-    described->id = case_id(arena, described->class_name, described->method, params);
-}
-
-static bool store_new_case(CaseImporter *importer, Case *described, Arena *arena, Error *error) {
+static bool store_new_case(CaseImporter *importer, Case *described, Error *error) {
     importer->new_count++;
     if (importer->earlier->count + importer->new_count > PLAN_MAX_CASES)
         return fail_input(error, "it brings the run past the limit of 100,000 cases");
-    if (described->parent) {
-        const char *key = key_of(arena, described->parent, described);
-        const KnownCase *parent = known_find(&importer->touched, key);
-        if (!parent) parent = known_find(importer->earlier, key);
-        if (parent) described->parent_row = parent->row;
-    }
     return store_add_case(importer->store, importer->run, described, error);
 }
 
@@ -122,20 +101,51 @@ static bool continue_earlier_case(const CaseImporter *importer, const Case *desc
                            error);
 }
 
-/* Sets the case's row. NULL on failure. */
-static KnownCase *find_or_store_case(CaseImporter *importer, Case *described, Arena *arena, Error *error) {
-    const char *key = key_of(arena, described->id, described);
+/* A parser need give a case's `extra` only with its first repetition. */
+static const Value *settings_of(const CaseImporter *importer, const Case *described, const char *name, Arena *arena) {
+    const KnownCase *latest = described->extra ? NULL : known_find(&importer->latest, name);
+    if (latest) return latest->settings;
+    const Value *own = map_or_null(described->extra, "settings");
+    return own ? value_overlay(arena, importer->settings, own) : importer->settings;
+}
+
+/* Its texts are copied, to last until all the files have been read. */
+static KnownCase remember(const CaseImporter *importer, const Case *described, const Value *repetition,
+                          const char *name, const Value *settings) {
+    Arena *arena = names_arena(importer->earlier->keys);
+    const Value *former_params = value_get(repetition, "former_params");
+    return (KnownCase){.row = described->row,
+                       .name = arena_text(arena, name),
+                       .class_name = arena_text(arena, described->class_name),
+                       .method = arena_text(arena, described->method),
+                       .title = importer->title,
+                       .params = value_spelt(arena, described->params),
+                       .settings = settings == importer->settings ? settings : value_spelt(arena, settings),
+                       .former_params = value_spelt(arena, former_params)};
+}
+
+/* Cases of unlike settings are never one, even if they share a name. Sets the case's row. NULL on failure. */
+static KnownCase *find_or_store_case(CaseImporter *importer, const Value *repetition, Case *described, Arena *arena,
+                                     Error *error) {
+    const char *name = name_of(arena, described->id, described);
+    const KnownCase *parent =
+        described->parent ? known_find(&importer->latest, name_of(arena, described->parent, described)) : NULL;
+    if (parent) described->parent_row = parent->row;
+    const Value *settings = settings_of(importer, described, name, arena);
+    const char *key = arena_format(arena, "%s\n%lld\n%s", name, (long long)described->parent_row,
+                                   value_count(settings) ? case_key(arena, NULL, "", settings) : "");
     KnownCase *known = known_find(&importer->touched, key);
-    if (!known) {
-        const KnownCase *earlier = known_find(importer->earlier, key);
-        int earlier_trials = earlier ? earlier->last_trial : 0;
-        if (earlier) described->row = earlier->row;
-        bool ok = earlier ? continue_earlier_case(importer, described, error)
-                          : store_new_case(importer, described, arena, error);
-        if (!ok) return NULL;
-        known = known_put(&importer->touched, key, (KnownCase){described->row, earlier_trials, earlier_trials});
+    const KnownCase *earlier = known ? NULL : known_find(importer->earlier, key);
+    if (earlier) {
+        described->row = earlier->row;
+        if (!continue_earlier_case(importer, described, error)) return NULL;
+        known = known_put(&importer->touched, key, *earlier);
+        known->earlier_trials = known->last_trial;
+    } else if (!known) {
+        if (!store_new_case(importer, described, error)) return NULL;
+        known = known_put(&importer->touched, key, remember(importer, described, repetition, name, settings));
     }
-    known->settings_hash = hash_settings(arena, described);
+    known_put(&importer->latest, name, *known);
     described->row = known->row;
     return known;
 }
@@ -160,8 +170,7 @@ static bool store_trial(const CaseImporter *importer, const Value *repetition, c
 
 bool import_repetition(CaseImporter *importer, const Value *repetition, Arena *scratch, Error *error) {
     Case described = read_case(importer, repetition, scratch);
-    tell_apart_by_file(importer, &described, scratch);
-    KnownCase *known = find_or_store_case(importer, &described, scratch, error);
+    KnownCase *known = find_or_store_case(importer, repetition, &described, scratch, error);
     if (!known) return false;
     bool is_trial = value_get(repetition, "metrics") || value_get(repetition, "status");
     return !is_trial || store_trial(importer, repetition, &described, known, scratch, error);

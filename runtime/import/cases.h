@@ -7,7 +7,10 @@ typedef struct {
     int64_t row;
     int last_trial;     /* the highest number so far */
     int earlier_trials; /* that number before the file in hand, whose own numbers follow on from it */
-    uint64_t settings_hash;
+    const char *name;   /* its id, device and variant, which cases of unlike settings may share */
+    const char *class_name, *method, *title;
+    const Value *params, *settings;
+    const Value *former_params; /* those that earlier versions gave it, or NULL if they are the same */
 } KnownCase;
 
 typedef struct {
@@ -20,10 +23,13 @@ typedef struct {
 typedef struct {
     Store *store;
     const Run *run;
-    const char *title;         /* for a case that the file does not name */
-    bool is_one_trial;         /* the file says that it is one trial of several, so that others are to be expected */
+    const char *title; /* for a case that the file does not name */
+    bool is_one_trial; /* the file says that it is one trial of several, so that others are to be expected */
+    const char *file_name;
+    const Value *settings;     /* that hold for all the file's cases, or NULL */
     const KnownCases *earlier; /* of the files before it */
     KnownCases touched;
+    KnownCases latest; /* by their names alone */
     size_t new_count;
 } CaseImporter;
 

@@ -1,6 +1,7 @@
 #include "import/files.h"
 
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -19,7 +20,9 @@ static const char *title_of(Arena *arena, const char *path, const char *root) {
     if (text_equal(path, "-")) return "input";
     const char *below = path_below(arena, path, root), *name = path_name(below);
     int folder_length = (int)(name - below);
-    if (text_index(strrchr(name, '.'), compressed) >= 0) name = path_stem(arena, name);
+    const char *ending = strrchr(name, '.');
+    for (const char *const *known = compressed; ending && *known; known++)
+        if (strcasecmp(ending, *known) == 0) name = path_stem(arena, name);
     return arena_format(arena, "%.*s%s", folder_length, below, path_stem(arena, name));
 }
 

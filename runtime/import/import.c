@@ -7,6 +7,7 @@
 #include "analysis/points.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "import/naming.h"
 
 typedef struct {
     Import *import;
@@ -83,6 +84,9 @@ static bool take_run(FileImport *file, const Value *about, Error *error) {
         file->shard = value_spelt(import->arena, shard);
     }
     if (value_get_flag(about, "is_one_trial", false)) file->cases.is_one_trial = true;
+    if (value_is(value_get(about, "settings"), VALUE_MAP))
+        file->cases.settings = value_spelt(import->arena, value_get(about, "settings"));
+    import->entry_count = (size_t)fmin(fmax(value_get_number(about, "entries", (double)import->entry_count), 0), 1e9);
     take_identity(file, about);
     take_description(file, about);
     return true;
@@ -141,7 +145,10 @@ static bool read_file(FileImport *file, Error *error) {
     if (!import->file_count && stat(file->part.path, &status) == 0)
         file->run.started = (int64_t)status.st_mtime * 1000000;
     Sink sink = {file, take_emitted};
-    bool ok = import->lua->parse(import->interpreter, file->part, import->parser_options, sink, error);
+    Value *options = value_overlay(import->arena, import->parser_options, NULL);
+    value_put_text(options, "title", file->cases.title);
+    if (import->entry) value_put_number(options, "entry", (double)import->entry);
+    bool ok = import->lua->parse(import->interpreter, file->part, options, sink, error);
     if (!ok && file->has_store_failed) *error = file->store_error;
     if (!file->has_begun) return ok;
     if (ok) ok = store_update_run(import->store, &file->run, error);
@@ -157,7 +164,9 @@ bool import_file(Import *import, Part part, const char *title, Error *error) {
     file.cases = (CaseImporter){.store = import->store,
                                 .run = &file.run,
                                 .title = title,
+                                .file_name = part.name,
                                 .earlier = &import->cases,
+                                .latest = known_cases_new(file_arena),
                                 .touched = known_cases_new(file_arena)};
     bool ok = read_file(&file, error);
     if (ok) {
@@ -175,6 +184,7 @@ bool import_file(Import *import, Part part, const char *title, Error *error) {
 bool import_finish(Import *import, Result *result, Error *error) {
     Run *run = &import->run;
     if (run->status == STATUS_RUNNING) run->status = STATUS_OK;
+    if (!import_settle_names(import->store, run, &import->cases, error)) return false;
     shards_finish(&import->shards, run, import->arena);
     /* Runs of one file each come by the thousand, and only the last of them is reported. */
     ResultOptions options = {.purpose = RESULT_OF_IMPORT, .ignores_baseline = import->is_one_file};

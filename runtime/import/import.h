@@ -5,7 +5,7 @@
 #include "import/shards.h"
 #include "metrics/extensions.h"
 
-/* One run in the making. Set the members up to `is_in_memory`, and zero the rest. */
+/* One run in the making. Set the members up to `entry`, and zero the rest. */
 typedef struct {
     Arena *arena;
     Store *store;
@@ -15,6 +15,8 @@ typedef struct {
     Run run;                     /* as run_new made it; it has a row once a file is stored */
     bool is_one_file;            /* the run keeps that file's id, and is not stored twice */
     bool is_in_memory;           /* the store is a private one, and nothing may be written to the workspace */
+    size_t entry;       /* of a file that holds many runs, the one to read, from 1; 0 if files are not kept apart */
+    size_t entry_count; /* as such a file says */
     bool was_stored_before;
     size_t file_count;
     Shards shards;

@@ -31,7 +31,9 @@ char *case_key(Arena *arena, const char *class_name, const char *method, const V
     return case_id(arena, class_name, method, sorted);
 }
 
-char *case_own_key(Arena *arena, const Case *of) { return case_key(arena, of->class_name, of->method, of->params); }
+const char *case_own_key(Arena *arena, const Case *of) {
+    return of->key ? of->key : case_key(arena, of->class_name, of->method, of->params);
+}
 
 char *case_group_key(Arena *arena, const char *class_name, const char *method, const Value *params, const char *by) {
     if (by && value_get(params, by)) return case_key(arena, class_name, method, value_without(arena, params, by));

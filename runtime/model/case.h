@@ -20,6 +20,8 @@ typedef struct {
     size_t trial_count;
     MetricSummaries metrics; /* from the analysis, as is the next */
     bool has_failed_check;
+    /* As it is stored; NULL before that. If a later import calls this benchmark otherwise, it is that one's key. */
+    const char *key;
 } Case;
 
 /* A case, followed by the child cases that its trials have reported. All of it lives in `arena`. */
@@ -39,7 +41,7 @@ typedef struct {
 char *case_id(Arena *arena, const char *class_name, const char *method, const Value *params);
 /* The same with parameters sorted by name, so that reordering a matrix splits no history. */
 char *case_key(Arena *arena, const char *class_name, const char *method, const Value *params);
-char *case_own_key(Arena *arena, const Case *of);
+const char *case_own_key(Arena *arena, const Case *of);
 /* What the sides of one comparison have in common: the key, less the parameter or method that they differ in. */
 char *case_group_key(Arena *arena, const char *class_name, const char *method, const Value *params, const char *by);
 const char *variant_label(Arena *arena, const char *name, const char *variant); /* `name` itself for no variant */

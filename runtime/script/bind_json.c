@@ -43,8 +43,18 @@ static int object(lua_State *L) {
     return 1;
 }
 
+static int keys_of(lua_State *L) {
+    Arena *arena = push_arena(L);
+    const Value *map = check_value(L, 1, arena, SIZE_MAX);
+    Value *keys = value_list(arena);
+    for (size_t i = 0; value_is(map, VALUE_MAP) && i < map->length; i++) value_push(keys, value_key_at(map, i));
+    push_value(L, keys);
+    return 1;
+}
+
 int open_json(lua_State *L) {
-    static const luaL_Reg functions[] = {{"decode", decode}, {"encode", encode}, {"object", object}, {0}};
+    static const luaL_Reg functions[] = {
+        {"decode", decode}, {"encode", encode}, {"object", object}, {"keys", keys_of}, {0}};
     luaL_newlib(L, functions);
     lua_pushlightuserdata(L, NULL);
     lua_setfield(L, -2, "null");

@@ -42,9 +42,19 @@ static int seconds_of(lua_State *L) {
     return push_if(L, microseconds != 0, floor((double)microseconds / 1e6));
 }
 
+static int of_name(lua_State *L) {
+    lua_pushstring(L, units_of_name(check_text(L, 1)));
+    return 1;
+}
+
 int open_units(lua_State *L) {
-    static const luaL_Reg functions[] = {{"format", format}, {"convert", convert}, {"parse", parse},
-                                         {"exact", exact},   {"time", seconds_of}, {0}};
+    static const luaL_Reg functions[] = {{"format", format},
+                                         {"convert", convert},
+                                         {"parse", parse},
+                                         {"exact", exact},
+                                         {"time", seconds_of},
+                                         {"of_name", of_name},
+                                         {0}};
     luaL_newlib(L, functions);
     return 1;
 }

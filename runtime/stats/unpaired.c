@@ -204,6 +204,12 @@ Estimate stats_two_runs(const double *control, size_t control_count, const doubl
     Estimate found =
         compare_samples((Samples){control, treatment, control_count, treatment_count}, LEAST_TRIALS_A_SIDE, &own);
     if (has_no_noise) found.evidence.is_negligible = true;
+    /* The change stands between the two medians in a report, and other tools give it so too. */
+    if (!isnan(found.low) && found.control > 0) {
+        found.ratio = found.treatment / found.control;
+        found.low = fmin(found.low, found.ratio);
+        found.high = fmax(found.high, found.ratio);
+    }
     return found;
 }
 

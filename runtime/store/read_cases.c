@@ -3,7 +3,8 @@
 #include "store/series.h"
 
 #define CASE_COLUMNS \
-    "row, id, class, method, device, variant, params, rules, planned, status, message, log, warnings, extra, profile"
+    "row, id, class, method, device, variant, params, rules, planned, status, message, log, warnings, extra, " \
+    "profile, key"
 
 static const char *column_path(Query *query, Arena *arena) {
     const char *path = column_text(query, arena);
@@ -115,6 +116,7 @@ static void read_case(Query *query, CaseTree *tree) {
     member->warnings = column_json(query, arena, VALUE_LIST);
     member->extra = column_json(query, arena, VALUE_MAP);
     member->profile = column_profile(query, arena);
+    member->key = column_text(query, arena);
 
     const Case *parent = tree->cases;
     if (member == parent) {

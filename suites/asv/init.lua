@@ -6,7 +6,7 @@ local projects = require "tare.projects"
 local python = require "tare.suites.python"
 
 ---@type tare.Suite
-local M = { options = { path = "string", interpreter = "string" } }
+local M = { parser = require "tare.suites.asv.parser", options = { path = "string", interpreter = "string" } }
 
 local SETTINGS = "asv.conf.json"
 -- The sides of a run each fill their caches once, beside the run's logs.

@@ -53,7 +53,7 @@ end
 function M.command(arguments)
   local given = flags.parse(arguments, FLAGS, USAGE)
   if not given then return 0 end
-  if not (given.artifacts:find("%.json$") and fs.kind(given.artifacts) == "file") then
+  if not (given.artifacts:lower():find("%.json$") and fs.kind(given.artifacts) == "file") then
     options.refuse(("--artifacts: %s is no file whose name ends in .json"):format(given.artifacts))
   end
   for _, folder in ipairs { given.output_dir, given.benchmark_configs } do

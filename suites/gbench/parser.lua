@@ -1,9 +1,17 @@
---- Google Benchmark's JSON, from 2018 on.
+--- Google Benchmark's JSON from 2018 on, its CSV and its console.
 local formats = require "tare.formats"
-local json = require "tare.json"
+local regex = require "tare.regex"
+local scan = require "tare.scan"
+local tables = require "tare.suites.gbench.tables"
 
 ---@type tare.Parser
-local parser = {}
+local parser = {
+  signature = formats.line(("(?:%s|%s)"):format(tables.CONSOLE_HEADER, tables.CSV_HEADER)),
+  has_documents = true,
+  words = { "cpu_time", "real_time", "iterations", "time_unit", "CPU Caches" },
+}
+
+local CSV_HEADER = assert(regex.compile("(?i)" .. tables.CSV_HEADER))
 
 -- Every other number in a row is a figure.
 local BOOKKEEPING = {
@@ -50,21 +58,28 @@ local function identify(row, names)
   local stem, statistic = row.name:match("^(.*)_(%a+)$")
   local is_aggregate = stem and (names[stem] or (names[stem .. "_mean"] and names[stem .. "_stddev"]))
   if is_aggregate and (STATISTICS[statistic] or statistic == "cv") then return stem, statistic end
-  return row.name, not row.real_time and not row.error_occurred and "complexity" or nil
+  return row.name, not (row.real_time or row.error_occurred or row.skipped) and "complexity" or nil
 end
 
---- A program that crashed leaves its list open after the last benchmark that finished.
 ---@param source tare.Source
----@return table
-local function document(source)
-  local text = source:text()
-  return source:json(source.is_partial and not json.decode(text) and (text:match("^.*\n    }") or text) .. "]}" or text)
+---@return table[] rows, table context, string? crash
+local function read_rows(source)
+  local head = formats.without_stamps(scan.head(source, 64 * 1024))
+  if head:find '"benchmarks"%s*:' or head:find '"context"%s*:' then
+    local file = source:json()
+    return formats.need(file, "benchmarks", "table"), file.context or {}
+  end
+  if CSV_HEADER:match((head:gsub('[\128-\255"]', ""))) then return tables.csv_rows(source), {} end
+  local rows, crash = tables.console_rows(source)
+  return rows, {}, crash
 end
 
 function parser.parse(source, emit)
-  local file = document(source)
-  local context, rows, names = file.context or {}, formats.need(file, "benchmarks", "table"), {}
-  emit { run = { started = context.date, environment = { host = context.host_name, cpus = context.num_cpus } } }
+  local rows, context, crash = read_rows(source)
+  local environment = { host = context.host_name, cpus = context.num_cpus }
+  local settings = { program = context.executable, build_type = context.library_build_type }
+  emit { run = { started = context.date, environment = environment, settings = settings } }
+  local names = {}
   for i, row in ipairs(rows) do
     names[formats.need(row, "name", "string", "benchmark " .. i)] = true
   end
@@ -102,6 +117,7 @@ function parser.parse(source, emit)
     if summaries[name] and not repeated[name] then emit { case = name, metrics = summaries[name] } end
     summaries[name] = nil
   end
+  if crash and source.is_import then emit { status = "failed", message = crash } end
 end
 
 return parser

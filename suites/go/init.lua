@@ -4,11 +4,12 @@ local json = require "tare.json"
 local options = require "tare.options"
 local process = require "tare.process"
 local projects = require "tare.projects"
+local system = require "tare.system"
 
 ---@type tare.Suite
 local M = {
   parser = require "tare.suites.go.parser",
-  options = { path = "string|table", arguments = "string|table", build_flags = "string|table" },
+  options = { module = "string", path = "string|table", arguments = "string|table", build_flags = "string|table" },
 }
 
 local TEST_FILES = '{{.Dir}}{{range .TestGoFiles}}{{"\\t"}}{{.}}{{end}}{{range .XTestGoFiles}}{{"\\t"}}{{.}}{{end}}'
@@ -30,7 +31,8 @@ local BUILD = 'rm -f "$0"; [ -d "$1" ] || exit 0; cd "$1" && shift && exec go te
 ---@param ctx tare.SuiteContext
 ---@return tare.GoPackage[]
 local function packages_with_benchmarks(with, ctx)
-  local listing = ctx:discover(projects.words("go", "list", with.build_flags, "-f", TEST_FILES, with.path or "./..."))
+  local words = projects.words("go", "list", with.build_flags, "-f", TEST_FILES, with.path or "./...")
+  local listing = ctx:discover(words, { cwd = fs.join(ctx.directory, with.module or ".") })
   local root, packages = ctx:discover({ "pwd", "-P" }):match "[^\n]*", {}
   for directory, files in listing:gmatch "([^\t\n]+)\t([^\n]*)" do
     local below = directory:sub(1, #root) == root and directory:sub(#root + 2) or directory:sub(#ctx.directory + 2)
@@ -79,6 +81,11 @@ local function leaves_of(program, benchmark, how, arguments)
     if not is_parent then table.insert(leaves, name) end
   end
   -- After a crash there may be further ones, so the whole benchmark is a method too, and shows the crash.
+  if not done.ok then
+    system.message(
+      ("tare: warning: %s failed while its sub-benchmarks were listed, so later ones may be missing"):format(benchmark)
+    )
+  end
   if not leaves[1] or (not done.ok and leaves[1] ~= benchmark) then table.insert(leaves, benchmark) end
   known_subs[key] = leaves
   return leaves
@@ -128,8 +135,26 @@ function M.expand(with, ctx)
 end
 
 function M.recognise(directory)
-  local has_benchmarks = fs.kind(directory .. "/go.mod") and projects.find(directory, "_test%.go$", "func Benchmark")[1]
-  return has_benchmarks and {} or nil
+  local modules = {}
+  for _, file in ipairs(projects.find(directory, "_test%.go$", "func Benchmark")) do
+    local folder = file
+    repeat
+      folder = folder:match "^(.*)/" or "."
+    until folder == "." or fs.kind(fs.join(directory, folder .. "/go.mod"))
+    if fs.kind(fs.join(directory, folder .. "/go.mod")) then modules[folder] = true end
+  end
+  local chosen = modules["."] and "." or options.keys(modules)[1]
+  for _, other in ipairs(options.keys(modules)) do
+    if other ~= chosen then
+      system.message(
+        ("The Go module %s has benchmarks too. A further class with `with: {module: %s}` runs them."):format(
+          other,
+          other
+        )
+      )
+    end
+  end
+  return chosen and { with = chosen ~= "." and { module = chosen } or nil }
 end
 
 return M

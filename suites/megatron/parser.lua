@@ -6,11 +6,22 @@ local scan = require "tare.scan"
 local STEP = [[(?:iteration +(?<iteration>\d+)/[^|]*\|(?:[^|]*\|)*? *)?]]
   .. [[elapsed time per iteration \((?<time_unit>m?s)\): *(?:(?<time>\d[\d.,]*(?:[eE][-+]?\d+)?) *\|]]
   .. [[(?:(?:[^|]*\|)*? *lm loss: *(?<loss>-?\d+\.?\d*(?:[eE][-+]?\d+)?) *\|)?)?]]
-local EVALUATION = [[valid(?:ation)? loss at ([^|]*)\|(?:[^|]*\|)*? *]]
-  .. [[lm loss value: *([^\s|]+) *\| *lm loss PPL: *([^\s|]+) *(\|)?]]
+local STEP_WITH_EQUALS_SIGNS = [[(?:iteration= *(?<iteration>\d+)/.*?)?elapsed_time_per_iteration_ms= *(?<time>\d[\d.]*) *\|]]
+  .. [[(?:.*?\blm[ _]loss= *(?<loss>-?\d+\.?\d*(?:[eE][-+]?\d+)?) *\|)?]]
+local EVALUATION = [[valid(?:ation)?(?:[-_]([^\s|]+))? loss at ([^|]*)\|(?:[^|]*\|)*? *]]
+  .. [[lm loss value[:=] *([^\s|]+) *\| *lm loss PPL[:=] *([^\s|]+) *(\|)?]]
 
 ---@type tare.Parser
-local parser = { signature = [[elapsed time per iteration \(m?s\):]] }
+local parser = {
+  signature = [[elapsed[ _]time[ _]per[ _]iteration(?: \(m?s\):|_ms=)]],
+  words = { "elapsed time per iteration", "lm loss", "consumed samples", "tensor_model_parallel_size", "megatron" },
+}
+
+---@class tare.MegatronEvaluations of one validation set
+---@field suffix string for its metrics' names
+---@field losses number[]
+---@field perplexities number[]
+---@field steps number[]
 
 --- The perplexity of a line without its closing bar is whole if it agrees with the loss.
 ---@param loss number
@@ -23,54 +34,76 @@ local function is_whole(loss, text)
     and (loss ~= loss or math.abs(perplexity / math.exp(math.min(loss, 20)) - 1) < 0.01)
 end
 
-function parser.parse(source, emit)
-  local steps = { STEP, columns = { iteration = "", time = "ms", loss = "" } } ---@type tare.ScanRule
-  local losses, perplexities, places = {}, {}, {}
+---@param source tare.Source
+---@param step_pattern string
+---@return tare.ScanRule steps, tare.MegatronEvaluations[], string? crash
+local function read_log(source, step_pattern)
+  local steps = { step_pattern, columns = { iteration = "", time = "ms", loss = "" } } ---@type tare.ScanRule
+  local sets, by_suffix = {}, {}
+  local function add_evaluation(name, where, loss_text, perplexity_text, bar)
+    local loss, suffix = formats.number(loss_text), name and "_" .. name or ""
+    if where:find("test") or not (bar or is_whole(loss, perplexity_text)) then return end
+    if not by_suffix[suffix] then
+      by_suffix[suffix] = { suffix = suffix, losses = {}, perplexities = {}, steps = {} }
+      table.insert(sets, by_suffix[suffix])
+    end
+    local set = by_suffix[suffix]
+    table.insert(set.losses, loss)
+    -- Megatron caps the perplexity, so beside a NaN loss it prints a number that means nothing.
+    table.insert(set.perplexities, loss < math.huge and formats.number(perplexity_text) or loss)
+    table.insert(set.steps, tonumber(where:match("iteration (%d+)")) or steps.iteration[#steps.iteration] or 0)
+  end
+  local rules = { steps, { EVALUATION, add_evaluation } }
+  local crash = formats.watch_for_crash(rules, function() return #steps.time end)
+  source:scan(rules)
+  return steps, sets, crash()
+end
+
+--- Ranks may crash as they shut down, which spoils no figure.
+---@param source tare.Source
+---@return boolean
+local function has_finished(source)
+  local is_done = false
   source:scan {
-    steps,
-    {
-      EVALUATION,
-      function(where, loss_text, perplexity_text, bar)
-        local loss = formats.number(loss_text)
-        if where:find("test") or not (bar or is_whole(loss, perplexity_text)) then return end
-        -- Megatron caps the perplexity, so beside a NaN loss it prints a number that means nothing.
-        losses[#losses + 1], perplexities[#losses + 1] =
-          loss, loss < math.huge and formats.number(perplexity_text) or loss
-        places[#losses] = tonumber(where:match("iteration (%d+)")) or steps.iteration[#steps.iteration] or 0
-      end,
-    },
+    { [[after training is done|exiting program a]], function() is_done = true end },
+    { parser.signature, function() is_done = false end },
   }
-  local finding = { extra = { file = source.name }, warnings = {} } ---@type tare.Finding
+  return is_done
+end
+
+function parser.parse(source, emit)
+  local steps, evaluations, crash = read_log(source, STEP)
+  if #steps.time == 0 then
+    steps, evaluations, crash = read_log(source, STEP_WITH_EQUALS_SIGNS)
+  end
+  local finding = { extra = { file = source.name } } ---@type tare.Finding
   if steps.time:known() == 0 then
     finding.status, finding.message = "failed", "the log has no step line"
     return emit(finding)
   end
-  ---@param record tare.Record
-  ---@param series tare.Series
-  ---@return tare.Record
-  local function per_step(record, series)
-    local iterations, missing = steps.iteration, #series - series:known()
-    if missing == #series then return record end
-    if missing > 0 then
+  finding.metrics = { formats.curve(source, { name = "step_time", unit = "ms" }, steps.time, steps.iteration) }
+  for _, set in ipairs(evaluations) do
+    for _, curve in ipairs { { "loss", set.losses }, { "perplexity", set.perplexities } } do
+      local name = curve[1] .. set.suffix
       table.insert(
-        finding.warnings,
-        ("%s: %d step line(s) give no number, and are left out"):format(record.name, missing)
+        finding.metrics,
+        { name = name, better = "lower", series = curve[2], steps = set.steps, reduce = "last" }
       )
-      iterations, series = iterations:where_known(series), series:where_known(series)
     end
-    record.series, record.steps = series, iterations:known() > 0 and iterations or nil
-    return record
   end
-  finding.metrics = {
-    per_step({ name = "step_time", unit = "ms", better = "lower" }, steps.time),
-    { name = "loss", better = "lower", series = losses[1] and losses, steps = places, reduce = "last" },
-    { name = "perplexity", better = "lower", series = losses[1] and perplexities, steps = places, reduce = "last" },
-    per_step({ name = "train_loss", better = "lower", reduce = "last" }, steps.loss),
-  }
+  local train_loss = { name = "train_loss", better = "lower", reduce = "last" }
+  table.insert(finding.metrics, formats.curve(source, train_loss, steps.loss, steps.iteration))
+
   local restarts = steps.iteration:falls()
   if restarts > 0 then
     local warning = "the log holds %d runs, or repeats its lines; step_time is of all, and loss of the last evaluation"
-    table.insert(finding.warnings, warning:format(restarts + 1))
+    table.insert(source.warnings, warning:format(restarts + 1))
+  end
+  -- A trial has an exit code to say whether it crashed.
+  if crash and source.is_import and has_finished(source) then
+    table.insert(source.warnings, crash .. ", after its training was done")
+  elseif crash and source.is_import then
+    finding.status, finding.message = "failed", crash
   end
   emit(finding)
 end

@@ -23,6 +23,7 @@ function parser.parse(source, emit)
       started = file.execution_timestamp,
       labels = { execution = info.execution_label },
       environment = environment,
+      settings = { cpu = environment.cpu, gpu = environment.gpu },
     },
   }
 

@@ -5,14 +5,14 @@ Usage: runner.py [--method FILE::TEST] PYTEST_ARGUMENT...
 
 from __future__ import annotations
 
+import ast
 import importlib.util
 import json
 import os
 import statistics
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
-import pytest
 import tare_benchmark
 
 # tare repeats the trial, so one needs only enough rounds for a steady median.
@@ -33,12 +33,32 @@ def name_of(item: Any) -> str:
     return os.path.relpath(str(item.fspath)) + "::" + str(item.nodeid).partition("::")[2]
 
 
+def benchmarks_in_source(nodes: list[ast.stmt], prefix: str) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.ClassDef):
+            yield from benchmarks_in_source(node.body, f"{prefix}::{node.name}")
+        elif isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
+            if any(argument.arg == "benchmark" for argument in node.args.args):
+                yield f"{prefix}::{node.name}"
+
+
 class Lister:
     def __init__(self) -> None:
         self.names: list[str] = []
+        self.root = ""
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        self.root = str(session.config.rootdir)
+
+    def pytest_collectreport(self, report: Any) -> None:
+        """A file that skips itself, as when its library no longer imports, must not look as if it had no benchmarks."""
+        path = os.path.join(self.root, report.nodeid)
+        if report.skipped and os.path.isfile(path):
+            with open(path, "rb") as file:
+                self.names += benchmarks_in_source(ast.parse(file.read()).body, os.path.relpath(path))
 
     def pytest_collection_finish(self, session: Any) -> None:
-        self.names = [name_of(item) for item in session.items if "benchmark" in getattr(item, "fixturenames", ())]
+        self.names += [name_of(item) for item in session.items if "benchmark" in getattr(item, "fixturenames", ())]
 
 
 def as_method(timer: Callable[..., Any]) -> Callable[..., Any]:
@@ -49,6 +69,13 @@ class Runner:
     def __init__(self, name: str) -> None:
         self.name = name
         self.fixture: Any = None
+        self.has_failed = False
+        self.is_file_skipped = False
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.skipped:
+            self.is_file_skipped = True
+            tare_benchmark.report(skip=report.longrepr[2])
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         items[:] = [item for item in items if name_of(item) == self.name]
@@ -66,6 +93,9 @@ class Runner:
         return noted
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        if self.has_failed:
+            return  # What goes wrong afterwards only follows from that.
+        self.has_failed = report.failed
         if report.skipped:
             reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "it is expected to fail"
             tare_benchmark.report(skip=reason)
@@ -83,6 +113,8 @@ def main() -> int:
     if not importlib.util.find_spec("pytest_benchmark"):
         sys.exit(f"{sys.executable} lacks pytest-benchmark; install it, or name another `interpreter`")
     sys.path.insert(0, os.getcwd())  # `python -m pytest` does the same.
+    sys.path.append(os.path.abspath("src"))  # It comes last, for a project that is not installed.
+    pytest = importlib.import_module("pytest")
     # pytest-benchmark finds its timer again by this name, and the module was started as `__main__`.
     tare_benchmark.clock.__module__ = "tare_benchmark"
     flags = [flag for module, flag in SWITCHED_OFF.items() if importlib.util.find_spec(module)]
@@ -95,7 +127,10 @@ def main() -> int:
         print("\n" + json.dumps(lister.names))
         return 0
     name = sys.argv[2]
-    code = pytest.main([*flags, name.partition("::")[0], *sys.argv[3:]], plugins=[Runner(name)])
+    runner = Runner(name)
+    code = pytest.main([*flags, name.partition("::")[0], *sys.argv[3:]], plugins=[runner])
+    if runner.is_file_skipped:
+        return 0
     if code == NO_TESTS_RAN:
         tare_benchmark.report(error="there is no such benchmark")
     return int(code)

@@ -30,8 +30,8 @@ t.test("CSV reads back with the same values, and a failure does not read back as
   t.same(sheet(box, "-O", "csv.metrics=t")[8], { "A.crashes[n=1]", "failed", "" })
   box:tare { "report", "-r", "csv=r.csv" }
   local back = box:result { code = 1, "import", "r.csv" }
-  t.same(back:all "id", { "A.good[n=1]", "A.checked[n=1][status=case failed]", "A.crashes[n=1]" })
-  t.same(back.cases[3].status, "failed")
+  t.same(back:all "id", { "A.good[n=1]", "A.checked[n=1]", "A.crashes[n=1]" })
+  t.same(back:all "status", { "ok", "failed", "failed" })
   box:tare { "report", run.run.id, "-r", "csv=cases.csv", "-O", "csv.per=case" }
   t.holds(box:tare({ code = 2, "import", "cases.csv" }).stderr, "summaries, not trials")
   for name, metric in pairs(run.cases[1].metrics) do

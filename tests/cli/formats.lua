@@ -9,9 +9,11 @@ end
 
 t.test("hyperfine, as it writes", function(box)
   t.needs "hyperfine"
-  box:sh "hyperfine -i -r 3 -L n 0,1 -n same -n same 'exit {n}' --export-json h.json"
+  box:sh "hyperfine -i -r 3 -L n 0,1 -n same -n same 'exit {n}' --export-json h.json --export-csv h.csv"
   local given, result = json.decode(box:read "h.json").results, box:result { "import", "h.json", code = 1 }
   t.same({ result:all "id", result:all "status" }, { { "same[n=0]", "same[n=1]" }, { "ok", "failed" } })
+  local sheet = box:result({ "import", "h.csv" }):case("same[n=0]").metrics.wall_time
+  t.same({ sheet.median, sheet.unit }, { given[1].median, "s" })
   local metrics = result.cases[1].metrics
   t.same(
     { metrics.wall_time.values, metrics.user_time.values, metrics.user_time.mean },
@@ -44,6 +46,19 @@ t.test("Google Benchmark, as it writes", function(box)
     { metrics.real_time.values, metrics.real_time.unit, metrics.bytes_per_second.better },
     { { rows[1].real_time, rows[2].real_time, rows[3].real_time }, "us", "higher" }
   )
+
+  for _, form in ipairs { "csv", "console" } do
+    box:sh(
+      ("%s --benchmark_filter='Spin|Broken' --benchmark_format=%s --benchmark_out=same.json > table 2>&1"):format(
+        run,
+        form
+      )
+    )
+    local printed, written = box:result { "import", "table", code = 1 }, box:result { "import", "same.json", code = 1 }
+    t.same({ printed:all "id", printed:all "status" }, { written:all "id", written:all "status" })
+    local rate, exact_rate = printed.cases[1].metrics.bytes_per_second, written.cases[1].metrics.bytes_per_second
+    t.same({ rate.n, math.abs(rate.median / exact_rate.median - 1) < 1e-3 }, { 3, true })
+  end
 
   box:sh(run .. " --benchmark_filter=Spin/8 --benchmark_report_aggregates_only > summary.json")
   local summary = box:result({ "import", "summary.json" }):case("Spin/8").metrics.cpu_time
@@ -126,7 +141,7 @@ t.test("llama-bench", function(box)
   t.same({ result.cases[1].metrics.throughput.values, result.run.environment.git.commit }, { { 2, 4 }, "abc" })
   box:write("four.jsonl", row(4, 16, 0, 0))
   box:write("eight.json", "[" .. row(8, 16, 0, 0) .. "]")
-  t.same(box:result({ "import", "four.jsonl", "eight.json" }):all "id", { "pp16", "pp16[file=eight]" })
+  t.same(box:result({ "import", "four.jsonl", "eight.json" }):all "id", { "pp16[n_threads=4]", "pp16[n_threads=8]" })
 end)
 
 t.test("mllog", function(box)

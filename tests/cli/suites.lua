@@ -57,6 +57,20 @@ t.test("pytest: benchmarks are methods, and each side imports its own code", fun
   t.holds(box:tare({ "list", code = 2 }).stderr, "No module named 'absent_module'")
 end)
 
+t.test("pytest: a file that skips itself, since its library no longer imports, fails the gate", function(box)
+  t.needs("pytest-benchmark", "/usr/bin/python3 -c 'import pytest_benchmark'")
+  box:write("src/library.py", "def work(): pass\n")
+  box:write(
+    "test_a.py",
+    "import pytest\nlib = pytest.importorskip('library')\ndef test_work(benchmark): benchmark(lib.work)\n"
+  )
+  box:sh "tare init"
+  commit(box)
+  box:write("src/library.py", "import absent\n")
+  local result = box:result { "run", "--against", "HEAD", "--trials", 1, code = 4 }
+  t.same({ result:all "status", result.run.gate.missing }, { { "ok", "skipped" }, { "Pytest.test_a.py::test_work" } })
+end)
+
 local ASV = [[
 import library, os
 def setup(*_): open("order", "a").write("module ")
@@ -132,6 +146,9 @@ t.test("asv: the real asv finds the same benchmarks and tracks the same values",
   box:sh [[tare init; cd bench; export ASV_PYTHONPATH=$HOME; asv machine --yes > /dev/null
     sed -i 's/"version": 1,/&"branches": ["main"], "environment_type": "virtualenv",/' asv.conf.json
     asv run --python=same --quick --set-commit-hash $(git rev-parse HEAD) >&2; cat results/*/*-existing*.json > ../theirs.json]]
+  local imported = box:result { "import", "bench/results", code = 1 }; for _, c in ipairs(imported.cases) do print("XX", c.id, c.status) end
+  t.same(imported:values("deep.all.Cached.TrackSum(4)", "value"), { 111 })
+  t.same(imported:case("deep.all.Grid.track_n(2, 'a')").status, "skipped")
   local ours, theirs = {}, {}
   for _, case in ipairs(box:result({ "run", "--trials", 1 }).cases) do
     local name = case.method:match "^[^(]*"

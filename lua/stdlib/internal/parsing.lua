@@ -1,49 +1,12 @@
 --- Finds a file's parser and runs it.
-local json = require "tare.json"
+local Source = require "tare.internal.source"
+local detection = require "tare.internal.detection"
+local formats = require "tare.formats"
 local modules = require "tare.internal.modules"
 local options = require "tare.options"
-local scan = require "tare.scan"
 local text = require "tare.text"
 
 local M = {}
-
-local HEAD_BYTES = 64 * 1024
-
---- The file that a parser is given. It is also a tare.File, for `tare.scan` and `tare.csv`.
----@class tare.Source
----@field path string
----@field name string
----@field is_partial? boolean the program that wrote it did not end well
----@field is_import? boolean and not the output of a trial
----@field with table<string, any> the options for the format
----@field is_optional? boolean it may hold no result
----@field package format? string
----@field package sequel? string
----@field package warnings string[]
-local Source = {}
-Source.__index = Source
-
----@return string
-function Source:text() return scan.text(self) end
-
---- The file as one JSON document. Lines before it, as a driver or a build prints them, are passed over.
----@param content? string in place of the file's
----@return table
-function Source:json(content)
-  content = content or self:text()
-  local start = content:find("^%s*{")
-    or content:find('^%s*%[%s*[{%]"]')
-    or content:find("\n{")
-    or content:find("\n%[%s*[{\n]")
-    or 1
-  local lines_before = content:sub(1, start - 1):gsub("[^\n]", "")
-  local document, problem = json.decode(start == 1 and content or lines_before .. content:sub(start))
-  if type(document) ~= "table" then options.refuse(problem or "it is no JSON object or list") end
-  return document
-end
-
----@param rules tare.ScanRule[]
-function Source:scan(rules) self.warnings[#self.warnings + 1] = scan.lines(self, rules) end
 
 ---@return table<string, tare.Parser>
 local function all_parsers()
@@ -67,59 +30,79 @@ end
 ---@param format string
 function M.check(format) find_parser(format) end
 
---- The start of a file decides if some parser is sure of it. Otherwise the first line that only one tool prints does,
---- however far down, and only then a guess.
+--- Takes the option `better`, which every format has, out of the format's own options.
 ---@param source tare.Source
----@return string?
-local function detect(source)
-  local head, parsers = scan.head(source, HEAD_BYTES), all_parsers()
-  if not head:find("%S") and #head < HEAD_BYTES then options.refuse "it is empty" end
-  local best, confidence, rules, signed = nil, 0.0, {}, nil
-  for _, name in ipairs(options.keys(parsers)) do
-    local parser = parsers[name]
-    local answer = parser.detect and parser.detect(head)
-    local own = type(answer) == "number" and answer or answer and 1 or 0
-    if own > confidence then
-      best, confidence = name, own
+---@param parser tare.Parser
+---@return table<string, "lower"|"higher"> by metric
+local function take_directions(source, parser)
+  local directions = {}
+  if not source.with.better or (parser.options or {}).better then return directions end
+  for _, given in ipairs(options.names(source.with.better)) do
+    local metric, better = given:match "^(.+):(%a+)$"
+    if better ~= "lower" and better ~= "higher" then
+      options.refuse(('`better` must be METRIC:higher or METRIC:lower, but is "%s"'):format(given))
     end
-    rules[#rules + 1] = parser.signature
-        and {
-          parser.signature,
-          function()
-            signed = name
-            return true
-          end,
-        }
-      or nil
+    directions[metric] = better
   end
-  if confidence < 1 then scan.lines(source, rules) end
-  return signed or best
+  source.with.better = nil
+  return directions
+end
+
+--- The user's word goes first, then the format's, and then what the unit implies.
+---@param finding tare.Finding
+---@param directions table<string, "lower"|"higher">
+---@param seen table<string, true> gains the metrics' names
+---@param is_final boolean the format gives every direction that there is
+local function set_directions(finding, directions, seen, is_final)
+  for _, record in ipairs(type(finding.metrics) == "table" and finding.metrics or {}) do
+    if type(record) == "table" and record.name then
+      seen[record.name] = true
+      if record.better == nil and not is_final then record.better = formats.direction(record.unit) end
+      record.better = directions[record.name] or record.better or nil
+    end
+  end
+end
+
+---@param source tare.Source
+---@param finding tare.Finding
+local function take_warnings(source, finding)
+  if #source.warnings == 0 then return end
+  finding.warnings = finding.warnings or {}
+  table.move(source.warnings, 1, #source.warnings, #finding.warnings + 1, finding.warnings)
+  source.warnings = {}
 end
 
 ---@param source tare.Source
 ---@param emit fun(finding: tare.Finding)
 local function parse(source, emit)
-  source.format = source.format or detect(source)
-  if not source.format then
-    options.refuse("it is in no known format", "name one with --format; `tare import --help` lists them")
-  end
-  local parser, count = find_parser(source.format), 0
+  source.format = source.format or detection.detect(source, all_parsers())
+  local parser, count, seen = find_parser(source.format), 0, {}
+  local directions = take_directions(source, parser)
   options.check(source.with, parser.options or {}, "the format")
   -- A trial's standard error may hold lines of a log, but would spoil a document.
-  source.sequel = parser.signature and source.sequel
-  parser.parse(source, function(finding)
-    if not finding.run then
-      if count == 0 then emit { run = { name = source.format } } end
-      count = count + 1
-    end
-    if not finding.run and #source.warnings > 0 then
-      finding.warnings =
-        table.move(source.warnings, 1, #source.warnings, #(finding.warnings or {}) + 1, finding.warnings or {})
-      source.warnings = {}
-    end
+  if not parser.signature or parser.has_documents then source.sequel = nil end
+
+  ---@param finding tare.Finding
+  local function take(finding)
+    if finding.run then return emit(finding) end
+    if count == 0 then emit { run = { name = source.format } } end
+    count = count + 1
+    set_directions(finding, directions, seen, source.format == "tare")
+    take_warnings(source, finding)
     emit(finding)
-  end)
+  end
+  parser.parse(source, take)
+  if source.is_cut_short and not source.is_partial then
+    take { status = "failed", message = source.name .. " is cut short, so its later results are lost" }
+  end
   if count == 0 and not source.is_optional then options.refuse "it holds no result" end
+
+  for _, metric in ipairs(options.keys(directions)) do
+    if count > 0 and not seen[metric] then
+      local hint = text.suggest(metric, options.keys(seen))
+      table.insert(source.warnings, ('%s has no metric "%s" for `better` (%s)'):format(source.name, metric, hint))
+    end
+  end
   if #source.warnings > 0 then emit { run = { warnings = source.warnings } } end
 end
 

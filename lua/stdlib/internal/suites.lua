@@ -4,6 +4,7 @@ local json = require "tare.json"
 local modules = require "tare.internal.modules"
 local options = require "tare.options"
 local process = require "tare.process"
+local system = require "tare.system"
 local text = require "tare.text"
 
 local M = {}
@@ -26,6 +27,7 @@ function Context:path(path)
   return is_inside and "{{tare.root}}" .. whole:sub(#self.directory + 1) or whole
 end
 
+local has_told_of_building ---@type boolean?
 local printed = {} ---@type table<string, string> by command, since each variant asks again
 
 --- Runs a command that lists methods, and gives what it printed. Its words may hold tare's own placeholders.
@@ -42,6 +44,8 @@ function Context:discover(words, given)
     { cwd = given.cwd or self.directory, env = self.env, timeout = not given.is_build and DISCOVERY_SECONDS or nil }
   local key = json.encode { expanded, how }
   if printed[key] then return printed[key] end
+  if given.is_build and not has_told_of_building then system.message "tare: building the benchmarks, to list them" end
+  has_told_of_building = has_told_of_building or given.is_build
   local done = process.run(expanded, how)
   local said = done.stderr:find "%S" and done.stderr or done.stdout
   local complaint =
