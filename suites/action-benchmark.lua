@@ -1,4 +1,5 @@
---- github-action-benchmark's custom JSON, [{name, unit, value, range, extra}], and the history that it keeps in data.js.
+--- github-action-benchmark's custom JSON, [{name, unit, value, range, extra}], and the history that it keeps in
+--- data.js.
 local formats = require "tare.formats"
 local json = require "tare.json"
 local options = require "tare.options"
@@ -26,7 +27,8 @@ local function emit_rows(rows, tool, emit)
     local value = type(row.value) == "string" and formats.number(row.value)
       or formats.need(row, "value", "number", name)
     local record = { name = "value", value = value, unit = row.unit and tostring(row.unit), better = DIRECTIONS[tool] }
-    if tool == "go" and record.unit then record.unit = record.unit:match "^[^\t]*" end -- It may go on with the other figures.
+    -- Go's unit may go on with the line's other figures.
+    if tool == "go" and record.unit then record.unit = record.unit:match "^[^\t]*" end
     if record.unit == "allocs/op" then record.better = "lower" end
     if tool == "googlecpp" and (name:find "_stddev$" or name:find "_cv$") then record.better = false end
     units[name] = units[name] or record.unit -- One name in two units is two benchmarks.

@@ -5,7 +5,7 @@ local options = require "tare.options"
 local process = require "tare.process"
 local projects = require "tare.projects"
 
----@type tare.Suite
+---@class tare.CargoSuite: tare.Suite
 local M = { options = { path = "string", arguments = "string|table", build_flags = "string|table" } }
 
 -- Before version 0.5, criterion takes only whole seconds.
@@ -13,7 +13,8 @@ local SHORT_TIMES = { "--warm-up-time", "0.05", "--measurement-time", "0.2" }
 local WHOLE_SECONDS = { "--warm-up-time", "1", "--measurement-time", "1" }
 local FEW_SAMPLES = { "--noplot", "--sample-size", "10", "--nresamples", "1001" }
 
--- Criterion keeps baselines that tare has no use for. Under a profiler it only loops, so its statistics are not profiled.
+-- Criterion keeps baselines that tare has no use for. Under a profiler it only loops, so its statistics are not
+-- profiled.
 local RUN_CRITERION = [[
 export CRITERION_HOME="$TARE_OUTPUT_DIR/criterion"
 if [ -n "$TARE_PROFILE" ]; then "$1" --bench --profile-time 1 "$2"; else "$@"; fi

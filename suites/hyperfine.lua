@@ -1,4 +1,5 @@
---- hyperfine's --export-json and --export-csv. Its memory figure is left out: on Unix it is the peak of every command so far.
+--- hyperfine's --export-json and --export-csv. Its memory figure is left out: on Unix it is the peak of every
+--- command so far.
 local formats = require "tare.formats"
 local json = require "tare.json"
 local scan = require "tare.scan"

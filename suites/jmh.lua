@@ -18,7 +18,8 @@ local function is_csv(head) return head:find '^"?Benchmark"?[,;]"?Mode"?[,;]' ~=
 
 function parser.detect(head) return formats.has_keys(head, "benchmark", "primaryMetric") or is_csv(head) end
 
---- A profiler's figures have no direction, but for the bytes of an operation: a faster benchmark allocates more each second.
+--- A profiler's figures have no direction, but for the bytes of an operation: a faster benchmark allocates more
+--- each second.
 ---@param mode string
 ---@param secondary? string
 ---@param unit? string
@@ -82,7 +83,7 @@ end
 
 --- A row whose name has a colon is a further figure of the row before it.
 ---@param findings tare.Finding[]
----@param row { name: string, mode: string, threads: string?, count: string?, score: string, unit: string, params: table }
+---@param row table<string, any> its name, mode, threads, count, score, unit and params
 local function add_summary(findings, row)
   local name, secondary = row.name:match "^([^:]*):?(.*)$"
   local record = record_of(row.mode, secondary ~= "" and secondary or nil, row.unit)

@@ -42,7 +42,8 @@ end
 ---@return tare.Finding[]
 local function json_findings(source, content, emit)
   local findings = {}
-  source.is_cut_short = content:find('{%s*"[^}]*$') or (content:find "%[%s*{" and not content:find "}%s*%]")
+  source.is_cut_short = content:find('{%s*"[^}]*$') ~= nil
+    or (content:find "%[%s*{" ~= nil and not content:find "}%s*%]")
   for text in content:gmatch("%b{}") do
     local row = text:find('"n_prompt"', 1, true) and source:json(text)
     if row then

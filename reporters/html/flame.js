@@ -3,7 +3,7 @@
 /**
  * @typedef {{frames: [number, string, number, string][], whole: number}} Graph
  *   Each frame has its depth, name, cost and that cost in words, and is followed by those that it calls.
- * @typedef {{graph: number, before?: number, changes?: [string, number, boolean, string][]}} View
+ * @typedef {{graph: number, before?: number, changes?: [string, number, boolean, string][]}} FlameView
  *   A view of a comparison has, for each function that changed, its name, its change as a share of the largest, whether
  *   that is sure, and the change in words. Graphs count from 1, as in Lua.
  * @typedef {{name: string, cost: number, words: string, parent?: Frame, children: Frame[]}} Frame
@@ -26,7 +26,7 @@ function frameTree(number) {
 }
 
 /** A function has one warm colour everywhere. In a comparison, red is slower, blue is faster, and pale is not sure.
- * @type {(name: string, view: View) => string} */
+ * @type {(name: string, view: FlameView) => string} */
 function frameColour(name, view) {
   if (!view.changes) {
     const hash = [...name].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 997, 7);
@@ -45,7 +45,7 @@ const matchingCost = (frame, matches) =>
 
 /** @type {(figure: HTMLElement) => void} */
 function drawFlame(figure) {
-  /** @type {View} */
+  /** @type {FlameView} */
   const view = JSON.parse(figure.dataset.view ?? "");
   let root = frameTree(view.graph), focus = root, showsBefore = false;
   const search = /** @type {HTMLInputElement} */ (

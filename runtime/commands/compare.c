@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "commands/commands.h"
@@ -6,12 +8,13 @@
 #include "commands/reporting.h"
 #include "import/files.h"
 
-/* A stored run comes first, so that a file called `latest` changes nothing. */
+/* A stored run comes first, so that a file called `latest` changes nothing. A name as short as `a` starts an id
+   only by chance. */
 static bool names_file(Store *store, const char *word, Arena *arena) {
     if (!text_equal(word, "-") && (file_size(word) < 0 || file_is_directory(word))) return false;
     Run run;
     Error unused;
-    return !store_find_run(store, word, NULL, arena, &run, &unused);
+    return strlen(word) < 4 || !store_find_run(store, word, NULL, arena, &run, &unused);
 }
 
 /* Gives the id of the run. A log's case is named by its file, so both files get one title, to be matched by. */

@@ -148,7 +148,7 @@ class Trial:
 
     def time_round(self, number: int) -> float:
         function, arguments = self.benchmark.function, self.arguments
-        statement = (lambda: function(*arguments)) if arguments else function
+        statement: Any = (lambda: function(*arguments)) if arguments else function
         timer = timeit.Timer(statement, timer=self.benchmark.setting("timer", tare_benchmark.clock))
         return float(tare_benchmark.measured(lambda: timer.timeit(number)))
 

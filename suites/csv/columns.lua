@@ -20,7 +20,8 @@ local FLAGS = set_of "true false yes no 1 0"
 -- The words of a heading that show a whole number to be a setting, and those that show a figure's direction.
 local SETTINGS =
   set_of [[size sizes batch batchsize bs threads thread nthreads workers procs processes cores gpus nodes ranks
-  concurrency clients connections level depth width height length len dim rows cols columns elements seq bits version num number]]
+  concurrency clients connections level depth width height length len dim rows cols columns
+  elements seq bits version num number]]
 local LOWER = set_of "time latency duration runtime elapsed memory mem rss walltime energy"
 local HIGHER = set_of "throughput bandwidth speedup fps qps tps rps iops gflops tflops"
 local COUNTS = set_of "iterations count samples calls errors ops operations"
@@ -183,7 +184,8 @@ local function role_by_cells(column)
   return "metric"
 end
 
---- A sweep's settings are whole numbers that stand before what was measured. Beside a `name` column they are metrics, as
+--- A sweep's settings are whole numbers that stand before what was measured. Beside a `name` column they are
+--- metrics, as
 --- long as the rows of each name agree on them.
 ---@param columns tare.SheetColumn[]
 local function find_settings(columns)

@@ -43,7 +43,8 @@ local BUILT = ".tare/programs/gbench"
 ---@return string?
 local function cmake_target(directory, file)
   for _, list in ipairs(projects.find(directory, "^CMakeLists%.txt$", "add_executable")) do
-    for target, sources in (fs.read(fs.join(directory, list)) or ""):gmatch "add_executable%s*%(%s*([%w_.+-]+)([^)]*)" do
+    local content = fs.read(fs.join(directory, list)) or ""
+    for target, sources in content:gmatch "add_executable%s*%(%s*([%w_.+-]+)([^)]*)" do
       if sources:find(file:match "[^/]*$", 1, true) then return target end
     end
   end

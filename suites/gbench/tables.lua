@@ -16,7 +16,7 @@ local TEXTS = { name = true, time_unit = true, label = true, error_message = tru
 ---@param source tare.Source
 ---@return table[]
 function M.csv_rows(source)
-  local rows = formats.csv_records(source, "name")
+  local rows = formats.csv_records(source, "name") --[[@as table[] ]]
   for _, row in ipairs(rows) do
     for key, cell in pairs(row) do
       if key == "error_occurred" then

@@ -27,7 +27,7 @@ function parser.detect(head) return formats.has_keys(head, "Action", "Output") e
 ---@field findings tare.Finding[]
 ---@field settings table<string, string> of the `key: value` lines so far
 ---@field directions table<string, "lower"|"higher"> by unit
----@field package? string of the last `pkg:` line
+---@field public package? string of the last `pkg:` line
 ---@field has_package_line boolean the package in hand has one
 ---@field package_start integer where that package's findings begin
 ---@field begun? string the benchmark whose figures are still to come

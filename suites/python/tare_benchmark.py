@@ -309,7 +309,7 @@ def _run(cls: type, method: str, arguments: Mapping[str, Any], context: Mapping[
 
 
 def clock() -> float:
-    """Seconds for timing a loop. In a duet they are of CPU time, since the wall clock runs during the other side's turns."""
+    """Seconds for timing a loop. In a duet they are CPU time, which leaves out the other side's turns."""
     if not _IS_IN_DUET:
         return time.perf_counter()
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -317,7 +317,7 @@ def clock() -> float:
 
 
 def measured(action: Callable[[], Any]) -> Any:
-    """For the scripts of other suites: calls `action` as the trial's method, which is what duets and profilers look at."""
+    """For other suites' scripts: calls `action` as the trial's method, which duets and profilers look at."""
     with _torch_profiler():
         _marks.mark()
         try:

@@ -1,7 +1,9 @@
---- How often `--profile` names the function that a slowdown was planted in, and how often it names one in identical programs.
+--- How often `--profile` names the function that a slowdown was planted in, and how often it names one in identical
+--- programs.
 --- Usage: build/tare lua tests/bench/causes.lua [ROUNDS]
 ---
---- Three real programs spend some of their time in a function of a shared library. A preloaded library takes that function's
+--- Three real programs spend some of their time in a function of a shared library. A preloaded library takes that
+--- function's
 --- place on both sides and passes each call on, after a loop of its own. The treatment's loop is longer.
 local fs = require "tare.fs"
 local process = require "tare.process"

@@ -146,7 +146,9 @@ t.test("asv: the real asv finds the same benchmarks and tracks the same values",
   box:sh [[tare init; cd bench; export ASV_PYTHONPATH=$HOME; asv machine --yes > /dev/null
     sed -i 's/"version": 1,/&"branches": ["main"], "environment_type": "virtualenv",/' asv.conf.json
     asv run --python=same --quick --set-commit-hash $(git rev-parse HEAD) >&2; cat results/*/*-existing*.json > ../theirs.json]]
-  local imported = box:result { "import", "bench/results", code = 1 }; for _, c in ipairs(imported.cases) do print("XX", c.id, c.status) end
+  -- asv gives the process of a timeraw_ benchmark no path to the library, so that one fails there.
+  local imported = box:result { "import", "bench/results", code = 1 }
+  t.same(imported:case("deep.all.timeraw_import").status, "failed")
   t.same(imported:values("deep.all.Cached.TrackSum(4)", "value"), { 111 })
   t.same(imported:case("deep.all.Grid.track_n(2, 'a')").status, "skipped")
   local ours, theirs = {}, {}

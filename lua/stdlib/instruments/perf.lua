@@ -52,6 +52,9 @@ function M.wrap(_, trial, step)
   return recording(("%s/perf-%d"):format(step.output_dir, step.number), rate, step.words)
 end
 
-function M.after(_, trial) return { profile = { format = "perf-script", files = trial.files, covers = "user_time" } } end
+function M.after(_, trial)
+  local profile = { format = "perf-script", files = trial.files, covers = "user_time" }
+  return { profile = profile }
+end
 
 return M

@@ -84,7 +84,10 @@ local function parse(source, emit)
 
   ---@param finding tare.Finding
   local function take(finding)
-    if finding.run then return emit(finding) end
+    if finding.run then
+      emit(finding)
+      return
+    end
     if count == 0 then emit { run = { name = source.format } } end
     count = count + 1
     set_directions(finding, directions, seen, source.format == "tare")

@@ -19,7 +19,8 @@ local EXECS = { "execve", "execveat", "fexecve" }
 local REMEDY = "install it, as with `sudo apt install valgrind`"
 local NOT_INSTALLED = "valgrind is not on the PATH"
 
--- Its arguments are the folder, the launcher's text, and then valgrind's. A trial of several steps has a folder for each.
+-- Its arguments are the folder, the launcher's text, and then valgrind's. A trial of several steps has a folder for
+-- each.
 local START = [[
 folder=$1; mkdir -p "$folder" && printf %s "$2" >"$folder/launch" && chmod +x "$folder/launch" || exit; shift 2
 command -v valgrind >"$folder/valgrind" && valgrind --version >"$folder/version" || exit 127
@@ -190,7 +191,11 @@ local function dumps_of_method(programs, pid)
   local program, start, finish = find_marks(programs, pid)
   local chosen, earlier = {}, {}
   ---@param dump tare.CallgrindDump
-  local function is_inside(dump) return dump.first_block >= start.last_block and dump.first_block < finish.last_block end
+  ---@return boolean
+  local function is_inside(dump)
+    local block = dump.first_block
+    return start.last_block <= block and block < finish.last_block
+  end
   for _, dump in ipairs(program.dumps[pid]) do
     if is_inside(dump) then table.insert(chosen, dump) end
   end

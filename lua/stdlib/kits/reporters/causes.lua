@@ -40,7 +40,8 @@ function M.sentence(cause)
   return sentence
 end
 
---- What stands under a verdict. Pairs name a function only when it is sure. Separate runs have no test, so they show the
+--- What stands under a verdict. Pairs name a function only when it is sure. Separate runs have no test, so they
+--- show the
 --- largest changes, and say so.
 ---@param found tare.Comparison
 ---@return string[]
