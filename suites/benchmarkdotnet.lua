@@ -4,6 +4,7 @@ local scan = require "tare.scan"
 
 ---@type tare.Parser
 local parser = {
+  may_crash = true,
   signature = [[\|\s*Method\s*\|.*\s(?:Mean|Median)\s*\|\s*(?:Error|StdErr|StdDev)\s*\|]],
   has_documents = true,
   words = { "BenchmarkDotNet", "RyuJIT", "DefaultJob" },
@@ -100,6 +101,7 @@ end
 function parser.parse(source, emit)
   local head, findings = formats.without_stamps(scan.head(source, 64 * 1024)), {}
   if head:find '"HostEnvironmentInfo"' then return parse_json(source, emit) end
+  emit { run = { settings = { file = source.title } } } -- Only that tells its class.
   local rows, headings = (is_csv(head) and formats.csv_records or formats.markdown_records)(source, "method")
   for i, cells in ipairs(rows) do
     if cells.Method and cells.Mean then table.insert(findings, table_finding(cells, headings[i])) end

@@ -5,7 +5,8 @@ local RESULT = formats.line [[(.*?)\s*time: +\[\S+ \S*s (\S+) (ps|ns|us|µs|ms|s
 local SECONDS = { ps = 1e-12, ns = 1e-9, us = 1e-6, ["µs"] = 1e-6, ms = 1e-3, s = 1 }
 
 ---@type tare.Parser
-local parser = { signature = RESULT, words = { "Benchmarking ", "Warming up", "Collecting", "Gnuplot" } }
+local parser =
+  { may_crash = true, signature = RESULT, words = { "Benchmarking ", "Warming up", "Collecting", "Gnuplot" } }
 
 function parser.parse(source, emit)
   local last_line, begun, has_failure ---@type string?, string?, boolean?

@@ -5,12 +5,16 @@ local scan = require "tare.scan"
 local stats = require "tare.stats"
 
 local HEADER = [[Benchmark\s+(.*?)Mode\s+(?:Cnt|Samples)\s+Score]]
-local ROW = [[(\S+)\s+(.*?)\b(thrpt|avgt|sample|ss)\s+(?:(\d+)\s+)?(\d[\d.,]*)\s+(?:\S+\s+\S+\s+)?(\S+)\s*$]]
+local ROW = [[(\S+)\s+(.*?)\b(thrpt|avgt|sample|ss)\s+(?:(\d+)\s+)?(\d+[.,]\d+|≈ \S+)\s+(?:\S+\s+\S+\s+)?(\S+)\s*$]]
 local ALLOCATED = "gc.alloc.rate.norm"
 
 ---@type tare.Parser
-local parser =
-  { signature = formats.line(HEADER), has_documents = true, words = { "JMH", "Warmup Iteration", "# Fork", "thrpt" } }
+local parser = {
+  may_crash = true,
+  signature = formats.line(HEADER),
+  has_documents = true,
+  words = { "JMH", "Warmup Iteration", "# Fork", "thrpt" },
+}
 
 ---@param head string
 ---@return boolean
@@ -87,8 +91,11 @@ end
 local function add_summary(findings, row)
   local name, secondary = row.name:match "^([^:]*):?(.*)$"
   local record = record_of(row.mode, secondary ~= "" and secondary or nil, row.unit)
-  -- JMH writes its locale's decimal mark, and no thousands.
-  record.summary = { mean = scan.number(row.score, row.score:match "[.,]"), n = tonumber(row.count or "") }
+  -- JMH writes its locale's decimal mark, and no thousands. Its table rounds the least figures away, as in ≈ 10⁻⁴.
+  record.summary = {
+    mean = row.score:find "^≈" and 0 or scan.number(row.score, row.score:match "[.,]"),
+    n = tonumber(row.count or ""),
+  }
   if secondary == "" or not findings[1] or findings[#findings].case ~= name then
     local extra = { settings = { mode = row.mode, threads = row.threads } }
     table.insert(findings, { case = name, params = row.params, extra = extra, metrics = {} })
@@ -129,8 +136,9 @@ end
 
 --- A benchmark that throws is left out of the table, and shows only in the log above it.
 ---@param source tare.Source
+---@param settings table<string, string> gains what the log says of the whole run
 ---@return tare.Finding[]
-local function table_findings(source)
+local function table_findings(source, settings)
   local findings, failures, header, running = {}, {}, nil, nil
   local function add_row(line, name, _, mode, count, score, unit)
     if not header then return end
@@ -147,7 +155,9 @@ local function table_findings(source)
       { case = running or "jmh", status = "failed", message = "JMH reports a failure", extra = extra }
     )
   end
+  local function add_setting(label, value) settings[label:lower():gsub(" ", "_")] = value end
   source:scan {
+    { [[# (VM version|Threads): (.*\S)]], add_setting },
     { formats.line("(" .. HEADER .. ")"), function(line) header = line end },
     { formats.line("(" .. ROW .. ")"), add_row },
     { [[# Benchmark: (\S+)]], function(name) running = name end },
@@ -159,7 +169,10 @@ end
 function parser.parse(source, emit)
   local head = formats.without_stamps(scan.head(source, 64 * 1024))
   local read = head:find '"benchmark"%s*:' and json_findings or is_csv(head) and csv_findings or table_findings
-  formats.emit_namesakes_apart(read(source), emit)
+  local settings = {}
+  local findings = read(source, settings)
+  emit { run = { settings = settings } }
+  formats.emit_namesakes_apart(findings, emit)
 end
 
 return { parser = parser }

@@ -4,7 +4,7 @@ local formats = require "tare.formats"
 local RESULT = formats.line [[test (.+?) +\.\.\. bench: +([\d,.]+) ns/iter \(\+/- [\d,.]+\)(?: = (\d+) MB/s)?]]
 
 ---@type tare.Parser
-local parser = { signature = RESULT, words = { "ns/iter", "bench:", "test result:", "measured;" } }
+local parser = { may_crash = true, signature = RESULT, words = { "ns/iter", "bench:", "test result:", "measured;" } }
 
 function parser.parse(source, emit)
   local has_failure = false
@@ -31,7 +31,11 @@ function parser.parse(source, emit)
     if not has_failure then emit { case = "cargo bench", status = "failed", message = message } end
     has_failure = true
   end
+  local function add_unfinished(name)
+    if source.is_import then add_error(name .. " did not end") end
+  end
   source:scan {
+    { formats.line [[test (\S+) +\.\.\. *$]], add_unfinished },
     { formats.line [[error: (could not compile.*|bench failed.*)]], add_error },
     { RESULT, add_result },
     { formats.line [[test (.+?) +\.\.\. FAILED]], add_failure },

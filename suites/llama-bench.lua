@@ -3,6 +3,7 @@ local formats = require "tare.formats"
 
 ---@type tare.Parser
 local parser = {
+  may_crash = true,
   signature = [["n_prompt": ?\d|\| *test *\| *t/s *\|]],
   words = { "n_prompt", "avg_ts", "t/s", "tg128", "pp512" },
 }

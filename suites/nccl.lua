@@ -4,7 +4,7 @@ local formats = require "tare.formats"
 local HEADER = [[#\s+(size\s+count\s+type\s.*busbw.*)]]
 
 ---@type tare.Parser
-local parser = { signature = HEADER, words = { "nThread", "minBytes", "busbw", "NCCL" } }
+local parser = { may_crash = true, signature = HEADER, words = { "nThread", "minBytes", "busbw", "NCCL" } }
 
 -- Each comes twice: out of place, and then in place.
 local FIGURES = { time = "us", cputime = "us", algbw = "GB/s", busbw = "GB/s" }

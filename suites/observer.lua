@@ -3,7 +3,7 @@ local formats = require "tare.formats"
 local json = require "tare.json"
 
 ---@type tare.Parser
-local parser = { signature = [[(?:PyTorch|Caffe2)Observer [^{]*\{]], options = { marker = "string" } }
+local parser = { may_crash = true, signature = [[(?:PyTorch|Caffe2)Observer [^{]*\{]], options = { marker = "string" } }
 
 local STATISTICS =
   { p0 = "min", p50 = "median", p100 = "max", stdev = "stddev", MAD = "mad", mean = "mean", p10 = "p10", p90 = "p90" }
@@ -27,18 +27,17 @@ local function record_of(kind, metric, given)
 end
 
 function parser.parse(source, emit)
-  local metrics, seen, custom, bad_lines, count = {}, {}, {}, 0, 0
+  local metrics, seen, custom, bad_lines = {}, {}, {}, 0
   --- A repetition ends where a metric comes round again.
   ---@param record tare.Record
   local function add(record)
-    count = count + 1
     if seen[record.name] then
       emit { metrics = metrics }
       metrics, seen = {}, {}
     end
     metrics[#metrics + 1], seen[record.name] = record, true
   end
-  local rules = {
+  source:scan {
     {
       (source.with.marker and "\\Q" .. source.with.marker .. "\\E" or "(?:PyTorch|Caffe2)Observer ") .. [[[^{]*(\{.*)]],
       function(text)
@@ -61,12 +60,9 @@ function parser.parse(source, emit)
       end,
     },
   }
-  local crash = formats.watch_for_crash(rules, function() return count end)
-  source:scan(rules)
   metrics[#metrics + 1] = next(custom) and { name = "custom_output", text = json.encode(custom) }
   local warning = bad_lines > 0 and ("%d observer line(s) are not JSON, and are left out"):format(bad_lines) or nil
   if metrics[1] then emit { metrics = metrics, warnings = { warning } } end
-  if crash() and source.is_import then emit { metrics = {}, status = "failed", message = crash() } end
 end
 
 return { parser = parser, record_of = record_of, STATISTICS = STATISTICS }

@@ -3,8 +3,11 @@ local formats = require "tare.formats"
 local fs = require "tare.fs"
 
 ---@type tare.Parser
-local parser =
-  { signature = [[&&&& \w+ TensorRT\.trtexec|\[I\] === Performance summary]], words = { "TensorRT", "trtexec", "[I]" } }
+local parser = {
+  may_crash = true,
+  signature = [[&&&& \w+ TensorRT\.trtexec|\[I\] === Performance summary]],
+  words = { "TensorRT", "trtexec", "[I]" },
+}
 
 local TIMES = {
   ["Latency"] = "latency",
@@ -23,7 +26,7 @@ local SETTING = [[\[I\] (Precision|Batch|Streams|Inference Streams|Selected Devi
 local function model_of(command)
   for _, flag in ipairs { "onnx", "loadEngine", "deploy", "uff" } do
     local path = command:match("%-%-" .. flag .. "=(%S+)")
-    if path then return fs.stem((path:gsub("\\", "/"))) end
+    if path then return (path:gsub("\\", "/")) end
   end
 end
 
@@ -34,7 +37,9 @@ function parser.parse(source, emit)
     if is_running then
       findings[#findings].status, findings[#findings].message = "failed", "trtexec did not end"
     end
-    table.insert(findings, { title = model_of(command), metrics = {}, extra = { settings = {} } })
+    local model = model_of(command)
+    local settings = { folder = model and model:match "([^/]+)/[^/]*$" }
+    table.insert(findings, { title = model and fs.stem(model), metrics = {}, extra = { settings = settings } })
     summary, is_running = nil, command ~= ""
   end
   ---@return tare.Finding

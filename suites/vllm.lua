@@ -5,8 +5,12 @@ local options = require "tare.options"
 local scan = require "tare.scan"
 
 ---@type tare.Parser
-local parser =
-  { signature = [[= Serving Benchmark Result =]], has_documents = true, words = { "TTFT", "TPOT", "vllm" } }
+local parser = {
+  may_crash = true,
+  signature = [[= Serving Benchmark Result =]],
+  has_documents = true,
+  words = { "TTFT", "TPOT", "vllm" },
+}
 
 local UNITS = {
   request_throughput = "requests/s",
@@ -105,14 +109,14 @@ local function printed_results(source)
   return results
 end
 
---- With --append-result, each line is a document.
+--- With --append-result, or once files are joined, documents follow one another.
 ---@param source tare.Source
 ---@return table[]
 local function written_results(source)
   local content, results = source:text(), {}
   if not content:find "}%s*\n{" then return { source:json() } end
-  for line in content:gmatch "[^\r\n]*%S" do
-    local result = json.decode(line)
+  for document in content:gsub("}%s*\n{", "}\0{"):gmatch "[^\0]+" do
+    local result = json.decode(document)
     if type(result) == "table" then table.insert(results, result) end
     if type(result) ~= "table" then source.is_cut_short = true end
   end
@@ -126,9 +130,9 @@ function parser.parse(source, emit)
   local date =
     tostring((results[1] or {}).date):gsub("^(%d%d%d%d)(%d%d)(%d%d)%-(%d%d)(%d%d)(%d%d)$", "%1-%2-%3T%4:%5:%6")
   emit { run = { started = date } }
-  for _, result in ipairs(results) do
+  for i, result in ipairs(results) do
     for _, seconds in ipairs(result.latencies or {}) do
-      emit { metrics = { formats.metric("latency", seconds, "s") } }
+      emit { case = results[2] and "latency " .. i, metrics = { formats.metric("latency", seconds, "s") } }
     end
     local finding = finding_of(result)
     if finding.metrics[1] then table.insert(findings, finding) end

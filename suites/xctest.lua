@@ -5,7 +5,11 @@ local TEST = [[Test [Cc]ase '(?:-\[)?(.+?)\]?' ]]
 local POLARITIES = { smaller = "lower", larger = "higher" }
 
 ---@type tare.Parser
-local parser = { signature = TEST .. [[(?:measured \[|failed)]], words = { "measured [", "Test Suite", "Test Case" } }
+local parser = {
+  may_crash = true,
+  signature = TEST .. [[(?:measured \[|failed)]],
+  words = { "measured [", "Test Suite", "Test Case" },
+}
 
 ---@class tare.XCTestMeasurement
 ---@field test string such as "Tests test_load"

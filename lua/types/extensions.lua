@@ -24,6 +24,7 @@
 ---@field detect? fun(head: string): boolean|number|nil
 ---@field options? tare.OptionTypes
 ---@field signature? string
+---@field may_crash? boolean a crash that an imported log shows after its last signature is a failure
 ---@field words? string[] that are usual in its files, to say what a file in no known format resembles
 ---@field has_documents? boolean it has a signature, but most of its files are JSON, which standard error would spoil
 ---@field parse? fun(source: tare.Source, emit: fun(finding: tare.Finding))

@@ -27,7 +27,7 @@ typedef struct {
 static void groups_add(Groups *groups, const char *name, KnownCase *member) {
     Arena *arena = names_arena(groups->names);
     size_t position = names_add(groups->names, name);
-    if (position == groups->count) *ARENA_APPEND(arena, groups->items, groups->count) = (Group){0};
+    if (!groups->items || position == groups->count) *ARENA_APPEND(arena, groups->items, groups->count) = (Group){0};
     Group *group = &groups->items[position];
     *ARENA_APPEND(arena, group->members, group->count) = member;
 }
@@ -96,7 +96,7 @@ static const KnownCase *successor_of(const Namer *namer, const char *method, con
     /* Version 0.1.0 added `file` to all but the first of the namesakes. */
     const char *former_key = case_key(arena, NULL, method, value_without(arena, earlier->params, "file"));
     size_t position = names_find(namer->by_former_key.names, former_key);
-    if (position == NOT_FOUND) return NULL;
+    if (position == NOT_FOUND || !namer->by_former_key.items) return NULL;
     const Group *candidates = &namer->by_former_key.items[position];
     const KnownCase *successor = NULL;
     for (size_t i = 0; i < candidates->count; i++) {

@@ -10,7 +10,7 @@ static bool (*const READERS[])(Stacks *, Input *, Error *) = {read_folded, read_
 static bool read_file(Stacks *stacks, size_t format, CallGraph *graph, Part file, Error *error) {
     Input *input = input_open(file, error);
     if (!input) return false;
-    bool ok = graph ? read_callgrind(graph, input, error) : READERS[format](stacks, input, error);
+    bool ok = format < COUNT_OF(READERS) ? READERS[format](stacks, input, error) : read_callgrind(graph, input, error);
     input_close(input);
     return ok;
 }

@@ -18,7 +18,7 @@ end
 local BLANKS = M.set_of "- — n/a #n/a na n.a. null"
 local STATUSES = {
   ok = M.set_of "ok pass passed success succeeded successful done completed finished valid",
-  failed = M.set_of "failed fail failure crash crashed oom killed aborted invalid dnf",
+  failed = M.set_of "failed fail failure crash crashed segfault oom outofmemory killed aborted invalid dnf",
   timeout = M.set_of "timeout timedout",
   error = M.set_of "error err",
   skipped = M.set_of "skip skipped",
@@ -41,8 +41,11 @@ function M.is_blank(cell) return cell == "" or BLANKS[cell:lower()] == true end
 ---@param cell string
 ---@return tare.Status?
 function M.status(cell)
+  -- In tare's own sheets these rows have no figures, and are no failures.
+  if cell == "repeated" or cell == "failed as expected" then return "ok" end
   local lowered = cell:lower():gsub("^case ", "") -- tare's own sheets say so of a good trial of a case that failed.
-  return STATUS_OF_WORD[lowered:gsub("[ _-]", "")] or STATUS_OF_WORD[lowered:match "^(%a+) *[:(]" or ""]
+  return STATUS_OF_WORD[lowered:gsub("[ _-]", "")]
+    or STATUS_OF_WORD[lowered:match "^(%a+) *[:(]" or lowered:match "^(%a+ed) " or ""]
 end
 
 ---@param cell string

@@ -15,7 +15,9 @@ local COUNTERS =
 local NUMBERS = set_of "id no nr num number index"
 local STATUS_HEADINGS = set_of "status result outcome state"
 local SUCCESS_HEADINGS = set_of "ok success succeeded passed"
-local ERROR_HEADINGS = set_of "error error_message exception exit_code"
+local FAILURE_HEADINGS = set_of "failed crashed timedout"
+local ERROR_HEADINGS = set_of "error errormessage exception"
+local CODE_HEADINGS = set_of "exitcode exitstatus returncode retcode rc"
 local FLAGS = set_of "true false yes no 1 0"
 -- The words of a heading that show a whole number to be a setting, and those that show a figure's direction.
 local SETTINGS =
@@ -155,16 +157,26 @@ end
 ---@param column tare.SheetColumn
 ---@return boolean
 local function tells_status(column)
-  if STATUS_HEADINGS[column.name] then return column.statuses > 0 and column.numbers + column.texts == 0 end
-  if SUCCESS_HEADINGS[column.name] then return column.flags == column.numbers + column.texts end
-  return ERROR_HEADINGS[column.name] and (column.numbers == 0 or column.name == "exit_code") or false
+  local heading = table.concat(column.words)
+  -- Numbers under `status` are exit codes if they are 0 and a code past 1. Otherwise 1 might mean either.
+  local has_codes = column.texts == 0
+    and column.flags > 0
+    and column.flags < column.numbers
+    and not column.has_fractions
+  if STATUS_HEADINGS[heading] then
+    return column.statuses > 0 and column.numbers == 0 or heading == "status" and has_codes
+  end
+  if SUCCESS_HEADINGS[heading] or FAILURE_HEADINGS[heading] then
+    return column.flags == column.numbers + column.texts
+  end
+  return CODE_HEADINGS[heading] or ERROR_HEADINGS[heading] and column.numbers == 0 or false
 end
 
 ---@param column tare.SheetColumn
 ---@return boolean
 local function counts_rows(column)
   if column.dates > 0 and column.dates == column.numbers + column.texts then return true end
-  if column.unit or column.has_fractions or #column.words > 2 then return false end
+  if column.unit or column.has_fractions or column.texts > 0 or #column.words > 2 then return false end
   return COUNTERS[column.words[1] or column.name] and (not column.words[2] or NUMBERS[column.words[2]]) or false
 end
 
@@ -193,6 +205,9 @@ local function find_settings(columns)
   for _, column in ipairs(columns) do
     if column.role == "metric" and not may_be_setting(column) then last_metric = column.position end
     if column.role == "metric" and (column.better or column.has_fractions) then has_measurement = true end
+  end
+  for _, column in ipairs(table.move(columns, last_metric + 1, #columns, 1, {})) do
+    column.is_doubtful = has_measurement and column.role == "metric" and has_word(column, SETTINGS)
   end
   for _, column in ipairs(table.move(columns, 1, last_metric, 1, {})) do
     if column.role == "metric" and may_be_setting(column) and (column.varies or not column.by_name) then
@@ -293,11 +308,12 @@ end
 ---@param cell string
 ---@return tare.Status?
 function M.status(column, cell)
-  if column.role == "metric" or STATUS_HEADINGS[column.name] then return cell_of.status(cell) end
+  if column.role == "metric" then return cell_of.status(cell) end
   if column.role ~= "status" or cell_of.is_blank(cell) then return nil end
   local is_no = cell:find "^[0fFnN]" and FLAGS[cell:lower()] or cell:lower() == "none"
   if SUCCESS_HEADINGS[column.name] then return cell_of.status(cell) or is_no and "failed" or "ok" end
-  return is_no and "ok" or cell_of.status(cell) or "failed"
+  -- A word that is not known to mean success must not pass for it.
+  return is_no and not (STATUS_HEADINGS[column.name] and cell ~= "0") and "ok" or cell_of.status(cell) or "failed"
 end
 
 return M

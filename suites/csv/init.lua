@@ -86,7 +86,7 @@ function Sheet:finding(cells, line)
     end
     if column.role == "metric" and not status and not cell_of.is_blank(cell) then
       table.insert(finding.metrics, self:record(column, cell, line))
-    elseif column.role == "param" and cell ~= "" and (not status or status == "ok") then
+    elseif column.role == "param" and cell ~= "" then
       finding.params[column.name] = cell_of.unguarded(cell)
     end
   end
@@ -118,15 +118,16 @@ end
 ---@return boolean
 function Sheet:is_sum(finding)
   if self.row_count < 2 or not SUMS[(finding.case or ""):lower():gsub("%A", "")] then return false end
+  local has_match = false
   for _, record in ipairs(finding.metrics) do
-    local sum = self.sums[record.name] or 0
+    local sum, matches = self.sums[record.name] or 0, false
     for _, expected in ipairs { sum, sum / self.row_count } do
-      if record.value ~= 0 and math.abs(record.value - expected) <= SUM_TOLERANCE * math.abs(expected) then
-        return true
-      end
+      if math.abs(record.value - expected) <= SUM_TOLERANCE * math.abs(expected) then matches = true end
     end
+    if record.better == "lower" and not matches then return false end
+    if matches and record.value ~= 0 then has_match = true end
   end
-  return false
+  return has_match
 end
 
 ---@param finding tare.Finding

@@ -1,4 +1,5 @@
 --- Where a sheet's header is, and its rows.
+local cell_of = require "tare.suites.csv.cells"
 local csv = require "tare.csv"
 local scan = require "tare.scan"
 
@@ -37,6 +38,15 @@ local function count_cells(cells)
   return filled, numbers
 end
 
+---@param cells string[]
+---@return boolean
+local function has_status(cells)
+  for _, cell in ipairs(cells) do
+    if cell_of.status(cell) and cell:lower() ~= "error" then return true end
+  end
+  return false
+end
+
 ---@param lines string[]
 ---@param position integer
 ---@param separator string
@@ -51,7 +61,7 @@ local function is_header(lines, position, separator)
       local cells = cells_of(lines[i], separator)
       local _, row_numbers = count_cells(cells)
       -- A title above the header is followed by text, and a row of results by no more numbers than it has itself.
-      if rows == 0 and row_numbers <= numbers and not lines[i]:lower():find "fail" then return false end
+      if rows == 0 and row_numbers <= numbers and not has_status(cells) then return false end
       rows = rows + 1
       if #cells >= filled and #cells <= #header + 1 then fitting = fitting + 1 end
     end

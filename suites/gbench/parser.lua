@@ -6,6 +6,7 @@ local tables = require "tare.suites.gbench.tables"
 
 ---@type tare.Parser
 local parser = {
+  may_crash = true,
   signature = formats.line(("(?:%s|%s)"):format(tables.CONSOLE_HEADER, tables.CSV_HEADER)),
   has_documents = true,
   words = { "cpu_time", "real_time", "iterations", "time_unit", "CPU Caches" },
@@ -62,7 +63,7 @@ local function identify(row, names)
 end
 
 ---@param source tare.Source
----@return table[] rows, table context, string? crash
+---@return table[] rows, table context
 local function read_rows(source)
   local head = formats.without_stamps(scan.head(source, 64 * 1024))
   if head:find '"benchmarks"%s*:' or head:find '"context"%s*:' then
@@ -70,12 +71,11 @@ local function read_rows(source)
     return formats.need(file, "benchmarks", "table"), file.context or {}
   end
   if CSV_HEADER:match((head:gsub('[\128-\255"]', ""))) then return tables.csv_rows(source), {} end
-  local rows, crash = tables.console_rows(source)
-  return rows, {}, crash
+  return tables.console_rows(source)
 end
 
 function parser.parse(source, emit)
-  local rows, context, crash = read_rows(source)
+  local rows, context = read_rows(source)
   local environment = { host = context.host_name, cpus = context.num_cpus }
   local settings = { program = context.executable, build_type = context.library_build_type }
   emit { run = { started = context.date, environment = environment, settings = settings } }
@@ -117,7 +117,6 @@ function parser.parse(source, emit)
     if summaries[name] and not repeated[name] then emit { case = name, metrics = summaries[name] } end
     summaries[name] = nil
   end
-  if crash and source.is_import then emit { status = "failed", message = crash } end
 end
 
 return parser

@@ -66,7 +66,7 @@ local function add_counters(row, rest, columns)
 end
 
 ---@param source tare.Source
----@return table[] rows, string? crash
+---@return table[] rows, table context
 function M.console_rows(source)
   local rows, columns = {}, nil ---@type table[], string[]?
   local function begin_table(rest)
@@ -86,14 +86,14 @@ function M.console_rows(source)
       { name = name, error_occurred = kind ~= "SKIPPED", skipped = kind == "SKIPPED", error_message = message }
     )
   end
-  local rules = {
+  local context = {}
+  source:scan {
+    { line [[Running (\S+)$]], function(program) context.executable = program end },
     { line(M.CONSOLE_HEADER), begin_table },
     { line(TIMES), add_times },
     { line [[(\S.*?)\s+(ERROR OCCURRED|SKIPPED): '(.*)']], add_trouble },
   }
-  local crash = formats.watch_for_crash(rules, function() return #rows end)
-  source:scan(rules)
-  return rows, crash()
+  return rows, context
 end
 
 return M

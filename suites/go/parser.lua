@@ -12,6 +12,7 @@ local RESULT = [[(Benchmark\S*)\s+\d+((?:\s+[-+.,\dNI]\S*\s+\S+)+)\s*$]]
 local LATE_FIGURES = [[\d(\s+[\d.]+ ns/op(?:\s+[-+.\de]+\s+\S+)*)\s*$]]
 local PACKAGE_END = [[(ok|FAIL)\s+(\S+)\s+(?:[\d.]+s|\(cached\)|\[(\w+ failed)\])]]
 local NAMES = { ["ns/op"] = "time", ["MB/s"] = "throughput", ["B/op"] = "memory", ["allocs/op"] = "allocations" }
+local ENDS = { pass = true, fail = true, skip = true }
 local NO_SETTINGS = { panic = true, signal = true }
 
 ---@type tare.Parser
@@ -145,11 +146,15 @@ end
 ---@param source tare.Source
 ---@return string
 local function text_of_events(source)
-  local packages, by_name = {}, {}
+  local packages, by_name, unfinished = {}, {}, {}
   ---@param text string
   local function add_line(text)
-    local event = text:find "^{" and json.decode(text) or { Output = "\n" .. text .. "\n" }
+    local event = text:find "^{" and json.decode(text)
+    if text:find '^{"' and not event then source.is_cut_short = true end
+    event = event or { Output = "\n" .. text .. "\n" }
     local name = event.Package or ""
+    if event.Action == "start" then unfinished[name] = true end
+    if ENDS[event.Action] and not event.Test then unfinished[name] = nil end
     if not by_name[name] then
       by_name[name] = {}
       table.insert(packages, by_name[name])
@@ -157,6 +162,7 @@ local function text_of_events(source)
     if type(event.Output) == "string" then table.insert(by_name[name], event.Output) end
   end
   source:scan { { line [[\s*(\S.*)]], add_line } }
+  if next(unfinished) then source.is_cut_short = true end
   local texts = {}
   for i, pieces in ipairs(packages) do
     texts[i] = table.concat(pieces)

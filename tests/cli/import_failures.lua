@@ -43,6 +43,10 @@ t.test("each format's way of failing", function(box)
   for log, cause in pairs {
     ["BenchmarkA-2 \t1\t 2 ns/op\nBenchmarkB-2 \t"] = "ends before its figures",
     ["goarch: amd64\n--- FAIL: BenchmarkA\nFAIL\n"] = "reports that it failed",
+    ['{"Action":"start","Package":"p"}\n{"Action":"output","Package":"p","Output":"BenchmarkA 1 2 ns/op\\n"}'] = "cut short",
+    ['name,iterations,real_time,cpu_time,time_unit\n"A",9,5,5,ms\n"A",9,5'] = "cut short",
+    ["| test | t/s |\n| -- | -- |\n| tg8 | 2.0 |\nAborted (core dumped)\n"] = "ends in Aborted",
+    ["test a ... bench: 1 ns/iter (+/- 0)\ntest b ... "] = "b did not end",
     ["FAIL\tm [build failed]\nFAIL\n"] = "build failed",
     [step .. traceback] = "ends in a traceback",
     ["global_step: 1 | train_step_timing in s: 2\n" .. traceback] = "ends in a traceback",

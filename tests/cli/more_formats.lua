@@ -54,6 +54,10 @@ t.test("jmh", function(box)
     ["a.B.get[mode=thrpt,n=8]"] = { throughput = "50 ops/s higher" },
   })
   t.same(result.cases[1].metrics.time.values, { 2, 4 })
+  local tiny = "Benchmark  Mode  Cnt  Score   Error  Units\nB.nop  avgt    5  ≈ 10⁻⁴   ms/op\n"
+  reads(box, "jmh", tiny, { ["B.nop"] = { time = "0 ms/op lower" } })
+  local joined = "Benchmark,Mode,Score,Unit,Param: a\nB.x,ss,1,s,1\nBenchmark,Mode,Score,Unit,Param: b\nB.y,ss,2,s,2\n"
+  reads(box, "jmh", joined, { ["B.x[a=1]"] = { time = "1 s lower" }, ["B.y[b=2]"] = { time = "2 s lower" } })
   local summary = { ["B.get[kind=a b]"] = { time = "1.25 ns/op lower" } }
   reads(
     box,

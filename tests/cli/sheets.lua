@@ -55,6 +55,10 @@ t.test("a row that failed adds no figure, however the sheet says so", function(b
     "name,t,error\na,5,\na,1,no disk\n",
     "name,t,exit_code\na,5,0\na,1,137\n",
     "name,t\na,5\na,OOM\n",
+    "name,t,status\na,5,ok\na,1,lost its device\n",
+    "name,t,status\na,5,0\na,1,139\n",
+    "name,t,Return Code\na,5,0\na,1,1\n",
+    "name,t,failed\na,5,no\na,1,yes\n",
   } do
     box:write("sheet.csv", sheet)
     local result = box:result { "import", "sheet.csv", code = 1 }
@@ -63,11 +67,18 @@ t.test("a row that failed adds no figure, however the sheet says so", function(b
   end
 end)
 
+t.test("a first row that failed is no header, and text under `run` is no count", function(box)
+  box:write("first.csv", "job,time_ms\nslow,OOM\nfast,10\nmid,20\n")
+  t.same(box:result({ "import", "first.csv", code = 1 }):all "status", { "failed", "ok", "ok" })
+  t.same(import(box, "name,run,t\na,cold,9\na,warm,1\n"):all "id", { "a[run=cold]", "a[run=warm]" })
+  t.holds(import(box, "job,time_ms,batch\na,1,1\na,8,8\n").run.warnings, "--with params=batch")
+end)
+
 t.test("a row that sums up the others is no case, and a benchmark called total is one", function(box)
   local result = import(box, "name,t\na,1\nb,2.5\nTotal,3.5\nAverage,1.75\n")
   t.same(result:all "id", { "a", "b" })
   t.holds(result.run.warnings, 'line 4: "Total"')
-  t.same(import(box, "name,t\na,1\nb,2\ntotal,40\n"):all "id", { "a", "b", "total" })
+  t.same(import(box, "name,gpus,time\na,4,1\nb,4,2\ntotal,4,40\n"):all "id", { "a", "b", "total" })
 end)
 
 t.test("a heading gives the unit and the direction, but not that of a spread", function(box)

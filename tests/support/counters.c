@@ -20,7 +20,7 @@ long __wrap_syscall(long number, ...) {
     if (number == SYS_perf_event_open) {
         struct perf_event_attr *event = first;
         errno = ENOENT;
-        if (!HAS_COUNTERS || event->config == PERF_COUNT_HW_CACHE_MISSES) return -1;
+        if (event->config == PERF_COUNT_HW_CACHE_MISSES || !HAS_COUNTERS) return -1;
         event->type = PERF_TYPE_SOFTWARE;
         event->config = PERF_COUNT_SW_TASK_CLOCK;
     }

@@ -8,6 +8,9 @@ local text = require "tare.text"
 
 local M = {}
 
+-- What a shell, Slurm or a GPU's runtime says of a program that did not end by itself.
+local ENDINGS = [[(\b(?:Aborted|Killed|Terminated)(?=\s*$| \(core|\s\s)|CANCELLED AT \S+|CUDA error: .*)]]
+
 ---@return table<string, tare.Parser>
 local function all_parsers()
   local parsers = {}
@@ -63,6 +66,21 @@ local function set_directions(finding, directions, seen, is_final)
   end
 end
 
+--- What has ended the program, if the log tells of that after the last line that only this program prints.
+---@param source tare.Source
+---@param signature string
+---@return string?
+local function last_crash(source, signature)
+  local count, ending = 0, nil
+  local function note_result()
+    count, ending = count + 1, nil
+  end
+  local rules = { { signature, note_result }, { ENDINGS, function(words) ending = "the log ends in " .. words end } }
+  local crash = formats.watch_for_crash(rules, function() return count end)
+  source:scan(rules)
+  return count > 0 and (crash() or ending) or nil
+end
+
 ---@param source tare.Source
 ---@param finding tare.Finding
 local function take_warnings(source, finding)
@@ -77,7 +95,7 @@ end
 local function parse(source, emit)
   source.format = source.format or detection.detect(source, all_parsers())
   local parser, count, seen = find_parser(source.format), 0, {}
-  local directions = take_directions(source, parser)
+  local directions, has_failure = take_directions(source, parser), false
   options.check(source.with, parser.options or {}, "the format")
   -- A trial's standard error may hold lines of a log, but would spoil a document.
   if not parser.signature or parser.has_documents then source.sequel = nil end
@@ -90,6 +108,7 @@ local function parse(source, emit)
     end
     if count == 0 then emit { run = { name = source.format } } end
     count = count + 1
+    if finding.status == "failed" then has_failure = true end
     set_directions(finding, directions, seen, source.format == "tare")
     take_warnings(source, finding)
     emit(finding)
@@ -98,6 +117,9 @@ local function parse(source, emit)
   if source.is_cut_short and not source.is_partial then
     take { status = "failed", message = source.name .. " is cut short, so its later results are lost" }
   end
+  -- A trial has an exit code to say whether it crashed.
+  local crash = source.is_import and parser.may_crash and not has_failure and last_crash(source, parser.signature)
+  if crash then take { status = "failed", message = crash } end
   if count == 0 and not source.is_optional then options.refuse "it holds no result" end
 
   for _, metric in ipairs(options.keys(directions)) do

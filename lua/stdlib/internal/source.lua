@@ -80,9 +80,7 @@ function Source:json(content)
 
   local is_open, closed = close_last_list(content)
   document = closed and json.decode(closed)
-  if not document then
-    options.refuse(is_open and "it is cut short before its first result: " .. problem or problem or "")
-  end
+  if not document then options.refuse(is_open and "it is cut short: " .. problem or problem or "") end
   self.is_cut_short = true
   return document --[[@as table]]
 end

@@ -10,6 +10,7 @@ local M = {}
 
 local NOUNS = { string = "text", number = "a number", table = "a list or an object" }
 
+local FEWEST_CELLS = 5 -- A line with fewer is something that the program printed, and no row.
 local RATES = "fps qps tps rps iops hz bps kbps mbps gbps flops mflops gflops tflops gops tops ops"
 
 -- What CI services and logcat write before each line.
@@ -221,9 +222,16 @@ function M.csv_records(source, first_heading)
   local start, _, separator = content:lower():find('\n"?' .. first_heading .. '"? *([,;\t])')
   if not start then options.refuse(('it has no header that starts with "%s"'):format(first_heading)) end
   local records, headings, header = {}, {}, nil
+  local rows = {}
   for cells in csv.rows_of(content:sub(start + 1), separator) do
-    header = header or cells
-    if cells[1] ~= header[1] and cells[2] and table.concat(cells) ~= "" then
+    table.insert(rows, cells)
+  end
+  for i, cells in ipairs(rows) do
+    if not header or (cells[1] == header[1] and cells[2] == header[2]) then
+      header = cells -- Files may have been joined.
+    elseif i == #rows and #cells < #header and not content:find "\n$" then
+      source.is_cut_short = true
+    elseif #cells >= math.min(#header, FEWEST_CELLS) and table.concat(cells) ~= "" then
       table.insert(records, record_of(header, cells))
       table.insert(headings, header)
     end
