@@ -2,6 +2,7 @@
 local escape = require "tare.escape"
 local exports = require "tare.exports"
 local options = require "tare.options"
+local overview = require "tare.overview"
 local pivot = require "tare.pivot"
 local scan = require "tare.scan"
 local units = require "tare.units"
@@ -103,9 +104,11 @@ local function add_cases(sheet, result, wanted)
       row[sheet:column("parameter", name)] = number and units.exact(number) == value and number or value
     end
   end
+  local parent
   for i, case in ipairs(result.cases) do -- again, so that all parameters stand before the figures
-    local row = sheet.rows[i]
-    for name, metric in pairs(exports.has_passed(case) and case.metrics or {}) do
+    parent = case.parent and parent or case
+    local row, has_figures = sheet.rows[i], exports.has_passed(case) or overview.has_failed_check(case, parent)
+    for name, metric in pairs(has_figures and case.metrics or {}) do
       if wanted[name] and metric.texts then
         row[sheet:column("metric", name)] = table.concat(metric.texts, " ")
       elseif wanted[name] then
@@ -118,6 +121,14 @@ local function add_cases(sheet, result, wanted)
   end
 end
 
+--- The figure of a case that failed its checks is text, so that no sum takes it in unnoticed.
+---@param cell tare.Cell
+---@return string|number?
+local function pivot_cell(cell)
+  if type(cell) ~= "table" then return cell end
+  return cell.value or cell.failed_value and units.exact(cell.failed_value) .. pivot.FAILED_MARK or cell[1]
+end
+
 ---@param sheet tare.Sheet
 ---@param pivots tare.PivotTable[]
 local function add_pivots(sheet, pivots)
@@ -127,8 +138,7 @@ local function add_pivots(sheet, pivots)
       local row =
         { [sheet:column("case", "table")] = drawn.caption .. (drawn.unit and " (" .. drawn.unit .. ")" or "") }
       for i, column in ipairs(drawn.columns) do
-        local cell = cells[i]
-        row[sheet:column("pivot " .. i, column[1])] = type(cell) == "table" and (cell.value or cell[1]) or cell
+        row[sheet:column("pivot " .. i, column.value or column[1])] = pivot_cell(cells[i])
       end
       sheet.rows[#sheet.rows + 1] = row
     end

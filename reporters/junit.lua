@@ -99,27 +99,6 @@ local function tests_of(result)
   return tests
 end
 
---- Whether a case failed although its trials did not, which leaves a check as the cause.
---- Only the last attempt of a trial counts, and for a child that is its parent's last attempt.
----@param case tare.Case
----@param parent tare.Case the case itself, unless it is a child
----@return boolean
-local function has_failed_check(case, parent)
-  if case.status ~= "failed" then return false end
-  local last_attempts = {}
-  for _, trial in ipairs(parent.trials) do
-    last_attempts[trial.number] = trial.attempt
-  end
-  local has_passing_trial = false
-  for _, trial in ipairs(case.trials) do
-    if trial.attempt >= (last_attempts[trial.number] or 0) then
-      if trial.status == "failed" or trial.status == "timeout" or trial.status == "error" then return false end
-      if trial.status == "ok" then has_passing_trial = true end
-    end
-  end
-  return has_passing_trial
-end
-
 ---@param objections tare.JunitObjection[]
 ---@return string[]
 local function lines_of(objections)
@@ -139,7 +118,7 @@ local function outcome(case, parent, objections)
   if case.status == "ok" or (case.status == "skipped" and objections[1]) then
     if not objections[1] then return nil end
     element, kind, message = "failure", objections[1].kind, table.concat(lines_of(objections), "; ")
-  elseif has_failed_check(case, parent) then
+  elseif overview.has_failed_check(case, parent) then
     element, kind = "failure", "check"
   elseif overview.STATUS_STYLES[case.status] ~= "red" then
     return "skipped", nil, message or case.status

@@ -5,12 +5,18 @@
 ---@field options? tare.OptionTypes
 ---@field ignores_series? boolean
 ---@field report? fun(result: tare.Result, ctx: tare.ReportContext)
----@field check? fun(options: table<string, any>, name: string)
+---@field check? fun(options: table<string, any>, name: string, known: tare.KnownNames?)
 ---@field send? fun(payload: string, ctx: tare.ReportContext): any, any
 ---@field history? fun(history: tare.History, ctx: tare.ReportContext)
 ---@field on_start? fun(run: tare.Run, ctx: tare.ReportContext)
 ---@field on_trial? fun(trial: tare.Trial, case: tare.Case, ctx: tare.ReportContext)
 ---@field on_case? fun(case: tare.Case, ctx: tare.ReportContext)
+
+--- The names that a run which is about to start will have.
+---@class tare.KnownNames
+---@field params string[]
+---@field metrics string[] those that the recipe declares
+---@field has_more boolean a suite or a parser may bring more of either
 
 ---@class tare.Suite
 ---@field options? tare.OptionTypes

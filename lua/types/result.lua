@@ -11,6 +11,27 @@
 ---@field cases tare.Case[]
 ---@field comparisons tare.Comparison[]
 ---@field profiles? tare.Profile[] a result that an older tare wrote has none
+---@field searches? tare.Search[] the same
+
+---@class tare.Search
+---@field case string
+---@field class? string
+---@field method string
+---@field params table<string, string>
+---@field device? string
+---@field variant? string
+---@field param string
+---@field best? number
+---@field limit_case? string the try just past `best`, or that child of it which failed
+---@field limit? string why it failed
+
+--- A golden run's curve, and the band around it that a check allows.
+---@class tare.GoldenCurve
+---@field against string
+---@field steps number[]
+---@field series number[]
+---@field low? number[]
+---@field high? number[]
 
 ---@class tare.Profile
 ---@field case string
@@ -134,6 +155,9 @@
 ---@field gate boolean
 ---@field compare? table<string, any> as in the recipe
 ---@field pairing? table<string, any> what its verdicts are worked out with
+---@field search? string the parameter that this case searches
+---@field try? string the same, of the search that has tried this case
+---@field golden? table<string, tare.GoldenCurve>
 ---@field warnings string[]
 ---@field extra table<string, any>
 ---@field trials tare.Trial[]
@@ -158,6 +182,7 @@
 ---@field summary? table<string, number>
 ---@field basis? string
 ---@field exact? boolean
+---@field not_finite? boolean some value of its series is not
 ---@field min? number
 ---@field max? number
 ---@field series? number[]
@@ -171,6 +196,7 @@
 ---@field better? "lower"|"higher"
 ---@field origin tare.Origin
 ---@field basis? string
+---@field not_finite? integer how many trials have a series that is not finite throughout
 ---@field values number[]
 ---@field texts? string[]
 ---@field n integer

@@ -91,6 +91,10 @@ function Page:table(source, is_gallery)
   self.parts[#self.parts + 1] = listing.markup(data)
 end
 
+--- Adds a chart that `tare.chart` has drawn, and whose texts it has escaped.
+---@param svg string
+function Page:picture(svg) table.insert(self.parts, svg) end
+
 --- Keeps what a row shows when it is opened. Its texts must be printable already.
 ---@param detail table a Detail, as details.js describes it
 function Page:detail(detail) self.details[#self.details + 1] = encode(detail) end

@@ -1,6 +1,7 @@
 --- The page of one run. What needs attention comes first.
 local cases = require "tare.reporters.html.cases"
 local causes = require "tare.causes"
+local curves = require "tare.reporters.html.curves"
 local forest = require "tare.reporters.html.forest"
 local json = require "tare.json"
 local overview = require "tare.overview"
@@ -128,6 +129,8 @@ return function(result, ctx)
   add_failures(page, result, positions, log_lines)
   add_comparisons(page, result, comparisons, positions)
   profiles.add_section(page, result, explanations)
+  curves.add_goldens(page, result)
+  curves.add_sweeps(page, result)
   local pivots = pivot.tables(result, ctx.options, ctx)
   page:section("Pivot", #pivots, function()
     for _, pivoted in ipairs(pivots) do

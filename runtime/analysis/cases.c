@@ -4,6 +4,7 @@
 #include "analysis/checks.h"
 #include "analysis/noise.h"
 #include "analysis/summaries.h"
+#include "base/text.h"
 
 /* A case's trials, counted by how they ended. Only `retried` counts attempts that were repeated. */
 typedef struct {
@@ -123,6 +124,19 @@ static void apply_expected_failure(CaseTree *tree) {
         set_status(tree->cases, STATUS_FAILED, "passed, but the recipe says `expect: fail`");
 }
 
+/* The figures from before a series turned NaN would get a verdict that means nothing. */
+static const char *why_not_comparable(Arena *arena, const Case *member) {
+    const char *const *named = member->rules->compare.metrics;
+    for (size_t i = 0; i < member->metrics.count; i++) {
+        const MetricSummary *metric = &member->metrics.items[i];
+        bool is_compared = named ? text_index(metric->name, named) >= 0 : metric->better != BETTER_UNKNOWN;
+        if (is_compared && metric->not_finite)
+            return arena_format(arena, "the series of %s is not finite throughout, so it cannot be compared",
+                                metric->name);
+    }
+    return NULL;
+}
+
 /* A status that was stored, as after a failed set-up or by an import, stands whatever the trials say. */
 static void analyse_case(const Run *run, CaseTree *tree, Case *member) {
     bool has_stored_status = member->status != STATUS_NONE;
@@ -130,6 +144,7 @@ static void analyse_case(const Run *run, CaseTree *tree, Case *member) {
     add_trial_warnings(tree->arena, member, counts);
     if (!has_stored_status) set_status_by_trials(tree->arena, run, member, counts);
     const char *failed_checks = checks_apply(tree, member);
+    if (!failed_checks && member->pairing.side) failed_checks = why_not_comparable(tree->arena, member);
     member->has_failed_check = failed_checks != NULL;
     if (failed_checks && !has_stored_status && !status_is_bad(member->status))
         set_status(member, STATUS_FAILED, failed_checks);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/golden.h"
 #include "base/number.h"
 #include "base/units.h"
 #include "recipe/source.h"
@@ -116,13 +117,16 @@ static const char *check_metric_exists(const CaseTree *tree, const char *name) {
     return arena_format(tree->arena, "there is no metric \"%s\" to check (%s)", name, suggestion.hint);
 }
 
-static void apply_checks(const CaseTree *tree, const Case *member, Checks checks, Value *problems) {
+static void apply_checks(const CaseTree *tree, Case *member, Checks checks, Value *problems) {
     for (size_t i = 0; i < checks.count; i++) {
         const Check *check = &checks.items[i];
         const MetricSummary *metric = metrics_find(&member->metrics, check->metric);
         const char *problem = NULL;
-        if (metric) problem = check_metric(tree->arena, member, metric, check);
-        else if (member == tree->cases) problem = check_metric_exists(tree, check->metric);
+        if (check->against) problem = golden_check(tree, member, check);
+        else if (metric) problem = check_metric(tree->arena, member, metric, check);
+        if (!problem && !metric && member == tree->cases) problem = check_metric_exists(tree, check->metric);
+        if (!problem && metric && metric->not_finite)
+            problem = arena_format(tree->arena, "the series of %s is not finite throughout", metric->name);
         if (problem) warnings_add(problems, problem);
     }
 }

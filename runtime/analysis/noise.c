@@ -1,6 +1,7 @@
 #include "analysis/noise.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/units.h"
 
@@ -12,18 +13,17 @@
 #define SHORTEST_STEADY_CALL 1e-3 /* seconds; a single call that is shorter always has a large spread */
 enum { FEWEST_TRIALS = 3 };
 
-static bool is_first_trial_slow(const MetricSummary *metric, const Summary *rest) {
-    double first = metric->values[0];
+static bool is_first_slow(double first, const Summary *rest, Better better, const char *unit) {
     if (fabs(first - rest->median) < SLOW_FIRST_DEVIATIONS * MAD_TO_DEVIATION * rest->mad) return false;
-    if (metric->better == BETTER_HIGHER) return first < rest->min && rest->median / first >= SLOW_FIRST_RATIO;
-    return units_is_time(metric->unit) && first > rest->max && first / rest->median >= SLOW_FIRST_RATIO;
+    if (better == BETTER_HIGHER) return first < rest->min && rest->median / first >= SLOW_FIRST_RATIO;
+    return units_is_time(unit) && first > rest->max && first / rest->median >= SLOW_FIRST_RATIO;
 }
 
 static void warn_of_metric(Arena *arena, Case *member, const MetricSummary *metric) {
     if (metric->count < FEWEST_TRIALS || metric->summary.min <= 0) return;
     Summary rest = stats_summary(metric->values + 1, metric->count - 1);
     const Summary *spread = &metric->summary;
-    if (is_first_trial_slow(metric, &rest)) {
+    if (is_first_slow(metric->values[0], &rest, metric->better, metric->unit)) {
         warnings_add(member->warnings, arena_format(arena,
                                                     "%s: the first trial was much slower than the rest (%s against "
                                                     "%s); `warmup` lets caches fill first",
@@ -73,4 +73,20 @@ void warn_of_noise(Arena *arena, const Run *run, Case *member) {
     for (size_t i = 0; i < member->metrics.count; i++)
         if (should_be_steady(&member->metrics.items[i])) warn_of_metric(arena, member, &member->metrics.items[i]);
     warn_of_wall_time(arena, run, member);
+}
+
+void warn_of_slow_first_step(Arena *arena, Trial *trial, const Sample *sample, Reduction reduction) {
+    enum { FEWEST_STEPS = 5, MOST_STEPS_LOOKED_AT = 200 };
+    bool takes_first =
+        reduction.kind == REDUCE_MEAN || reduction.kind == REDUCE_SUM || reduction.kind == REDUCE_GEOMEAN;
+    if (!takes_first || sample->series_count < FEWEST_STEPS || sample->is_not_finite) return;
+    /* An accuracy starts low too, so a higher figure must be a rate. */
+    if (sample->better == BETTER_HIGHER && !(sample->unit && strchr(sample->unit, '/'))) return;
+    size_t count = sample->series_count < MOST_STEPS_LOOKED_AT ? sample->series_count : MOST_STEPS_LOOKED_AT;
+    Summary rest = stats_summary(sample->series + 1, count - 1);
+    if (rest.min <= 0 || !is_first_slow(sample->series[0], &rest, sample->better, sample->unit)) return;
+    warnings_add(trial->warnings,
+                 arena_format(arena,
+                              "%s: the first step was much slower than the rest; a metric's `skip` leaves it out",
+                              sample->metric));
 }

@@ -48,6 +48,7 @@ static const char *device_of(const Case *member) { return member->device ? membe
 static bool is_left_out(const RunComparison *comparison, const Run *run, const CaseTree *tree) {
     const Case *parent = tree->cases;
     if (run_is_against(run) && !text_equal(parent->variant, WORKING_TREE)) return true;
+    if (parent->rules->tried) return true; /* Two searches try other values, and only their answers are compared. */
     if (!comparison->patterns || !patterns_count(comparison->patterns)) return false;
     bool matches = false;
     patterns_match_method(comparison->patterns, parent->class_name, parent->method, &matches, &(Error){0});
@@ -99,7 +100,8 @@ static void add_case(RunComparison *comparison, const CaseTree *tree, const Case
     bool has_own_trouble = status_is_bad(member->status) || member->status == STATUS_SKIPPED;
     if (!has_own_trouble && !case_is_usable(tree, member)) compared.status = tree->cases->status;
     for (size_t i = 0; i < member->metrics.count; i++)
-        if (metric_has_number(&member->metrics.items[i])) names_add(compared.reported, member->metrics.items[i].name);
+        if (metric_has_number(&member->metrics.items[i]) && !member->metrics.items[i].not_finite)
+            names_add(compared.reported, member->metrics.items[i].name);
 
     size_t position = names_add(comparison->keys, key_across_runs(tree->arena, comparison->run, member));
     if (position == comparison->case_count) *ARENA_APPEND(arena, comparison->cases, comparison->case_count) = compared;
@@ -158,6 +160,20 @@ static void warn_of_undirected_metrics(const RunComparison *comparison) {
     warn(comparison, buffer_finish(&text, comparison->findings->arena));
 }
 
+static void add_gaps_of_series(const RunComparison *comparison, const CaseTree *tree) {
+    for (const Case *member = tree->cases; member < tree->cases + tree->count; member++) {
+        for (size_t i = 0; i < member->metrics.count; i++) {
+            const MetricSummary *metric = &member->metrics.items[i];
+            if (!metric->not_finite || metric->better == BETTER_UNKNOWN) continue;
+            findings_add_gap(comparison->findings,
+                             (Gap){.subject = subject_of(comparison->findings->arena, tree, member),
+                                   .metric = metric->name,
+                                   .reason = "its series is not finite throughout",
+                                   .is_not_finite = true});
+        }
+    }
+}
+
 static bool list_treatment_tree(void *context, CaseTree *tree, Error *error) {
     (void)error;
     RunComparison *comparison = context;
@@ -169,9 +185,10 @@ static bool list_treatment_tree(void *context, CaseTree *tree, Error *error) {
     warn_of_unjudged_metrics(tree, judged, comparison->findings->run_warnings);
     findings_add_named_gaps(comparison->findings, tree, judged);
     note_undirected_metrics(comparison, tree);
+    add_gaps_of_series(comparison, tree);
     for (size_t i = 0; i < judged.count; i++) {
         const Case *owner = judged.items[i].owner;
-        if (case_is_usable(tree, owner))
+        if (case_is_usable(tree, owner) && !judged.items[i].metric->not_finite)
             add_metric(comparison, find_case(comparison, comparison->run, owner, tree->arena), judged.items[i]);
     }
     return true;

@@ -61,6 +61,7 @@ static void add_sample(Arena *arena, Case *member, Sample *sample, int trial_num
         return;
     }
     metric->is_exact = sample->is_exact;
+    if (sample->is_not_finite) metric->not_finite++;
     bool is_converted = sample_convert(arena, sample, metric->unit);
     double value = value_of(sample, summary_counts);
     if (sample->text) value_push_text(metric->texts, sample->text);

@@ -6,7 +6,6 @@
 #include "commands/gate_flags.h"
 #include "commands/import.h"
 #include "commands/reporting.h"
-#include "import/files.h"
 
 /* A stored run comes first, so that a file called `latest` changes nothing. A name as short as `a` starts an id
    only by chance. */
@@ -17,22 +16,6 @@ static bool names_file(Store *store, const char *word, Arena *arena) {
     return strlen(word) < 4 || !store_find_run(store, word, NULL, arena, &run, &unused);
 }
 
-/* Gives the id of the run. A log's case is named by its file, so both files get one title, to be matched by. */
-static const char *import_side(Invocation *invocation, Interpreter *interpreter, const char *path, const char *title) {
-    Arena *arena = invocation->arena;
-    Error *error = &invocation->error;
-    Import import = import_from_flags(invocation, invocation->result_store, interpreter, arena);
-    import.is_in_memory = true;
-    Part part;
-    Result unused;
-    if (!import_open_file(arena, path, &part, error) || !import_file(&import, part, title, error)) return NULL;
-    if (!import.run.row) {
-        fail_input(error, "%s holds no benchmark", path);
-        return NULL;
-    }
-    return import_finish(&import, &unused, error) ? import.run.id : NULL;
-}
-
 /* The files go into a store in memory, and the request then names their runs. */
 static bool import_files(Invocation *invocation, UnpairedRequest *request) {
     if (!import_check_format(invocation)) return false;
@@ -40,14 +23,13 @@ static bool import_files(Invocation *invocation, UnpairedRequest *request) {
     if (!invocation->result_store) return false;
     store_close_with(invocation->arena, invocation->result_store);
 
-    const EngineExtensions *lua = &invocation->lua.engine;
-    Interpreter *interpreter = lua->open(lua->context, ".");
+    /* A log's case is named by its file, so both files get one title, to be matched by. */
     const char *title = path_stem(invocation->arena, request->treatment);
     request->control_name = request->control;
     request->treatment_name = request->treatment;
-    request->control = import_side(invocation, interpreter, request->control_name, title);
-    request->treatment = request->control ? import_side(invocation, interpreter, request->treatment_name, title) : NULL;
-    lua->close(interpreter);
+    request->control = import_into_memory(invocation, invocation->result_store, request->control_name, title);
+    if (!request->control) return false;
+    request->treatment = import_into_memory(invocation, invocation->result_store, request->treatment_name, title);
     return request->treatment;
 }
 

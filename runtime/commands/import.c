@@ -35,7 +35,7 @@ static const Value *format_options(const Invocation *invocation, Arena *arena) {
     return options;
 }
 
-Import import_from_flags(const Invocation *invocation, Store *store, Interpreter *interpreter, Arena *arena) {
+static Import import_from_flags(const Invocation *invocation, Store *store, Interpreter *interpreter, Arena *arena) {
     Value *parser_options = value_map(arena);
     value_put_text(parser_options, "format", flag_text(invocation, "format"));
     value_put(parser_options, "is_import", value_flag(arena, true));
@@ -50,6 +50,20 @@ Import import_from_flags(const Invocation *invocation, Store *store, Interpreter
     import.run.labels = flag_text_pairs(invocation, "label");
     if (flag_is_given(invocation, "commit")) run_note(&import.run, "git", "commit", flag_text(invocation, "commit"));
     return import;
+}
+
+const char *import_into_memory(Invocation *invocation, Store *store, const char *path, const char *title) {
+    Arena *arena = invocation->arena;
+    Error *error = &invocation->error;
+    const EngineExtensions *lua = &invocation->lua.engine;
+    Import import = import_from_flags(invocation, store, lua->open(lua->context, "."), arena);
+    import.is_in_memory = true;
+    Part part;
+    Result unused;
+    bool ok = import_open_file(arena, path, &part, error) && import_file(&import, part, title, error);
+    lua->close(import.interpreter);
+    if (ok && !import.run.row) ok = fail_input(error, "%s holds no benchmark", path);
+    return ok && import_finish(&import, &unused, error) ? import.run.id : NULL;
 }
 
 static Import import_new(const Importer *importer, Arena *arena) {

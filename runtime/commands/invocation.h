@@ -39,6 +39,7 @@ typedef struct {
     Value *words;
     const Value *recipe; /* from a script, in place of a file */
     const char *workspace;
+    const Value *known_names; /* of the plan, for the reporters to check their options by; or NULL */
     CommandExtensions lua;
     const Result *result; /* set by a command that stores or reports a run */
     Store *result_store;  /* that holds that run, where it is not the workspace's; it lasts as long as the arena */

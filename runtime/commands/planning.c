@@ -13,6 +13,7 @@
 
 const Flag SELECTION_FLAGS[] = {
     {"where", 0, TAKES_PAIR, "PARAM=VALUE", "only cases with this parameter; repeat it for several values"},
+    {"param", 0, TAKES_PAIR, "PARAM=A,B", "give a parameter of the matrix these values in place of its own"},
     {"exclude", 0, TAKES_VALUE, "PATTERN", "leave these cases out"},
     {"shard", 0, TAKES_VALUE, "I/N", "only the Ith of N parts, from 1; `import` joins their results"},
     {"set", 0, TAKES_PAIR, "VAR=VALUE", "change a var; for a list, write VAR='[a, b]'"},
@@ -124,6 +125,28 @@ static const Value *read_conditions(Invocation *invocation) {
     return conditions;
 }
 
+/* Each value is read as YAML would read it. A script may give a list. */
+static const Value *read_params(Invocation *invocation) {
+    Arena *arena = invocation->arena;
+    Value *params = flag_pairs(invocation, "param");
+    for (size_t i = 0; i < params->length; i++) {
+        const Value *given = value_at(params, i);
+        if (value_count(given)) continue;
+        Value *values = value_list(arena);
+        for (const char *word = value_to_text(arena, given);; word += strcspn(word, ",") + 1) {
+            size_t length = strcspn(word, ",");
+            if (!length) {
+                fail_input(&invocation->error, "--param %s: a value is empty", value_key_at(params, i)->text);
+                return NULL;
+            }
+            value_push(values, value_word(arena, word, length));
+            if (!word[length]) break;
+        }
+        value_set(params, value_key_at(params, i), values);
+    }
+    return params;
+}
+
 bool read_request(Invocation *invocation, const Recipe *recipe, const Value *patterns, Request *request) {
     Arena *arena = invocation->arena;
     Value *settings = value_map(arena);
@@ -139,6 +162,7 @@ bool read_request(Invocation *invocation, const Recipe *recipe, const Value *pat
         .patterns = patterns ? patterns : value_list(arena),
         .excluded = flag_list(invocation, "exclude"),
         .conditions = read_conditions(invocation),
+        .params = read_params(invocation),
         .hardware = flag_list(invocation, "hardware"),
         .against = flag_text(invocation, "against"),
         .at = flag_text(invocation, "at"),
@@ -146,7 +170,7 @@ bool read_request(Invocation *invocation, const Recipe *recipe, const Value *pat
         .baseline = flag_text(invocation, "baseline"),
         .settings = settings,
     };
-    return request->conditions;
+    return request->conditions && request->params;
 }
 
 bool build_plan(Invocation *invocation, const Recipe *recipe, const Value *patterns, Plan *plan) {

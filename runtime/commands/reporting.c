@@ -94,7 +94,10 @@ static bool load_reporter(Invocation *invocation, const Value *reporter, const R
     const char *output = value_get_text(value_get(reporter, "options"), "output");
     if (output && recipe && text_equal(path_absolute(invocation->arena, output), recipe->path))
         return fail_at(error, reporter, "the reporter \"%s\" would write over the recipe", name);
-    if (invocation->lua.add_reporter(invocation->lua.context, reporter, listener, error)) return true;
+    Value *described = value_overlay(invocation->arena, reporter, NULL);
+    value_copy_place(described, reporter);
+    value_put(described, "known", invocation->known_names);
+    if (invocation->lua.add_reporter(invocation->lua.context, described, listener, error)) return true;
     if (strchr(name, '.') && !output)
         error_hint(error, "an output file follows the reporter's name, as in -r json=%s", name);
     return error_place(error, reporter);

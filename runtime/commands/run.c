@@ -19,6 +19,7 @@ static const Flag FLAGS[] = {
     {"at", 0, TAKES_VALUE, "REV", "with --against: take this revision in place of the working tree; . is a copy of it"},
     {"rebuild", 0, TAKES_NOTHING, NULL, "drop the kept builds of the revisions"},
     {"baseline", 0, TAKES_VALUE, "RUN", "hold this run against a stored one and those before it"},
+    {"no-golden", 0, TAKES_NOTHING, NULL, "leave out the checks against golden runs, so as to record one"},
     {"resume", 0, TAKES_MAYBE_RUN, "[RUN]", "run only the trials that a stored run lacks (default: latest)"},
     {0},
 };

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "cluster/dispatch.h"
 #include "commands/gate_flags.h"
+#include "commands/goldens.h"
 #include "commands/planning.h"
 #include "commands/progress.h"
 #include "commands/reporting.h"
@@ -131,21 +132,34 @@ static bool read_seed(Invocation *invocation, uint32_t *seed) {
     return true;
 }
 
+static bool load_goldens(Invocation *invocation, RunConfig *config) {
+    if (flag_is_given(invocation, "no-golden")) {
+        warnings_add(config->run->warnings, "under --no-golden, nothing is checked against a golden run");
+        return true;
+    }
+    config->goldens = goldens_load(invocation, config->plan);
+    return config->goldens != NULL;
+}
+
 int run_recipe(Invocation *invocation, const Recipe *recipe, const Value *patterns, double start_seconds) {
     Plan plan;
     RunConfig config = config_new(invocation);
     config.plan = &plan;
     *config.run = run_new(invocation->arena, value_get_text(recipe->tree, "name"));
     if (!read_seed(invocation, &config.run->seed) || !choose_baseline(invocation, config.run) ||
-        !accept_by_flags(invocation, config.run) || !build_plan(invocation, recipe, patterns, &plan) ||
-        !load_reporters(invocation, recipe, &config.listener))
+        !accept_by_flags(invocation, config.run) || !build_plan(invocation, recipe, patterns, &plan))
+        return invocation_fail(invocation);
+    invocation->known_names = plan_known_names(invocation->arena, &plan);
+    if (!load_reporters(invocation, recipe, &config.listener) || !load_goldens(invocation, &config))
         return invocation_fail(invocation);
     if (flag_is_given(invocation, "dry-run")) return print_plan(invocation, &plan);
     run_add_phase(config.run, "plan", clock_seconds() - start_seconds);
 
     config.store = store_open(invocation->workspace, true, &invocation->error);
     if (!config.store) return invocation_fail(invocation);
+    bool has_waiting_classes = plan.waiting->length;
     bool is_provided = provide_for_run(invocation, &plan, config.run);
+    if (is_provided && has_waiting_classes) is_provided = load_goldens(invocation, &config);
     int exit_code = is_provided ? execute(invocation, &config) : invocation_fail(invocation);
     store_close(config.store);
     return exit_code;

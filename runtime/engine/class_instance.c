@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/message.h"
+#include "base/text.h"
 
 static StepStatus run_hook_step(ClassInstance *instance, const StepContext *context, const Step *step, const char *hook,
                                 double timeout) {
@@ -90,10 +91,55 @@ static void note_failure(ClassInstance *instance, StepStatus status) {
     session_diagnose(instance->session);
 }
 
-static StepStatus start_service(ClassInstance *instance) {
-    /* The service outlives the set-up, so its context does too. */
-    StepContext context = class_context(instance, instance->session->arena);
-    return service_start(&instance->service, &context, &instance->probes, instance->log);
+static const char *service_key(Arena *arena, const Value *params) { return case_key(arena, NULL, "", params); }
+
+static StepStatus start_service(ClassInstance *instance, const Value *params) {
+    /* The service outlives this call, so its context does too. */
+    Arena *arena = instance->session->arena;
+    Service *service = &instance->service;
+    *service = (Service){.session = service->session, .log = service->log, .port = service->port};
+    instance->service_key = service_key(arena, params);
+    StepOwner owner = {.settings = &instance->owner->settings, .port = service->port, .params = params};
+    StepContext context = step_context_new(instance->session, owner, arena);
+    return service_start(service, &context, &instance->probes, instance->log);
+}
+
+bool class_lacks_service(const ClassInstance *instance, const PlannedCase *planned) {
+    if (!instance->owner->settings.service) return false;
+    Arena *scratch = arena_new();
+    bool is_wanted = text_equal(instance->service_key, service_key(scratch, planned_service_params(scratch, planned)));
+    arena_free(scratch);
+    return !is_wanted;
+}
+
+void class_stop_service(ClassInstance *instance) {
+    service_stop(&instance->service);
+    instance->service_key = NULL;
+}
+
+void class_forget_dead_service(ClassInstance *instance) {
+    if (instance->service.death) class_stop_service(instance);
+}
+
+void class_start_service(ClassInstance *instance, const PlannedCase *planned) {
+    double start = clock_seconds();
+    service_stop(&instance->service);
+    show_activity(instance, "setup");
+    StepStatus status = start_service(instance, planned_service_params(instance->session->arena, planned));
+    if (status.status != STATUS_OK) instance->service.death = status.message ? status.message : "interrupted";
+    recorder_add_phase(instance->session->recorder, "setup", clock_seconds() - start);
+}
+
+/* Whether it is the same for all the class's cases, and may live beside others. */
+static bool is_service_plain(const ClassInstance *instance) {
+    const Plan *plan = instance->session->recorder->config->plan;
+    for (size_t i = 0; i < plan->method_count; i++) {
+        const Method *method = plan->methods[i];
+        if (service_is_exclusive(&method->settings) ||
+            (method->owner == instance->owner && method->service_params->length))
+            return false;
+    }
+    return true;
 }
 
 static StepStatus run_setup(ClassInstance *instance, Arena *arena) {
@@ -102,7 +148,8 @@ static StepStatus run_setup(ClassInstance *instance, Arena *arena) {
     StepStatus status = push_files(instance->session, &context, settings->files);
     if (status.status == STATUS_OK) status = push_files(instance->session, &context, settings->code);
     if (status.status == STATUS_OK) status = run_class_hook(instance, &context, settings->setup, "setup");
-    if (status.status == STATUS_OK && settings->service) status = start_service(instance);
+    if (status.status == STATUS_OK && settings->service && is_service_plain(instance))
+        status = start_service(instance, NULL);
     return status;
 }
 

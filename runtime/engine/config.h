@@ -34,7 +34,8 @@ typedef struct {
     Arena *arena;
     const Plan *plan;
     Store *store;
-    Run *run; /* one that has a row is resumed */
+    Run *run;             /* one that has a row is resumed */
+    const Value *goldens; /* for golden_attach; NULL where the cases are stored already, or are not to be checked */
     bool fails_fast;
     bool detaches; /* it leaves a cluster's jobs to run, and does not wait for them */
     EngineExtensions lua;

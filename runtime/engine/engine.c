@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "analysis/golden.h"
 #include "analysis/points.h"
 #include "base/interrupt.h"
 #include "base/text.h"
@@ -52,6 +53,10 @@ static bool find_devices(Engine *engine, Error *error) {
     }
     recorder->device_count = engine->worker_count;
     if (config->job) recorder->case_copies = config->job->case_copies;
+    for (size_t i = 0; has_cluster(engine) && i < config->plan->case_count; i++)
+        if (config->plan->cases[i].method->tried)
+            return fail_input(error, "%s is a search, and a cluster's jobs need their cases beforehand",
+                              config->plan->cases[i].id);
     if (config->detaches && !has_cluster(engine))
         return fail_input(error, "--detach needs hardware that is a cluster, such as slurm");
     return true;
@@ -93,6 +98,7 @@ static bool store_cases(const Engine *engine, Error *error) {
         for (size_t j = 0; ok && j < engine->worker_count; j++) {
             if (!runs_on(engine, planned, &engine->workers[j])) continue;
             Case added = case_of(engine, planned, &engine->workers[j], scratch);
+            added.rules = golden_attach(config->goldens, &added, scratch);
             ok = store_add_case(config->store, config->run, &added, error);
         }
         arena_reset(scratch);
@@ -179,6 +185,7 @@ static bool add_task(void *context, CaseTree *tree, Error *error) {
     Engine *engine = lister->engine;
     const RunConfig *config = engine->recorder.config;
     const Case *stored = tree->cases;
+    if (stored->rules->tried) return true; /* Its search comes to it again. */
     Worker *worker = find_worker(engine, stored->device);
     if (!worker) return fail_system(error, "the run's device \"%s\" cannot be found now", stored->device);
     size_t position = names_find(lister->labels, variant_label(tree->arena, stored->id, stored->variant));

@@ -17,6 +17,7 @@ static const Rounds COMPARED = {10, 3, 5}, ALONE = {3, 1, 1};
 typedef struct {
     Task *task;
     ClassInstance *instance;
+    Preparation preparation;
     Stacks *stacks;
     Coverage covers;
     bool has_failed;
@@ -93,6 +94,7 @@ static AttemptResult run_attempt(const ProfiledSide *side, int number, Arena *ar
 
 /* The files of a trial that went well are removed, since a profiler's are large. */
 static void add_trial(ProfiledSide *side, int number) {
+    side->preparation.prepare(side->preparation.context, side->task);
     Arena *arena = arena_new();
     AttemptResult result = run_attempt(side, number, arena);
     const Trial *trial = &result.builder->own->trial;
@@ -147,10 +149,11 @@ static bool has_enough(const ProfiledSide *sides, Rounds rounds, int number, dou
     return number >= rounds.least && seconds > (budget ? budget : USUAL_BUDGET);
 }
 
-void profiling_run(Task *const *tasks, ClassInstance *const *instances, size_t count) {
+void profiling_run(Task *const *tasks, ClassInstance *const *instances, size_t count, Preparation preparation) {
     Arena *arena = arena_new();
     ProfiledSide *sides = arena_allocate(arena, count * sizeof *sides);
-    for (size_t i = 0; i < count; i++) sides[i] = (ProfiledSide){tasks[i], instances[i], stacks_new(arena)};
+    for (size_t i = 0; i < count; i++)
+        sides[i] = (ProfiledSide){tasks[i], instances[i], preparation, stacks_new(arena)};
     Rounds rounds = count > 1 ? COMPARED : ALONE;
     double start = clock_seconds();
     bool is_whole = true;

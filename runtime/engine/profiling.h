@@ -6,5 +6,12 @@
 
 /* Keeps those of the finished tasks that want a profile and have none, in their order, and counts them. */
 size_t profiling_choose(Recorder *recorder, Task **tasks, size_t count);
+
+/* Called before each attempt, since one side's service may have had to make room for another's. */
+typedef struct {
+    void *context;
+    void (*prepare)(void *context, Task *task);
+} Preparation;
+
 /* `instances` has the class of each task, which is set up. */
-void profiling_run(Task *const *tasks, ClassInstance *const *instances, size_t count);
+void profiling_run(Task *const *tasks, ClassInstance *const *instances, size_t count, Preparation preparation);

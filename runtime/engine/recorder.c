@@ -167,6 +167,23 @@ LastAttempt recorder_last_attempt(Recorder *recorder, const Case *target, int nu
     return last;
 }
 
+void recorder_add_case(Recorder *recorder, Case *added) {
+    const RunConfig *config = lock(recorder);
+    Error error;
+    bool ok = store_find_case(config->store, config->run, added, &error);
+    if (ok && !added->row) ok = store_add_case(config->store, config->run, added, &error);
+    if (!ok) note_failure(recorder, &error);
+    unlock(recorder);
+}
+
+bool recorder_analyse_case(Recorder *recorder, const Case *target, CaseTree *tree) {
+    if (!recorder_read_case(recorder, target, READ_TRIALS, tree)) return false;
+    const RunConfig *config = lock(recorder);
+    case_tree_analyse(config->run, tree);
+    unlock(recorder);
+    return true;
+}
+
 bool recorder_read_case(Recorder *recorder, const Case *target, ReadDepth depth, CaseTree *tree) {
     const RunConfig *config = lock(recorder);
     Error error;
@@ -201,13 +218,7 @@ const char *recorder_keep_text(Recorder *recorder, const char *text) {
 
 bool recorder_is_precise(Recorder *recorder, const Case *target, double precision) {
     CaseTree tree = {.arena = arena_new()};
-    bool is_precise = false;
-    if (recorder_read_case(recorder, target, READ_TRIALS, &tree)) {
-        const RunConfig *config = lock(recorder);
-        case_tree_analyse(config->run, &tree);
-        unlock(recorder);
-        is_precise = case_tree_is_precise(&tree, precision);
-    }
+    bool is_precise = recorder_analyse_case(recorder, target, &tree) && case_tree_is_precise(&tree, precision);
     arena_free(tree.arena);
     return is_precise;
 }

@@ -65,10 +65,13 @@ typedef struct {
 } LastAttempt;
 
 LastAttempt recorder_last_attempt(Recorder *recorder, const Case *target, int number);
+/* Stores a case that was not planned, unless the run had it before it was resumed. Sets its row. */
+void recorder_add_case(Recorder *recorder, Case *added);
 /* Reads a case's stored tree into one that has only its arena. False if the store has failed. */
 bool recorder_read_case(Recorder *recorder, const Case *target, ReadDepth depth, CaseTree *tree);
-double recorder_last_wall_time(Recorder *recorder, const Case *target); /* in the history, or NaN */
-const char *recorder_keep_text(Recorder *recorder, const char *text);   /* a copy that outlasts every worker */
+bool recorder_analyse_case(Recorder *recorder, const Case *target, CaseTree *tree); /* the same, with its statuses */
+double recorder_last_wall_time(Recorder *recorder, const Case *target);             /* in the history, or NaN */
+const char *recorder_keep_text(Recorder *recorder, const char *text); /* a copy that outlasts every worker */
 
 /* Whether the stored trials are enough: for a case by itself, and for the sides of a comparison. */
 bool recorder_is_precise(Recorder *recorder, const Case *target, double precision);

@@ -27,7 +27,7 @@ StepStatus step_status(const Outcome *outcome, const Command *command, Arena *ar
 /* `settings` has the root and the resources as that place sees them. */
 static Location location_new(const DeviceSession *session, StepOwner owner, const Settings *settings,
                              const Value *device_env, Arena *arena) {
-    const Value *params = owner.planned ? owner.planned->params : NULL;
+    const Value *params = owner.planned ? owner.planned->params : owner.params;
     Location location = {.output_directory = owner.output_directory};
     location.scope =
         settings_scope(arena, settings, params, session->device->name, owner.trial_number, owner.output_directory);

@@ -21,6 +21,7 @@ typedef struct {
     int trial_number;
     const char *output_directory; /* on the host */
     bool is_profiled, is_in_duet;
+    const Value *params; /* of a service, which has no case */
 } StepOwner;
 
 StepContext step_context_new(DeviceSession *session, StepOwner owner, Arena *arena);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "engine/measurement.h"
 #include "engine/profiling.h"
+#include "engine/search.h"
 
 static size_t class_position(const Task *task) { return task->planned->method->owner->position; }
 static ClassInstance *class_of(const Worker *worker, const Task *task) {
@@ -116,10 +117,29 @@ static void warm_up(Worker *worker, Task *task) {
     }
 }
 
+/* Starts the service that the task needs, if another one runs or none. True if it has. */
+static bool provide_service(Worker *worker, Task *task) {
+    ClassInstance *instance = class_of(worker, task);
+    if (!class_lacks_service(instance, task->planned)) return false;
+    for (size_t i = 0; i < worker->recorder->config->plan->class_count; i++) {
+        ClassInstance *other = &worker->classes[i];
+        if (!other->is_open || other == instance) continue;
+        if (service_is_exclusive(&instance->owner->settings) || service_is_exclusive(&other->owner->settings))
+            class_stop_service(other);
+    }
+    class_start_service(instance, task->planned);
+    return true;
+}
+
 /* A class is set up only once one of its trials is found to be missing. False if that set-up has failed. */
 static bool begin_task(Worker *worker, Task *task) {
     ClassInstance *instance = class_of(worker, task);
-    if (task->has_begun) return !instance->failure;
+    bool is_search = task->planned->method->tried;
+    if (task->has_begun) {
+        /* A service that has started again is cold again. */
+        if (!instance->failure && !is_search && provide_service(worker, task)) warm_up(worker, task);
+        return !instance->failure;
+    }
     task->has_begun = true;
     if (!instance->owner) class_set_up(instance, &worker->session, task->planned->method->owner);
     if (instance->failure) {
@@ -129,6 +149,7 @@ static bool begin_task(Worker *worker, Task *task) {
     /* An error from before the run was resumed no longer stands. */
     if (task->stored.status != STATUS_NONE)
         recorder_set_status(worker->recorder, &task->stored, STATUS_NONE, NULL, NULL);
+    if (!is_search) provide_service(worker, task);
     warm_up(worker, task);
     return true;
 }
@@ -225,6 +246,8 @@ static int next_attempt(const Worker *worker, Lineup lineup, int number) {
     return is_all_finished ? 0 : next;
 }
 
+static void run_search(Worker *worker, Task *task, int attempt);
+
 static void run_trial(Worker *worker, Lineup lineup, int number) {
     int attempt = next_attempt(worker, lineup, number);
     Lineup ready = {lineup.tasks, 0};
@@ -234,7 +257,8 @@ static void run_trial(Worker *worker, Lineup lineup, int number) {
         else if (begin_task(worker, task)) ready.tasks[ready.count++] = task;
     }
     double seconds_before = worker->trial_seconds;
-    if (ready.count) run_attempts(worker, ready, number, attempt);
+    if (ready.count && ready.tasks[0]->planned->method->tried) run_search(worker, ready.tasks[0], attempt);
+    else if (ready.count) run_attempts(worker, ready, number, attempt);
     double seconds_each = (worker->trial_seconds - seconds_before) / (double)lineup.count;
     for (size_t i = 0; i < lineup.count; i++) meter_count_one(worker->meter, seconds_each);
 }
@@ -272,6 +296,8 @@ static void close_task(const Worker *worker, Task *task, int trial_count) {
     task->is_done = true;
 }
 
+static void prepare_again(void *worker, Task *task) { begin_task(worker, task); }
+
 static void profile_tasks(Worker *worker, Assignment finish) {
     Task **tasks = allocate(finish.task_count * sizeof(Task *));
     ClassInstance **instances = allocate(finish.task_count * sizeof(ClassInstance *));
@@ -279,7 +305,7 @@ static void profile_tasks(Worker *worker, Assignment finish) {
     size_t count = profiling_choose(worker->recorder, tasks, finish.task_count), ready = 0;
     for (; ready < count && begin_task(worker, tasks[ready]); ready++)
         instances[ready] = class_of(worker, tasks[ready]);
-    if (count && ready == count) profiling_run(tasks, instances, count);
+    if (count && ready == count) profiling_run(tasks, instances, count, (Preparation){worker, prepare_again});
     free(instances);
     free(tasks);
 }
@@ -310,6 +336,40 @@ static bool is_settled(void *context, const Task *sides, size_t count) {
     return recorder_has_verdicts(worker->recorder, rows, row_count);
 }
 
+static void carry_out(Worker *worker, Scheduler *scheduler, const Task *ends_at_failure) {
+    for (;;) {
+        Assignment next = should_stop(worker) ? scheduler_wind_up(scheduler) : scheduler_next(scheduler);
+        if (next.kind == ASSIGN_NOTHING) return;
+        if (next.kind == ASSIGN_FINISH) finish_tasks(worker, next);
+        else run_round(worker, next);
+        if (next.kind == ASSIGN_FINISH || !ends_at_failure || !ends_at_failure->has_given_up) continue;
+        next.kind = ASSIGN_FINISH;
+        finish_tasks(worker, next);
+        return;
+    }
+}
+
+/* A try that overloads the service may end it, and the next try must not fail for that. */
+static void run_try(void *context, Task *task) {
+    Worker *worker = context;
+    class_forget_dead_service(class_of(worker, task));
+    worker->unfinished_tasks[class_position(task)]++;
+    meter_expect(worker->meter, task->expected_trials + task_settings(task)->warmup);
+    Scheduler *scheduler = scheduler_new(worker->session.arena, 0, (StoppingRule){worker, is_settled});
+    scheduler_add(scheduler, task, 1);
+    carry_out(worker, scheduler, task);
+}
+
+static void run_search(Worker *worker, Task *task, int attempt) {
+    int64_t started = clock_now();
+    TrialBuilder *builder = search_run(worker->recorder, task, (TryRunner){worker, run_try}, worker->session.arena);
+    if (!builder) return;
+    builder->own->trial.number = 1;
+    builder->own->trial.started = started;
+    take_attempt(worker, task, builder, attempt);
+    task_note_trial(task, builder->own->trial.status);
+}
+
 static void run_tasks(Worker *worker) {
     const RunConfig *config = worker->recorder->config;
     Arena *arena = worker->session.arena;
@@ -322,12 +382,7 @@ static void run_tasks(Worker *worker) {
     Scheduler *scheduler = scheduler_new(arena, config->run->seed, (StoppingRule){worker, is_settled});
     for (size_t i = 0; i < worker->task_count; i += worker->tasks[i].planned->side_count)
         scheduler_add(scheduler, &worker->tasks[i], worker->tasks[i].planned->side_count);
-    for (;;) {
-        Assignment next = should_stop(worker) ? scheduler_wind_up(scheduler) : scheduler_next(scheduler);
-        if (next.kind == ASSIGN_NOTHING) break;
-        if (next.kind == ASSIGN_ROUND) run_round(worker, next);
-        else finish_tasks(worker, next);
-    }
+    carry_out(worker, scheduler, NULL);
 
     for (size_t left = class_count; left; left--) tear_down(worker, &worker->classes[left - 1]);
     recorder_add_phase(worker->recorder, "trials", worker->trial_seconds);

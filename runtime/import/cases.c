@@ -45,6 +45,8 @@ static const Rules *read_rules(Arena *arena, const Value *repetition) {
     Value *written = value_map(arena);
     if (value_is(value_get(repetition, "gate"), VALUE_FLAG)) value_put(written, "gate", value_get(repetition, "gate"));
     if (map_or_null(repetition, "compare")) value_put(written, "compare", value_get(repetition, "compare"));
+    if (value_get_text(repetition, "search")) value_put(written, "search", value_get(repetition, "search"));
+    if (value_get_text(repetition, "try")) value_put(written, "try", value_get(repetition, "try"));
     return rules_from_value(arena, written);
 }
 

@@ -1,5 +1,7 @@
 #include "metrics/builder.h"
 
+#include "analysis/noise.h"
+
 #include <math.h>
 
 #include "base/units.h"
@@ -108,6 +110,22 @@ static bool report_flaw(Arena *arena, CaseBuilder *owner, const SampleBuilder *g
     return true;
 }
 
+/* The first of them keeps the series. */
+static void add_reductions(Arena *arena, CaseBuilder *owner, Sample whole, const Metric *declared) {
+    for (size_t i = 0; i < declared->reductions->length; i++) {
+        Reduction reduction;
+        reduction_parse(value_at(declared->reductions, i)->text, &reduction);
+        Sample sample = sample_new(metric_sample_name(arena, declared, i), whole.unit, whole.better, whole.origin, NAN);
+        if (i == 0) sample = whole;
+        sample.metric = metric_sample_name(arena, declared, i);
+        if (!whole.is_not_finite)
+            sample.value = stats_reduce(whole.series ? whole.series : &whole.value,
+                                        whole.series ? whole.series_count : 1, reduction);
+        if (reduction.kind == REDUCE_COUNT) sample.unit = NULL;
+        trial_add_sample(arena, &owner->trial, sample);
+    }
+}
+
 static bool reduce(TrialBuilder *builder, CaseBuilder *owner, const SampleBuilder *gathered, Error *error) {
     Sample sample = gathered->sample;
     const Metric *declared = settings_metric(builder->settings, sample.metric);
@@ -129,7 +147,10 @@ static bool reduce(TrialBuilder *builder, CaseBuilder *owner, const SampleBuilde
             if (gathered->steps.count) sample.steps = gathered->steps.items + skip;
         }
     }
-    if (count || sample.text || sample.summary) trial_add_sample(builder->arena, &owner->trial, sample);
+    sample.is_not_finite = gathered->first_flaw && sample.series;
+    if (count) warn_of_slow_first_step(builder->arena, &owner->trial, &sample, reduction);
+    if (count && declared && declared->reductions) add_reductions(builder->arena, owner, sample, declared);
+    else if (count || sample.text || sample.summary) trial_add_sample(builder->arena, &owner->trial, sample);
 
     if (gathered->first_flaw) return report_flaw(builder->arena, owner, gathered, &sample, declared, error);
     if (count && declared && !isfinite(sample.value))
@@ -149,6 +170,10 @@ bool trial_builder_reduce(TrialBuilder *builder, Error *error) {
         }
     }
     return ok;
+}
+
+bool trial_builder_has_metric(const TrialBuilder *builder, const Metric *metric) {
+    return trial_builder_has_sample(builder, metric_sample_name(builder->arena, metric, 0));
 }
 
 bool trial_builder_has_sample(const TrialBuilder *builder, const char *metric) {

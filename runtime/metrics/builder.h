@@ -52,5 +52,6 @@ size_t sample_builder_count(const SampleBuilder *sample); /* of its numbers and 
 /* Makes samples of the metrics that are new since the last call. It goes on after a failure, and gives the first. */
 bool trial_builder_reduce(TrialBuilder *builder, Error *error);
 bool trial_builder_has_sample(const TrialBuilder *builder, const char *metric); /* in any of its cases */
+bool trial_builder_has_metric(const TrialBuilder *builder, const Metric *metric);
 /* One for each of its cases. The first is of `scheduled`, and the others are of its children. */
 CaseTrial *trial_builder_trials(TrialBuilder *builder, Case *scheduled);

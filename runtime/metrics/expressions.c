@@ -1,6 +1,7 @@
 #include "metrics/expressions.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef enum { COMPUTED, LACKS_INPUT, WENT_WRONG } Computation;
 
@@ -22,13 +23,38 @@ static Value *visible_metrics(const TrialBuilder *builder, const CaseBuilder *ow
     return metrics;
 }
 
+/* Under `series` and `steps`. A long one takes time to hand over, so only an expression that names it gets it. */
+static void add_series(Value *seen, const Trial *trial, const char *expression) {
+    Arena *arena = seen->arena;
+    for (const Sample *sample = trial->samples; sample < trial->samples + trial->sample_count; sample++) {
+        if (!sample->series || !strstr(expression, sample->metric)) continue;
+        if (strstr(expression, "series"))
+            value_put((Value *)value_get(seen, "series"), sample->metric,
+                      value_series(arena, sample->series, sample->series_count));
+        if (strstr(expression, "steps") && sample->steps)
+            value_put((Value *)value_get(seen, "steps"), sample->metric,
+                      value_series(arena, sample->steps, sample->series_count));
+    }
+}
+
+static const Value *visible_figures(const TrialBuilder *builder, const CaseBuilder *owner, const char *expression) {
+    Value *seen = value_map(builder->arena);
+    value_put(seen, "metrics", visible_metrics(builder, owner));
+    value_put(seen, "series", value_map(builder->arena));
+    value_put(seen, "steps", value_map(builder->arena));
+    add_series(seen, &builder->own->trial, expression);
+    if (owner != builder->own) add_series(seen, &owner->trial, expression);
+    return seen;
+}
+
 static Computation evaluate(const Calculator *calculator, const Metric *metric, const CaseBuilder *owner,
                             Sample *sample, Error *error) {
     Arena *arena = calculator->builder->arena;
     Scope scope = *calculator->scope;
     scope.params = value_overlay(arena, scope.params, owner->params);
-    const Value *value = calculator->lua->evaluate(calculator->interpreter, metric->expression->text,
-                                                   visible_metrics(calculator->builder, owner), &scope, error);
+    const Value *value =
+        calculator->lua->evaluate(calculator->interpreter, metric->expression->text,
+                                  visible_figures(calculator->builder, owner, metric->expression->text), &scope, error);
     if (!value) return WENT_WRONG;
     if (value_get_text(value, "missing")) {
         fail_input(error, "there is no metric \"%s\"", value_get_text(value, "missing"));

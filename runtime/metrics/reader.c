@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "metrics/expressions.h"
+#include "metrics/reach.h"
 #include "metrics/records.h"
 #include "metrics/sources.h"
 
@@ -273,7 +274,7 @@ static void require_declared_metrics(MetricReader *reader) {
     TrialBuilder *builder = reader->builder;
     for (size_t i = 0; i < builder->settings->metric_count; i++) {
         const Metric *metric = &builder->settings->metrics[i];
-        if (metric->expression || trial_builder_has_sample(builder, metric->name)) continue;
+        if (metric->expression || metric->reach.series || trial_builder_has_metric(builder, metric)) continue;
         if (!metric->is_optional)
             note_problem(reader, arena_format(builder->arena, "%s: %s", metric->name, why_missing(builder, metric)));
         else if (metric->reduction.kind == REDUCE_COUNT)
@@ -295,6 +296,7 @@ void metric_reader_finish(MetricReader *reader, const Value *readings) {
         trial_fail_once(&reader->builder->own->trial, STATUS_ERROR, arena_text(context->arena, error.message));
     if (!trial_builder_reduce(reader->builder, &error)) note_problem(reader, error.message);
     require_declared_metrics(reader);
+    if (!reach_compute(reader->builder, &error)) note_problem(reader, error.message);
     Calculator calculator = {reader->builder, &context->host.scope, reader->lua, reader->interpreter};
     if (!expressions_compute(&calculator, &error)) note_problem(reader, error.message);
 }

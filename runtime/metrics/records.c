@@ -102,7 +102,7 @@ static bool add_figures(TrialBuilder *builder, SampleBuilder *gathered, const Va
 
 static bool has_source_in_recipe(const TrialBuilder *builder, const char *name) {
     const Metric *declared = settings_metric(builder->settings, name);
-    return declared && (declared->match || declared->json || declared->expression);
+    return declared && (declared->match || declared->json || declared->expression || declared->reach.series);
 }
 
 static bool check_record(const TrialBuilder *builder, const Value *record, Error *error) {

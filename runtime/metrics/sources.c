@@ -17,6 +17,7 @@ typedef struct {
     const Metric *const *metrics;
     size_t count;
     bool has_failed; /* and reading went on */
+    double step;     /* in JSON, that of the nearest object around the value in hand */
     Error *error;
 } SourceReader;
 
@@ -46,7 +47,7 @@ static bool scan_lines(SourceReader *reader, const char *pattern, HitHandler *ha
 }
 
 /* Text that cannot be read becomes NaN, so that `skip` can still pass over it. */
-static bool add_figure(SourceReader *reader, const Metric *metric, Capture capture, const Hit *hit) {
+static bool add_figure(SourceReader *reader, const Metric *metric, Capture capture, const Hit *hit, double step) {
     TrialBuilder *builder = reader->builder;
     SampleBuilder *gathered = trial_builder_sample(builder, builder->own, metric->name);
     Span text = capture_text(capture, hit->groups);
@@ -61,7 +62,7 @@ static bool add_figure(SourceReader *reader, const Metric *metric, Capture captu
     if (!is_read || is_counted) figure.unit[0] = '\0';
     if (!is_read || !isfinite(figure.value)) figure.value = is_counted ? 1 : NAN;
     if (metric->match) gathered->keeps_series = true;
-    if (!sample_builder_add(builder, gathered, figure.value, *figure.unit ? figure.unit : NULL, NAN, reader->error))
+    if (!sample_builder_add(builder, gathered, figure.value, *figure.unit ? figure.unit : NULL, step, reader->error))
         return false;
     if (!sample_builder_has_new_flaw(builder, gathered)) return true;
     if (is_read) fail_input(&flaw, "\"%.*s\" is not a finite number", (int)text.length, text.start);
@@ -81,29 +82,74 @@ static bool is_second_group_a_unit(const Hit *hit) {
     return units_is_known(unit) && second.start == gap + strspn(gap, " ") && !is_a_key;
 }
 
+static bool read_step(SourceReader *reader, const Metric *metric, const Hit *hit, double *step) {
+    *step = NAN;
+    if (!metric->step_group || !hit->groups[metric->step_group].start) return true;
+    Figure figure;
+    Capture capture = {metric->match, metric->step_group, 0};
+    if (!figure_capture(capture, hit->groups, hit->line, NULL, &figure, reader->error))
+        return error_prefix(reader->error, "the step of %s: ", metric->name);
+    *step = figure.value;
+    return true;
+}
+
+/* A regex such as `loss=([\d.]+)` passes over `loss=nan`, and the run would keep its earlier figures. So a line with
+   such a word is tried again with a number in its place. */
+static bool add_unmatched_flaw(SourceReader *reader, const Metric *metric, const Hit *hit) {
+    Span groups[REGEX_MAX_GROUPS], word = hit->groups[0];
+    bool is_figure = !metric->is_text && metric->reduction.kind != REDUCE_COUNT;
+    if (!is_figure || regex_match(metric->match, hit->line, 0, groups, &(Error){0}) != MATCH_NONE) return true;
+    Buffer line = {0};
+    buffer_add(&line, hit->line.start, hit->line.length);
+    char *stand_in = line.data + (word.start - hit->line.start);
+    memcpy(stand_in, "1.0", word.length);
+    Hit changed = *hit;
+    changed.line.start = line.data;
+    bool ok = true;
+    if (regex_match(metric->match, changed.line, 0, changed.groups, &(Error){0}) == MATCH_FOUND &&
+        capture_text(metric->capture, changed.groups).start == stand_in) {
+        double step;
+        Hit flawed = {.line = word, .groups = {word}};
+        ok = read_step(reader, metric, &changed, &step) && add_figure(reader, metric, (Capture){0}, &flawed, step);
+    }
+    buffer_free(&line);
+    return ok;
+}
+
 static bool add_match(SourceReader *reader, const Hit *hit) {
+    if (hit->pattern >= reader->count) {
+        for (size_t i = 0; i < reader->count; i++)
+            if (!add_unmatched_flaw(reader, reader->metrics[i], hit)) return false;
+        return true;
+    }
     const Metric *metric = reader->metrics[hit->pattern];
     Capture capture = metric->capture;
     if (!capture.unit_group && regex_group_count(metric->match) == 2 && is_second_group_a_unit(hit))
         capture.unit_group = 2;
-    return add_figure(reader, metric, capture, hit);
+    double step;
+    return read_step(reader, metric, hit, &step) && add_figure(reader, metric, capture, hit, step);
 }
 
 /* A path is keys and indexes from 0, joined by dots or in brackets; `*` is every member. A key may hold dots. */
 static bool add_json(SourceReader *reader, const Metric *metric, const Value *value, const char *path, Arena *scratch) {
     path += strspn(path, ".[]");
     if (!value || (!*path && value->kind == VALUE_NULL && metric->is_optional)) return true;
+    if (metric->step_key && value->kind == VALUE_MAP)
+        reader->step = value_get_number(value, metric->step_key, reader->step);
     if (!*path && value->kind == VALUE_NULL) value = value_text(scratch, "null"); /* as JavaScript writes NaN */
     if (!*path && value_is_scalar(value)) {
         const char *text = value_to_text(
             scratch, value->kind == VALUE_FLAG && !metric->is_text ? value_number(scratch, value->number) : value);
         Span whole = {text, strlen(text)};
-        return add_figure(reader, metric, (Capture){0}, &(Hit){.line = whole, .groups = {whole}});
+        return add_figure(reader, metric, (Capture){0}, &(Hit){.line = whole, .groups = {whole}}, reader->step);
     }
     size_t length = strcspn(path, ".[]");
     if ((!*path && value->kind == VALUE_LIST) || (length == 1 && *path == '*')) {
-        for (size_t i = 0; i < value_count(value); i++)
+        double outer_step = reader->step;
+        for (size_t i = 0; i < value_count(value); i++) {
+            reader->step = outer_step;
             if (!add_json(reader, metric, value_at(value, i), path + length, scratch)) return false;
+        }
         return true;
     }
     double index;
@@ -125,6 +171,7 @@ static bool add_document(SourceReader *reader, Span text, Error *problem) {
     for (size_t i = 0; document && i < reader->count; i++) {
         const char *path = reader->metrics[i]->json;
         if (text_starts(path, "$.") || text_starts(path, "$[")) path++;
+        reader->step = NAN;
         if (!add_json(reader, reader->metrics[i], document, path, scratch)) reader->has_failed = true;
     }
     arena_free(scratch);
@@ -163,12 +210,15 @@ static bool read_json(SourceReader *reader) {
 
 static bool read_matches(SourceReader *reader, const Part *parts, size_t part_count) {
     TrialBuilder *builder = reader->builder;
-    const Regex **patterns = arena_allocate(builder->arena, reader->count * sizeof(Regex *));
+    const Regex **patterns = arena_allocate(builder->arena, (reader->count + NOT_FINITE_WORDS) * sizeof(Regex *));
+    size_t pattern_count = reader->count;
     size_t *counts = arena_allocate(builder->arena, reader->count * sizeof *counts);
     for (size_t i = 0; i < reader->count; i++) patterns[i] = reader->metrics[i]->match;
+    for (size_t i = 0; reader->count && i < NOT_FINITE_WORDS; i++)
+        patterns[pattern_count++] = builder->settings->not_finite_words[i];
     for (size_t part = 0; reader->count && part < part_count; part++) {
         reader->part = parts[part];
-        if (!scan(reader, patterns, reader->count, add_match)) return false;
+        if (!scan(reader, patterns, pattern_count, add_match)) return false;
         for (size_t i = 0; i < reader->count; i++) {
             const Metric *metric = reader->metrics[i];
             size_t before = counts[i];

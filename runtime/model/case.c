@@ -86,6 +86,9 @@ Value *case_to_value(Arena *arena, const Case *of) {
     value_put(map, "gate", value_flag(arena, of->rules->gates));
     const Value *compare = value_get(of->rules->written, "compare");
     if (compare) value_put(map, "compare", compare);
+    if (of->rules->searched) value_put_text(map, "search", of->rules->searched);
+    if (of->rules->tried) value_put_text(map, "try", of->rules->tried);
+    if (of->bands) value_put(map, "golden", of->bands);
     if (of->pairing.side) value_put(map, "pairing", pairing_to_value(arena, &of->pairing));
     value_put(map, "warnings", or_empty(arena, of->warnings, VALUE_LIST));
     value_put(map, "extra", or_empty(arena, of->extra, VALUE_MAP));

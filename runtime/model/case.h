@@ -20,6 +20,7 @@ typedef struct {
     size_t trial_count;
     MetricSummaries metrics; /* from the analysis, as is the next */
     bool has_failed_check;
+    Value *bands; /* for each curve that is held to a golden one: its steps, and what is allowed at each; or NULL */
     /* As it is stored; NULL before that. If a later import calls this benchmark otherwise, it is that one's key. */
     const char *key;
 } Case;

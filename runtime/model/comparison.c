@@ -34,7 +34,11 @@ bool comparison_wants_causes(const Comparison *comparison) {
     return comparison_verdict(comparison) != VERDICT_SAME && !text_equal(comparison->metric, FAILED_ATTEMPTS);
 }
 
-bool gap_fails_gate(const Gap *gap) { return gap->subject.fail_on.missing && !gap->is_new && !gap->is_accepted; }
+/* A figure that has turned NaN is worse than any, so it fails whatever the gate was asked to fail on. */
+bool gap_fails_gate(const Gap *gap) {
+    if (gap->is_not_finite && fail_on_is_set(gap->subject.fail_on)) return true;
+    return gap->subject.fail_on.missing && !gap->is_new && !gap->is_accepted;
+}
 
 Value *comparison_to_value(Arena *arena, const Comparison *comparison) {
     const Estimate *estimate = &comparison->estimate;

@@ -39,6 +39,7 @@ typedef struct {
     const char *reason;
     bool is_new; /* the control has no such case, so nothing is missing */
     bool is_accepted;
+    bool is_not_finite;      /* the treatment's series turned NaN, which fails any gate */
     bool is_of_named_metric; /* which this case lacks on both sides; that is no gap if another case has it */
 } Gap;
 

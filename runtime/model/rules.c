@@ -33,6 +33,8 @@ static Checks read_checks(Arena *arena, const Value *map) {
             .max = value_get(check, "max"),
             .allowed = value_get(check, "in"),
             .statistic = value_get_text(check, "of"),
+            .against = value_get(check, "against"),
+            .within = value_get(check, "within"),
         };
     }
     return checks;
@@ -88,15 +90,22 @@ const Rules *rules_from_value(Arena *arena, const Value *written) {
         .counts_instructions = text_index(INSTRUCTIONS, value_to_words(arena, value_get(written, "measure"))) >= 0,
         .gates = value_get_flag(written, "gate", DEFAULT_RULES.gates),
         .compare = read_compare(arena, value_get(written, "compare")),
+        .golden = value_get(written, "golden"),
+        .searched = value_get_text(written, "search"),
+        .tried = value_get_text(written, "try"),
     };
     return rules;
 }
 
+const Rules *rules_with(Arena *arena, const Rules *rules, const char *key, const Value *value) {
+    Value *written = value_overlay(arena, rules->written, NULL);
+    value_put(written, key, value);
+    return rules_from_value(arena, written);
+}
+
 const Rules *rules_overridden(Arena *arena, const Rules *rules, const Value *compare) {
     if (!value_count(compare)) return rules;
-    Value *written = value_overlay(arena, rules->written, NULL);
-    value_put(written, "compare", value_overlay(arena, value_get(written, "compare"), compare));
-    return rules_from_value(arena, written);
+    return rules_with(arena, rules, "compare", value_overlay(arena, value_get(rules->written, "compare"), compare));
 }
 
 FailOn rules_fail_on(const Rules *rules) { return rules->gates ? rules->compare.fail_on : (FailOn){0}; }

@@ -9,6 +9,8 @@ typedef struct {
     const Value *min, *max;
     const Value *allowed;  /* a list, or NULL */
     const char *statistic; /* what is held to the bounds; NULL for every trial's value */
+    const Value *against;  /* names a golden run; the bounds are then distances from its figures */
+    const Value *within;   /* such a distance on both sides */
 } Check;
 
 typedef struct {
@@ -45,6 +47,9 @@ typedef struct {
     bool expects_failure, counts_instructions;
     bool gates; /* the case counts towards the exit code */
     CompareRules compare;
+    const Value *golden;  /* what analysis/golden.h has taken from the golden runs, or NULL */
+    const char *searched; /* of a search's own case: the parameter */
+    const char *tried;    /* the same of one of its tries */
 } Rules;
 
 /* A case's place among the sides of a comparison. When it is zeroed, the case is not paired. */
@@ -60,10 +65,13 @@ typedef struct {
 
 extern const Rules DEFAULT_RULES;
 
-/* Reads a map with any of checks, warn, expect, gate, measure and compare. The rules borrow from it. */
+/* Reads a map with any of checks, warn, expect, gate, measure, compare, golden, search and try. The rules borrow from
+ * it. */
 const Rules *rules_from_value(Arena *arena, const Value *written);
 /* The same rules, with the keys of the map `compare` in place of their own. */
 const Rules *rules_overridden(Arena *arena, const Rules *rules, const Value *compare);
+/* The same rules, with one more key. */
+const Rules *rules_with(Arena *arena, const Rules *rules, const char *key, const Value *value);
 double rules_threshold(const Rules *rules, const char *metric);
 FailOn rules_fail_on(const Rules *rules); /* nothing, for a case that does not gate */
 

@@ -86,6 +86,7 @@ Value *sample_to_value(Arena *arena, const Sample *sample, SampleDefaults defaul
     if (!isnan(sample->value) || !map->length) value_put_number(map, "value", sample->value);
     if (sample->basis) value_put_text(map, "basis", sample->basis);
     if (sample->is_exact) value_put(map, "exact", value_flag(arena, true));
+    if (sample->is_not_finite) value_put(map, "not_finite", value_flag(arena, true));
     if (!isnan(sample->min)) value_put_number(map, "min", sample->min);
     if (!isnan(sample->max)) value_put_number(map, "max", sample->max);
     if (sample->series) value_put(map, "series", value_series(arena, sample->series, sample->series_count));
@@ -118,6 +119,7 @@ Sample sample_from_value(Arena *arena, const char *metric, const Value *encoded)
         .summary = value_get(encoded, "summary"),
         .basis = value_get_text(encoded, "basis"),
         .is_exact = value_get_flag(encoded, "exact", false),
+        .is_not_finite = value_get_flag(encoded, "not_finite", false),
         .min = value_get_number(encoded, "min", NAN),
         .max = value_get_number(encoded, "max", NAN),
         .series = read_numbers(arena, value_get(encoded, "series"), series_count),

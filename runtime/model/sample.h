@@ -23,6 +23,7 @@ typedef struct {
     const Value *summary; /* figures that another tool gave in place of values */
     const char *basis;    /* how the value was found, where there are several ways */
     bool is_exact;        /* its instrument has seen it repeat, so it holds for every trial */
+    bool is_not_finite;   /* some value of its series is not, even if `value` is */
     double min, max;      /* a check that came with the sample */
     const double *series, *steps;
     size_t series_count; /* and of steps, if there are any */
@@ -34,6 +35,7 @@ typedef struct {
 #define PEAK_MEMORY "peak_memory"
 #define SERVICE_MEMORY "service_memory"
 #define METHOD_TIME "method_time"
+#define SEARCH_BEST "best"          /* the one metric of a search's own case */
 #define INSTRUCTIONS "instructions" /* the metric, and its instrument */
 #define DUET_TIME "duet_time"
 #define DUET_WAITING "duet_waiting" /* as a percentage of the time that the side would take by itself */

@@ -54,6 +54,7 @@ Value *metric_to_value(Arena *arena, const MetricSummary *metric) {
     value_put_text(map, "better", better_name(metric->better));
     value_put_text(map, "origin", origin_name(metric->origin));
     if (metric->basis) value_put_text(map, "basis", metric->basis);
+    if (metric->not_finite) value_put_number(map, "not_finite", metric->not_finite);
     value_put(map, "values", value_series(arena, metric->values, metric->count));
     summary_add_to(map, &metric->summary);
     if (!metric->count && metric->given_summary) map = value_overlay(arena, map, metric->given_summary);

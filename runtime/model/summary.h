@@ -13,7 +13,8 @@ typedef struct {
     double *values;
     int *trial_numbers; /* the trial that each value came from */
     size_t count;
-    bool has_gaps; /* some value was left out */
+    bool has_gaps;  /* some value was left out */
+    int not_finite; /* the trials in which its series has a NaN or an infinity */
     Value *texts;
     const Value *given_summary; /* another tool's, where it gave no values */
     Summary summary;

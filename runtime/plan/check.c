@@ -42,11 +42,13 @@ static bool check_steps(const Checker *checker, Steps steps) {
 
 static bool check_class_texts(const Checker *checker, const Settings *settings) {
     return check_steps(checker, settings->setup) && check_steps(checker, settings->teardown) &&
-           check_text(checker, settings->files) && check_text(checker, settings->service);
+           check_text(checker, settings->files);
 }
 
 static bool check_class_hooks(Checker *checker, const Settings *settings, const Value *params) {
     Arena *arena = checker->scope.arena;
+    checker->scope = settings_scope(arena, settings, params, "", 0, NULL);
+    if (!check_text(checker, settings->service)) return false;
     checker->scope = settings_scope(arena, settings, NULL, "", 0, NULL);
     if (check_class_texts(checker, settings)) return true;
 
@@ -75,6 +77,7 @@ static bool check_bounds(const Settings *settings, Checks checks, Error *error) 
         const Metric *metric = settings_metric(settings, check->metric);
         const char *unit = metric && metric->unit ? metric->unit : process_metric_unit(check->metric);
         double min, max;
+        if (check->against) continue; /* Its bounds are distances, which may be percentages. */
         if (!read_bound(check, check->min, unit, &min, error)) return false;
         if (!read_bound(check, check->max, unit, &max, error)) return false;
         if (min > max) return fail_at(error, check->min, "the min of \"%s\" is above its max", check->metric);
@@ -154,8 +157,10 @@ static bool check_trial(Checker *checker, const Settings *settings, const Value 
 
 bool plan_check_method(Planner *planner, const Method *method, const Value *params, bool is_chosen) {
     Checker checker = {planner, {.arena = arena_new()}, is_chosen};
-    bool ok = check_trial(&checker, &method->settings, params) &&
-              check_class_hooks(&checker, &method->owner->settings, params);
+    PlannedCase first = planned_first_run(checker.scope.arena, &(PlannedCase){.method = method, .params = params});
+    bool ok = check_trial(&checker, &first.method->settings, first.params) &&
+              plan_check_curves(&first.method->settings, planner->error) &&
+              check_class_hooks(&checker, &method->owner->settings, first.params);
     arena_free(checker.scope.arena);
     return ok;
 }

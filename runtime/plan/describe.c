@@ -71,9 +71,24 @@ static void add_class_hook(Buffer *out, Arena *arena, const Class *owner, Steps 
     add_steps(out, &scope, steps, NULL);
 }
 
+/* `shown` has the services that have been described. */
+static void add_service(Buffer *out, Arena *arena, const PlannedCase *planned, const char *device, Names shown) {
+    const Class *owner = planned->method->owner;
+    Step run = {.command = value_get(owner->settings.service, "run")};
+    const Value *params = planned_service_params(arena, planned);
+    const char *label = variant_label(arena, case_id(arena, NULL, owner->name, params), owner->settings.variant->name);
+    if (!run.command || names_find(shown, label) != NOT_FOUND) return;
+    names_add(shown, label);
+    Scope scope = settings_scope(arena, &owner->settings, params, device, 0, NULL);
+    add_heading(out, arena_format(arena, "%s: service", label));
+    add_surroundings(out, &owner->settings, &scope);
+    add_steps(out, &scope, (Steps){&run, 1}, NULL);
+}
+
 void plan_describe(const Plan *plan, Buffer *out) {
     Arena *arena = arena_new(), *lasting = arena_new();
     const char *device = plan->hardware->name;
+    Names services = names_new(lasting);
     size_t *left = arena_allocate(lasting, 2 * plan->class_count * sizeof *left),
            *total = left + plan->class_count; /* cases, by class */
     for (size_t i = 0; i < plan->case_count; i++) total[plan->cases[i].method->owner->position]++;
@@ -87,14 +102,13 @@ void plan_describe(const Plan *plan, Buffer *out) {
         add_heading(out, arena_format(arena, "%s: its methods are found once its data and the build are there",
                                       value_key_at(plan->waiting, i)->text));
     for (size_t i = 0; i < plan->case_count; i++) {
-        const PlannedCase *planned = &plan->cases[i];
+        PlannedCase first_run = planned_first_run(arena, &plan->cases[i]);
+        const PlannedCase *planned = &first_run;
         const Class *owner = planned->method->owner;
         const Settings *settings = &planned->method->settings;
-        if (left[owner->position] == total[owner->position]) {
-            Step service = {.command = value_get(owner->settings.service, "run")};
+        if (left[owner->position] == total[owner->position])
             add_class_hook(out, arena, owner, owner->settings.setup, "setup", device);
-            add_class_hook(out, arena, owner, (Steps){&service, service.command != NULL}, "service", device);
-        }
+        add_service(out, arena, planned, device, services);
         Scope scope = settings_scope(arena, settings, planned->params, device, 1, "OUTPUT_DIR");
         const char *warmups = settings->warmup ? arena_format(arena, " after %d warm-up(s)", settings->warmup) : "";
         add_heading(out, arena_format(arena, "%s: trial 1 of %s%d%s",

@@ -6,7 +6,7 @@
 #include "plan/internal.h"
 #include "recipe/schema.h"
 
-enum { FIXED_TRIALS = 10, LEAST_TRIALS = 10, MOST_TRIALS = 320, BUDGET_SECONDS = 60 };
+enum { LEAST_TRIALS = 10, MOST_TRIALS = 320, BUDGET_SECONDS = 60 };
 /* With fewer, ranks can be sure among more comparisons, and there is little to save. */
 enum { FEWEST_PAIRS_FOR_BETS = 20 };
 #define PRECISION 0.01
@@ -142,7 +142,12 @@ static bool check_group(Planner *planner, const Group *group, bool has_control) 
         if (side->method->settings.rules->compare.is_duet != compare->is_duet)
             return fail_at(planner->error, side->method->place,
                            "%s and %s are compared, so both or neither must have `duet`", group->sides->id, side->id);
-        if (has_control && compare->is_duet && !check_duet_has_figures(planner, side->method)) return false;
+        if (!has_control || !compare->is_duet) continue;
+        if (!check_duet_has_figures(planner, side->method)) return false;
+        const Settings *settings = &side->method->settings;
+        if (service_is_exclusive(settings) || (compare->by && side->method->service_params->length))
+            return fail_at(planner->error, settings->service,
+                           "a duet runs its sides at once, and their services take turns");
     }
     return true;
 }

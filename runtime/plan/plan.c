@@ -72,6 +72,30 @@ static bool apply_level(Planner *planner, Settings *settings, const Value *level
            settings_apply(planner->arena, settings, overrides, planner->error);
 }
 
+/* --param gives other values to a parameter that the matrix has, and adds none to one that lacks it. */
+static void take_chosen_values(Planner *planner, Settings *settings) {
+    const Value *chosen = planner->plan->request.params;
+    for (size_t i = 0; i < value_count(chosen); i++) {
+        if (!value_get(settings->matrix, value_key_at(chosen, i)->text)) continue;
+        Value *matrix = value_overlay(planner->arena, settings->matrix, NULL);
+        value_put(matrix, value_key_at(chosen, i)->text, value_at(chosen, i));
+        settings->matrix = matrix;
+    }
+}
+
+static bool check_chosen_params(Planner *planner) {
+    const Value *chosen = planner->plan->request.params, *axes = NULL;
+    for (size_t i = 0; value_count(chosen) && i < planner->plan->method_count; i++)
+        axes = value_overlay(planner->arena, axes, planner->plan->methods[i]->settings.matrix);
+    for (size_t i = 0; i < value_count(chosen); i++) {
+        const char *name = value_key_at(chosen, i)->text;
+        if (value_get(axes, name)) continue;
+        fail_input(planner->error, "--param %s: no matrix has that parameter", name);
+        return error_suggest_key(planner->error, name, axes);
+    }
+    return true;
+}
+
 static bool add_method(Planner *planner, const Class *owner, const Value *key, const Value *methods,
                        const Value *overrides) {
     Arena *arena = planner->arena;
@@ -87,11 +111,14 @@ static bool add_method(Planner *planner, const Class *owner, const Value *key, c
                 key->text);
         return error_suggest_key(error, key->text, found);
     }
+    take_chosen_values(planner, &method->settings);
     method->parameter_names = matrix_names(arena, &method->settings, error);
     *ARENA_APPEND(arena, plan->methods, plan->method_count) = method;
     if (plan->method_count > PLAN_MAX_CASES)
         return fail_at(error, key, "the recipe is past the limit of 100,000 cases");
-    return method->parameter_names && plan_settle_trials(planner, method) &&
+    if (!method->parameter_names) return false;
+    plan_find_service_params(planner, method);
+    return plan_settle_trials(planner, method) && plan_settle_search(planner, method) &&
            plan_check_method(planner, method, method->parameter_names, false);
 }
 
@@ -140,7 +167,9 @@ static bool check_set_vars(Planner *planner, const Value *set) {
             continue;
         fail_input(planner->error, "--set %s: the recipe has no such var", name);
         if (is_parameter)
-            return error_hint(planner->error, "it is a parameter of a matrix: choose among its values with --where");
+            return error_hint(
+                planner->error,
+                "it is a parameter of a matrix: choose among its values with --where, or give others with --param");
         return error_suggest_key(planner->error, name, planner->declared_vars);
     }
     return true;
@@ -239,8 +268,12 @@ bool plan_complete(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *e
             if (!add_class(&planner, value_key_at(classes, i), value_at(classes, i), &variant->settings,
                            variant->overrides))
                 return false;
-    return (plan->waiting->length || check_set_vars(&planner, value_get(overrides, "vars"))) &&
-           plan_select_cases(&planner) && plan_pair_cases(&planner) && plan_take_shard(&planner);
+    bool has_all_classes = !plan->waiting->length;
+    if (has_all_classes && !(check_set_vars(&planner, value_get(overrides, "vars")) && check_chosen_params(&planner)))
+        return false;
+    if (!plan_select_cases(&planner)) return false;
+    plan_group_by_service(&planner);
+    return plan_pair_cases(&planner) && plan_take_shard(&planner);
 }
 
 bool plan_build(Arena *arena, const Recipe *recipe, const Request *request, const PlanExtensions *lua, Plan *plan,

@@ -14,12 +14,14 @@ typedef struct {
     Settings settings;
 } Class;
 
-typedef struct {
+typedef struct Method {
     const Class *owner;
     const char *name;
     const Value *place;
     const Value *parameter_names;
+    const Value *service_params; /* a list of those that its class's service uses */
     Settings settings;
+    const struct Method *tried; /* of a search, which runs nothing itself: the method of its tries. Otherwise NULL */
 } Method;
 
 typedef struct {
@@ -89,6 +91,11 @@ bool plan_build(Arena *arena, const Recipe *recipe, const Request *request, cons
 bool plan_finish(Arena *arena, const PlanExtensions *lua, Plan *plan, Error *error);
 
 const char *plan_root(const Plan *plan, const Settings *settings); /* the recipe's folder, in that variant */
+/* A case with one value of its search's parameter. */
+PlannedCase planned_try(Arena *arena, const PlannedCase *search, double value);
+PlannedCase planned_first_run(Arena *arena, const PlannedCase *planned);       /* its first try, or else itself */
+const Value *planned_service_params(Arena *arena, const PlannedCase *planned); /* a map */
+bool service_is_exclusive(const Settings *settings);
 bool planned_is_duet(const PlannedCase *planned);
 /* Where a case stands in its comparison, in a run on so many devices. */
 Pairing plan_pairing(const Plan *plan, const PlannedCase *planned, size_t device_count);
@@ -102,6 +109,13 @@ bool plan_thaw(Arena *arena, const char *frozen, const Value *current_recipe, co
                Error *error);
 /* Refuses a request that asks for another run than the plan's. */
 bool plan_check_same_request(Arena *arena, const Plan *plan, const Request *request, Error *error);
+
+/* Refuses a metric that is sure to have no steps. `need` begins the message. */
+bool settings_require_steps(const Settings *settings, const Value *place, const char *name, const char *need,
+                            Error *error);
+/* What a reporter's options may name: lists under `params` and `metrics`, and `has_more` if trials may add to them.
+   NULL while some class is still to be discovered. */
+const Value *plan_known_names(Arena *arena, const Plan *plan);
 
 /* The commands that a run would execute, as a shell would be given them. */
 void plan_describe(const Plan *plan, Buffer *out);

@@ -9,6 +9,7 @@ Value *request_to_value(Arena *arena, const Request *request) {
     value_put(map, "patterns", request->patterns);
     value_put(map, "exclude", request->excluded);
     value_put(map, "where", request->conditions);
+    if (value_count(request->params)) value_put(map, "param", request->params);
     value_put(map, "hardware", request->hardware);
     value_put(map, "settings", request->settings);
     return map;
@@ -19,6 +20,7 @@ Request request_from_value(Arena *arena, const Value *encoded) {
         .patterns = value_to_texts(arena, value_get(encoded, "patterns")),
         .excluded = value_to_texts(arena, value_get(encoded, "exclude")),
         .conditions = value_to_texts(arena, value_get(encoded, "where")),
+        .params = value_get(encoded, "param"),
         .hardware = value_to_texts(arena, value_get(encoded, "hardware")),
         .against = value_get_text(encoded, "against"),
         .at = value_get_text(encoded, "at"),

@@ -5,6 +5,7 @@
 typedef struct {
     const Value *patterns, *excluded; /* lists of patterns */
     const Value *conditions;          /* a list of PARAM=VALUE, from --where */
+    const Value *params;              /* for parameters of the matrix, lists of other values; or NULL */
     const Value *hardware;            /* a list of the names of entries */
     const char *against, *at, *shard, *baseline;
     const Value *settings; /* a level of the recipe that wins over all others */

@@ -34,19 +34,41 @@ static bool read_steps(Arena *arena, Steps *steps, const Value *holder, bool is_
 }
 
 static bool check_metric(const Metric *metric, const Value *key, Error *error) {
-    int sources = !!metric->match + !!metric->json + !!metric->expression;
+    int sources = !!metric->match + !!metric->json + !!metric->expression + !!metric->reach.series;
     ReduceKind kind = metric->reduction.kind;
     const char *problem = NULL;
-    if (sources > 1) problem = "may have only one of match, json and expr";
+    if (sources > 1) problem = "may have only one of match, json, expr and reach";
     else if ((sources || metric->unit) && process_metric_unit(metric->name))
         problem = "is built in, and has its own source and unit";
     else if (metric->file && !metric->match && !metric->json)
         problem = "has a file, but no match or json to read it with";
-    else if (metric->match && !regex_group_count(metric->match) && kind != REDUCE_COUNT)
+    else if (metric->step_key && !metric->json)
+        problem = "has `step`, which goes with json; a regex takes a group (?<step>...)";
+    else if (metric->reach.reported && !metric->reach.series) problem = "has `value`, which goes with reach";
+    else if (metric->reductions && (metric->is_text || metric->expression || metric->reach.series))
+        problem = "has no series of numbers to reduce in several ways";
+    else if (metric->match && regex_group_count(metric->match) == !!metric->step_group && kind != REDUCE_COUNT)
         problem = "needs a (group) in its regex, around the value";
     else if (metric->is_text && metric->has_reduction && kind != REDUCE_FIRST && kind != REDUCE_LAST)
         problem = "is text, so it can only reduce by first or last";
     return !problem || fail_at(error, key, "metric \"%s\" %s", metric->name, problem);
+}
+
+static bool read_reach(Metric *metric, const Value *given, Error *error) {
+    const Value *reach = value_get(given, "reach"), *target = value_at(reach, 0);
+    metric->reach = (Reach){NULL, value_get(target, "min"), value_get(target, "max"), value_get(given, "value")};
+    if (!reach) return true;
+    if (target) metric->reach.series = value_key_at(reach, 0);
+    if (metric->better == BETTER_UNKNOWN) metric->better = BETTER_LOWER;
+    if (reach->length == 1 && (metric->reach.min || metric->reach.max)) return true;
+    return fail_at(error, reach, "`reach` needs one metric, with a min or a max");
+}
+
+static void find_groups(Metric *metric) {
+    const Regex *match = metric->match;
+    metric->step_group = regex_group(match, "step");
+    metric->capture = (Capture){match, regex_group(match, "value"), regex_group(match, "unit")};
+    if (metric->step_group == 1 && !metric->capture.group && regex_group_count(match) > 1) metric->capture.group = 2;
 }
 
 static bool read_metric(Arena *arena, Metric *metric, const Value *key, const Value *given, Error *error) {
@@ -63,11 +85,16 @@ static bool read_metric(Arena *arena, Metric *metric, const Value *key, const Va
         .is_optional = value_get_flag(given, "optional", false),
         .is_text = text_equal(value_get_text(given, "type"), "text"),
     };
-    if (metric->match)
-        metric->capture =
-            (Capture){metric->match, regex_group(metric->match, "value"), regex_group(metric->match, "unit")};
+    metric->step_key = value_get_text(given, "step");
+    if (metric->match) find_groups(metric);
+    if (value_is(value_get(given, "reduce"), VALUE_LIST)) metric->reductions = value_get(given, "reduce");
     metric->has_reduction = reduction && reduction_parse(reduction, &metric->reduction);
-    return (!match || metric->match) && check_metric(metric, key, error);
+    return (!match || metric->match) && read_reach(metric, given, error) && check_metric(metric, key, error);
+}
+
+const char *metric_sample_name(Arena *arena, const Metric *metric, size_t reduction) {
+    if (!metric->reductions) return metric->name;
+    return arena_format(arena, "%s_%s", metric->name, value_at(metric->reductions, reduction)->text);
 }
 
 const Metric *settings_metric(const Settings *settings, const char *name) {
@@ -84,6 +111,11 @@ const char *settings_profiler(const Settings *settings) {
 
 static bool apply_metrics(Arena *arena, Settings *settings, const Value *metrics, Error *error) {
     if (!metrics) return true;
+    /* Each spelling is a pattern of its own, since the scanner is fast only where a pattern holds a fixed text. */
+    static const char *const words[NOT_FINITE_WORDS] = {"\\bnan\\b", "\\bNaN\\b", "\\bNAN\\b", "\\binf\\b"};
+    for (size_t i = 0; i < NOT_FINITE_WORDS; i++)
+        if (!settings->not_finite_words[i])
+            settings->not_finite_words[i] = regex_compile(arena, words[i], false, error);
     Settings inherited = *settings;
     settings->metrics = arena_allocate(arena, (inherited.metric_count + metrics->length) * sizeof(Metric));
     for (size_t i = 0; i < inherited.metric_count; i++) settings->metrics[i] = inherited.metrics[i];
@@ -96,12 +128,39 @@ static bool apply_metrics(Arena *arena, Settings *settings, const Value *metrics
     return true;
 }
 
+/* Without its sign, `max: 2` beside `against` would read as a plain bound. */
+static bool check_distances(const Value *key, const Value *check, Error *error) {
+    const Value *within = value_get(check, "within"), *sides[] = {value_get(check, "min"), value_get(check, "max")};
+    if (value_get(check, "in") || !within == !(sides[0] || sides[1]))
+        return fail_at(error, key, "a check of \"%s\" against a golden run needs either `within`, or min or max",
+                       key->text);
+    if (within && *within->text == '-') return fail_at(error, within, "`within` cannot be below zero");
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        if (sides[i] && !strchr("+-", *sides[i]->text))
+            return fail_at(error, sides[i], "a distance from a golden run needs its sign, as in +10%% or -0.5");
+    return true;
+}
+
+static bool check_search(const Value *search, Error *error) {
+    if (!search) return true;
+    const Value *range = value_at(search, 0);
+    if (search->length != 1 || !value_get(range, "from") || !value_get(range, "to"))
+        return fail_at(error, search, "`search` needs one parameter, with `from` and `to`");
+    if (value_get_number(range, "from", 0) <= value_get_number(range, "to", 0)) return true;
+    return fail_at(error, range, "the search's `from` is above its `to`");
+}
+
 static bool require_bounds(const Value *checks, Error *error) {
     for (size_t i = 0; i < value_count(checks); i++) {
         const Value *key = value_key_at(checks, i), *check = value_at(checks, i);
         bool has_bound = value_get(check, "min") || value_get(check, "max") || value_get(check, "in");
-        if (check->kind == VALUE_MAP && !has_bound)
+        if (value_get(check, "against")) {
+            if (!check_distances(key, check, error)) return false;
+        } else if (value_get(check, "within")) {
+            return fail_at(error, key, "the check of \"%s\" has `within`, but no `against`", key->text);
+        } else if (check->kind == VALUE_MAP && !has_bound) {
             return fail_at(error, key, "the check of \"%s\" needs min, max or in", key->text);
+        }
     }
     return true;
 }
@@ -190,6 +249,8 @@ bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error 
     bool is_own_profile = value_is(settings->profiler, VALUE_MAP);
     if (is_own_profile && !(value_get(settings->profiler, "format") && value_get(settings->profiler, "file")))
         return fail_at(error, settings->profiler, "a profile that the benchmark writes needs `format` and `file`");
+    take_value(&settings->search, level, "search");
+    if (!check_search(settings->search, error)) return false;
     take_value(&settings->service, level, "service");
     if (settings->service && !value_get(settings->service, "run"))
         return fail_at(error, settings->service, "a service needs `run`");

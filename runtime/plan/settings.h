@@ -18,17 +18,28 @@ typedef struct {
     size_t count;
 } Steps;
 
+/* The first step at which a series is inside a bound. */
+typedef struct {
+    const Value *series; /* the metric's name, at its place in the recipe; NULL for none */
+    const Value *min, *max;
+    const Value *reported; /* the name of a series whose value at that step is wanted in place of the step, or NULL */
+} Reach;
+
 typedef struct {
     const char *name, *unit;
     Better better;
-    /* Its source: at most one of these three. With none, it shapes a metric that arrives another way. */
+    /* Its source: at most one of `match`, `json`, `expression` and `reach`. With none, it shapes a metric that arrives
+     * another way. */
     const Regex *match;
     Capture capture; /* of `match` */
-    const char *json;
+    int step_group;  /* of `match`; 0 for none */
+    const char *json, *step_key;
     const Value *expression;
+    Reach reach;
     const Value *file; /* for `match` and `json`; NULL is the trial's output */
     size_t skip;
     Reduction reduction;
+    const Value *reductions; /* a list of names, each of which gives a metric NAME_REDUCTION; or NULL */
     bool has_reduction, is_optional, is_text;
 } Metric;
 
@@ -43,6 +54,8 @@ typedef enum {
     OUTPUT_DISCARD,
     OUTPUT_AUTO, /* it is kept unless the first attempt prints much that nothing reads */
 } OutputFate;
+
+enum { NOT_FINITE_WORDS = 4 };
 
 typedef struct Variant Variant;
 
@@ -69,12 +82,14 @@ typedef struct {
     const Rules *rules;
     Steps build, setup, teardown, before, after, run;
     const Value *service;
+    const Value *search; /* a map of one parameter to its `from` and `to`, or NULL */
     /* These three are known only as a run goes on, and until then stand in for what they will be. */
     const Value *resources; /* the paths of `data.X` and `repos.X` */
     const char *root;       /* the recipe's folder, where the command runs */
     int port;               /* the service's */
     Metric *metrics;
     size_t metric_count;
+    const Regex *not_finite_words[NOT_FINITE_WORDS]; /* nan and its like, each of three letters; set with any metric */
 } Settings;
 
 /* As a variant's `ref`, this stands for a copy of the working tree. */
@@ -96,6 +111,8 @@ extern const Settings DEFAULT_SETTINGS;
 bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error *error);
 /* The instrument that profiles it. NULL where the benchmark writes its own profile. */
 const char *settings_profiler(const Settings *settings);
+const char *metric_sample_name(Arena *arena, const Metric *metric,
+                               size_t reduction); /* its own, unless it has a list */
 const Metric *settings_metric(const Settings *settings, const char *name);
 
 /* The names that every command has. `trial` is 0 for a warm-up. Set-up and teardown pass no `output_directory`,

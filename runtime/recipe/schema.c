@@ -137,27 +137,35 @@ static const Shape HOOK = {
 static const Shape REGEX = {"a regex", .scalar = regex};
 static const Shape REDUCTION = {"mean, median, min, max, sum, first, last, count or a percentile such as p99",
                                 .scalar = reduction, .words = REDUCTION_NAMES};
+static const Shape REDUCTIONS = {"mean, median, min, max, sum, first, last, count, a percentile such as p99, or a list",
+                                 .scalar = reduction, .words = REDUCTION_NAMES, .item = &REDUCTION,
+                                 .needs_content = true};
+static const Shape BOUND = {"a number, which may have a unit", .scalar = bound};
+static const Shape TARGET = {"a map such as {max: 2}", "the target of",
+                             .fields = {FIELDS({"min", &BOUND}, {"max", &BOUND})}};
+static const Shape REACH = {"a map such as {loss: {max: 2}}", .member = &TARGET};
 static const Shape BETTER = {"lower or higher", .scalar = one_word, .words = WORDS("lower", "higher")};
 static const Shape TYPE = {"number or text", .scalar = one_word, .words = WORDS("number", "text")};
 static const Field METRIC_FIELDS[] = {
-    {"match", &REGEX},
-    {"json", &TEXT},
-    {"expr", &TEXT},
-    {"file", &TEXT},
-    {"unit", &TEXT},
-    {"better", &BETTER},
-    {"skip", &COUNT},
-    {"reduce", &REDUCTION},
-    {"optional", &FLAG},
-    {"type", &TYPE},
-    {0},
+    {"match", &REGEX}, {"json", &TEXT},
+    {"expr", &TEXT},   {"file", &TEXT},
+    {"unit", &TEXT},   {"better", &BETTER},
+    {"skip", &COUNT},  {"reduce", &REDUCTIONS},
+    {"step", &TEXT},   {"reach", &REACH},
+    {"value", &TEXT},  {"optional", &FLAG},
+    {"type", &TYPE},   {0},
 };
 static const Shape METRIC = {"a map such as {match: 'loss=(\\S+)'}", "metric", .fields = {METRIC_FIELDS}};
 static const Shape METRICS = {"a map of names to metrics", .member = &METRIC};
 
-static const Shape BOUND = {"a number, which may have a unit", .scalar = bound};
 static const Shape CHOICES = {"a list of the allowed values", .item = &SCALAR, .wraps = true, .needs_content = true};
-static const Field CHECK_FIELDS[] = {{"min", &BOUND}, {"max", &BOUND}, {"in", &CHOICES}, {"of", &REDUCTION}, {0}};
+static const Field CHECK_FIELDS[] = {{"min", &BOUND},
+                                     {"max", &BOUND},
+                                     {"in", &CHOICES},
+                                     {"of", &REDUCTION},
+                                     {"against", &TEXT},
+                                     {"within", &BOUND},
+                                     {0}};
 static const Shape CHECK = {"a map such as {max: 2.5}", "the check of", .fields = {CHECK_FIELDS}, .accepts_null = true};
 static const Shape CHECKS = {"a map of metrics to their bounds", .member = &CHECK};
 
@@ -188,18 +196,43 @@ static const Shape PROFILER = {"a profiler's name, or a map with `format` and `f
                                .fields = {FIELDS({"format", &PROFILE_FORMAT}, {"file", &TEXT}, {"unit", &TEXT})},
                                .accepts_null = true};
 
+static const Shape RANGE = {"a map such as {from: 1, to: 1024}", "the search of",
+                            .fields = {FIELDS({"from", &COUNT}, {"to", &COUNT})}};
+static const Shape SEARCH = {"a map such as {batch: {from: 1, to: 1024}}", .member = &RANGE, .accepts_null = true};
+
 /* These pass from recipe to class to method. */
 static const Field SETTING_FIELDS[] = {
-    {"trials", &TRIALS},       {"warmup", &COUNT},      {"retries", &COUNT},
-    {"timeout", &TIMEOUT},     {"cooldown", &DURATION}, {"order", &ORDER},
-    {"vars", &NAMED_VALUES},   {"env", &NAMED_VALUES},  {"cwd", &OPTIONAL_TEXT},
-    {"stdin", &OPTIONAL_TEXT}, {"output", &OUTPUT},     {"max_output", &SIZE},
-    {"matrix", &MATRIX},       {"before", &HOOK},       {"after", &HOOK},
-    {"send", &TEXTS},          {"fetch", &TEXTS},       {"metrics", &METRICS},
-    {"checks", &CHECKS},       {"warn", &CHECKS},       {"expect", &EXPECT},
-    {"gate", &FLAG},           {"parse", &PARSERS},     {"compare", &COMPARE},
-    {"wrap", &WRAP},           {"measure", &TEXTS},     {"ignore_exit_code", &FLAG},
-    {"profile", &FLAG},        {"profiler", &PROFILER}, {0},
+    {"trials", &TRIALS},
+    {"warmup", &COUNT},
+    {"retries", &COUNT},
+    {"timeout", &TIMEOUT},
+    {"cooldown", &DURATION},
+    {"order", &ORDER},
+    {"vars", &NAMED_VALUES},
+    {"env", &NAMED_VALUES},
+    {"cwd", &OPTIONAL_TEXT},
+    {"stdin", &OPTIONAL_TEXT},
+    {"output", &OUTPUT},
+    {"max_output", &SIZE},
+    {"matrix", &MATRIX},
+    {"before", &HOOK},
+    {"after", &HOOK},
+    {"send", &TEXTS},
+    {"fetch", &TEXTS},
+    {"metrics", &METRICS},
+    {"checks", &CHECKS},
+    {"warn", &CHECKS},
+    {"expect", &EXPECT},
+    {"gate", &FLAG},
+    {"parse", &PARSERS},
+    {"compare", &COMPARE},
+    {"wrap", &WRAP},
+    {"measure", &TEXTS},
+    {"ignore_exit_code", &FLAG},
+    {"profile", &FLAG},
+    {"profiler", &PROFILER},
+    {"search", &SEARCH},
+    {0},
 };
 const Shape SETTINGS_SHAPE = {"a map of settings", .fields = {SETTING_FIELDS}};
 
@@ -212,8 +245,8 @@ static const Shape METHOD = {"a command, or a map with `run`",
                              .fields = {METHOD_FIELDS, SETTING_FIELDS, COMBINATION_FIELDS}};
 static const Shape METHODS = {"a map of names to commands", .member = &METHOD};
 
-static const Shape SERVICE = {"a map with `run`",
-                              .fields = {FIELDS({"run", &COMMAND}, {"ready", &COMMAND}, {"timeout", &TIMEOUT})}};
+static const Shape SERVICE = {"a map with `run`", .fields = {FIELDS({"run", &COMMAND}, {"ready", &COMMAND},
+                                                                    {"timeout", &TIMEOUT}, {"exclusive", &FLAG})}};
 static const Field CLASS_FIELDS[] = {
     {"methods", &METHODS}, {"setup", &HOOK},
     {"teardown", &HOOK},   {"files", &TEXTS},

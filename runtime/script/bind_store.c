@@ -1,4 +1,5 @@
 #include "analysis/causes.h"
+#include "analysis/searches.h"
 #include "script/binding.h"
 
 enum { RESULT_SCHEMA = 1 };
@@ -9,11 +10,18 @@ static void append(lua_State *L, int list, const Value *item) {
     lua_rawseti(L, list - 1, position);
 }
 
+typedef struct {
+    lua_State *L;
+    Searches searches;
+} CasePusher;
+
 /* Appends to the two lists on top of the stack, the profiles and the cases. It goes a tree at a time, so that only Lua
    ever holds all the cases. */
 static bool push_cases(void *context, CaseTree *tree, Error *error) {
     (void)error;
-    lua_State *L = context;
+    const CasePusher *pusher = context;
+    lua_State *L = pusher->L;
+    searches_take(pusher->searches, tree);
     for (size_t i = 0; i < tree->count; i++) append(L, -1, case_to_value(tree->arena, &tree->cases[i]));
     if (tree->cases->profile) append(L, -2, case_profile_to_value(tree->arena, tree->cases));
     return true;
@@ -32,12 +40,16 @@ bool push_result(lua_State *L, Store *store, const Result *result, ReadDepth dep
     value_put(map, "cases", value_list(arena));
     value_put(map, "comparisons", comparisons);
     value_put(map, "profiles", value_list(arena));
+    value_put(map, "searches", value_list(arena));
     push_value(L, map);
 
     lua_getfield(L, -1, "profiles");
     lua_getfield(L, -2, "cases");
-    bool ok = result_each_case_tree(store, result, depth, push_cases, L, error);
+    CasePusher pusher = {L, searches_new(arena)};
+    bool ok = result_each_case_tree(store, result, depth, push_cases, &pusher, error);
     lua_pop(L, 2);
+    push_value(L, pusher.searches.list);
+    lua_setfield(L, -2, "searches");
     return ok;
 }
 

@@ -25,8 +25,9 @@ static bool read_series(Store *store, int64_t row, Arena *arena, const double **
 
 static bool read_samples(Store *store, Case *subject, ReadDepth depth, Arena *arena, Error *error) {
     Query query = query_start(
-        store, "SELECT number, attempt, metric, unit, better, origin, value, text, summary, basis, is_exact, min, max,"
-               " series, steps FROM sample WHERE \"case\" = ? ORDER BY number, attempt, position");
+        store,
+        "SELECT number, attempt, metric, unit, better, origin, value, text, summary, basis, is_exact,"
+        " is_not_finite, min, max, series, steps FROM sample WHERE \"case\" = ? ORDER BY number, attempt, position");
     bind_integer(&query, subject->row);
     bool ok = true;
     for (size_t next = 0; ok && query_next(&query);) {
@@ -47,6 +48,7 @@ static bool read_samples(Store *store, Case *subject, ReadDepth depth, Arena *ar
         if (!sample->summary->length) sample->summary = NULL;
         sample->basis = column_text(&query, arena);
         sample->is_exact = column_integer(&query, 0);
+        sample->is_not_finite = column_integer(&query, 0);
         sample->min = column_number(&query);
         sample->max = column_number(&query);
         ok = depth < READ_SERIES ||
@@ -82,6 +84,7 @@ static bool read_trials(Store *store, Case *subject, Arena *arena, Error *error)
 
 bool store_read_trials(Store *store, const Run *run, CaseTree *tree, ReadDepth depth, Error *error) {
     if (depth < READ_TRIALS) return true;
+    if (tree->cases->rules->golden) depth = READ_SERIES; /* Its status depends on them. */
     const char *device_kind = value_get_text(run_device_facts(run, tree->cases->device), "kind");
     for (Case *member = tree->cases; member < tree->cases + tree->count; member++) {
         if (!read_trials(store, member, tree->arena, error)) return false;
@@ -163,6 +166,21 @@ bool store_each_case_tree(Store *store, const Run *run, ReadDepth depth, CaseTre
     }
     arena_free(arena);
     return query_finish(&query, error) && ok;
+}
+
+bool store_find_case(Store *store, const Run *run, Case *subject, Error *error) {
+    Query query = query_start(store, "SELECT row, planned, status FROM \"case\" INDEXED BY case_by_key"
+                                     " WHERE key = ? AND run = ? AND device IS ? AND variant IS ?");
+    bind_text(&query, case_own_key(store->scratch, subject));
+    bind_integer(&query, run->row);
+    bind_text(&query, subject->device);
+    bind_text(&query, subject->variant);
+    if (query_next(&query)) {
+        subject->row = column_integer(&query, 0);
+        subject->planned = (int)column_integer(&query, 0);
+        subject->status = status_from_name(column_borrowed(&query));
+    }
+    return query_finish(&query, error);
 }
 
 bool store_last_attempt(Store *store, const Case *subject, int number, int *attempt, Status *status, Error *error) {

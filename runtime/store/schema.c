@@ -48,6 +48,7 @@ static const char *const MIGRATIONS[] = {
 
     /* Version 3. */
     "ALTER TABLE sample ADD COLUMN is_exact INTEGER;"
+    "ALTER TABLE sample ADD COLUMN is_not_finite INTEGER;"
     "ALTER TABLE point ADD COLUMN basis TEXT;"
     "ALTER TABLE \"case\" ADD COLUMN profile TEXT;",
 };

@@ -48,6 +48,8 @@ bool store_previous_run(Store *store, const Run *run, const char *key, Arena *ar
 bool store_has_run(Store *store, const char *id, bool *has, Error *error);
 bool store_list_runs(Store *store, int64_t limit, Value *runs, Error *error); /* the newest first, with `cases` */
 bool store_read_plan(Store *store, const Run *run, Arena *arena, const char **plan, Error *error);
+/* Sets the row, the status and the planned trials, if the run has a case of that key, device and variant. */
+bool store_find_case(Store *store, const Run *run, Case *subject, Error *error);
 /* The last attempt at a trial; *attempt is 0 if there was none. */
 bool store_last_attempt(Store *store, const Case *subject, int number, int *attempt, Status *status, Error *error);
 

@@ -195,7 +195,7 @@ static bool add_sample(Store *store, const Case *subject, const Trial *trial, si
     if (!add_series(store, sample->series, sample->series_count, &series, error) ||
         !add_series(store, sample->steps, sample->series_count, &steps, error))
         return false;
-    Query query = trial_query(store, "INSERT INTO sample VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    Query query = trial_query(store, "INSERT INTO sample VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                               subject, trial);
     bind_integer(&query, (int64_t)position);
     bind_text(&query, sample->metric);
@@ -211,6 +211,7 @@ static bool add_sample(Store *store, const Case *subject, const Trial *trial, si
     bind_optional(&query, steps, 0);
     bind_text(&query, origin_name(sample->origin));
     bind_optional(&query, sample->is_exact, 0);
+    bind_optional(&query, sample->is_not_finite, 0);
     return query_run(&query, error);
 }
 

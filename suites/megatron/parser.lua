@@ -12,6 +12,10 @@ local STEP_WITH_EQUALS_SIGNS = [[(?:iteration= *(?<iteration>\d+)/.*?)?]]
 local EVALUATION = [[valid(?:ation)?(?:[-_]([^\s|]+))? loss at ([^|]*)\|(?:[^|]*\|)*? *]]
   .. [[lm loss value[:=] *([^\s|]+) *\| *lm loss PPL[:=] *([^\s|]+) *(\|)?]]
 
+-- When every iteration since the last line had a NaN loss, Megatron prints no loss and counts them.
+local NAN_LOSS =
+  [[iteration[= ] *(\d+)/(?:.*\blm[ _]loss[:=] *-?(?i:nan|inf)|(?!.*\blm[ _]loss).*nan iterations: *[1-9])]]
+
 ---@type tare.Parser
 local parser = {
   signature = [[elapsed[ _]time[ _]per[ _]iteration(?: \(m?s\):|_ms=)]],
@@ -60,6 +64,27 @@ local function read_log(source, step_pattern)
   return steps, sets, crash()
 end
 
+--- The training loss. A step that gives no number is left out, unless that is because the loss was not finite.
+---@param source tare.Source
+---@param steps tare.ScanRule
+---@return tare.Record
+local function read_train_loss(source, steps)
+  local record, is_nan = { name = "train_loss", better = "lower", reduce = "last" }, {}
+  if steps.loss:known() < #steps.loss then
+    source:scan { { NAN_LOSS, function(iteration) is_nan[tonumber(iteration)] = true end } }
+  end
+  if not next(is_nan) then return formats.curve(source, record, steps.loss, steps.iteration) end
+  record.series, record.steps = {}, {}
+  for i = 1, #steps.loss do
+    local loss, iteration = steps.loss[i], steps.iteration[i]
+    if loss == loss or is_nan[iteration] then
+      table.insert(record.series, loss)
+      table.insert(record.steps, iteration)
+    end
+  end
+  return record
+end
+
 --- Ranks may crash as they shut down, which spoils no figure.
 ---@param source tare.Source
 ---@return boolean
@@ -92,8 +117,7 @@ function parser.parse(source, emit)
       )
     end
   end
-  local train_loss = { name = "train_loss", better = "lower", reduce = "last" }
-  table.insert(finding.metrics, formats.curve(source, train_loss, steps.loss, steps.iteration))
+  table.insert(finding.metrics, read_train_loss(source, steps))
 
   local restarts = steps.iteration:falls()
   if restarts > 0 then

@@ -16,6 +16,7 @@ import math
 import os
 import resource
 import runpy
+import statistics
 import struct
 import sys
 import time
@@ -27,7 +28,8 @@ Report = Dict[str, Any]
 BUILT_IN = ("wall_time", "user_time", "system_time", "peak_memory", "method_time")
 FRAMEWORKS = ("builtins", "tensorflow", "unittest", "absl", __name__)
 HOOKS = ("setup", "teardown")
-METRIC_KEYS = ("name", "value", "min_value", "max_value", "unit", "better")
+METRIC_KEYS = ("name", "value", "min_value", "max_value", "unit", "better", "step")
+BATCH_SECONDS = 0.005  # long enough that reading the clock is lost in it
 FIGURES = {  # report_benchmark's argument: the metric, its unit and its direction
     "wall_time": ("reported_time", "s", "lower"),
     "cpu_time": ("cpu_time", "s", "lower"),
@@ -54,8 +56,12 @@ class Benchmark:
         extras: Mapping[str, Any] | None = None,
         name: str | None = None,
         metrics: Sequence[Mapping[str, Any]] | None = None,
+        step: float | None = None,
     ) -> None:
-        """Times are seconds. A metric is {name, value}, with any of min_value, max_value, unit and better."""
+        """Times are seconds. A metric is {name, value}, with any of min_value, max_value, unit, better and step.
+
+        A list of values is a series, and may have a list of steps. `step` is for all that has none of its own.
+        """
         for metric in metrics or ():
             if "name" not in metric or "value" not in metric:
                 raise TypeError("each metric needs a name and a value")
@@ -63,8 +69,46 @@ class Benchmark:
                 if key not in METRIC_KEYS:  # a misspelt bound would be a check that never fails
                     raise TypeError(f"a metric has the unknown key {key!r}; its keys are {', '.join(METRIC_KEYS)}")
         figures = {"iters": iters, "cpu_time": cpu_time, "wall_time": wall_time, "throughput": throughput}
-        copies = [dict(metric) for metric in metrics or ()]
-        _reports.append({**figures, "name": name, "extras": dict(extras or {}), "metrics": copies})
+        copies = [point for metric in metrics or () for point in _points(metric)]
+        _reports.append({**figures, "name": name, "extras": dict(extras or {}), "metrics": copies, "step": step})
+
+    def time(self, name: str, action: Callable[[], Any], seconds: float = 0.1) -> float:
+        """Reports the time of one call of `action`: the median over batches, whose size is found first."""
+        if not isinstance(name, str) or not callable(action):
+            raise TypeError("self.time takes a name and a function")
+        _time_calls(action, 1)  # The first call may compile, or fill a cache.
+        calls = 1
+        batches: list[float] = []
+        while sum(batches) <= seconds:
+            batches.append(_time_calls(action, calls))
+            if batches[-1] < BATCH_SECONDS / 2:  # It is too short to trust, and so were those before it.
+                calls = math.ceil(calls * min(BATCH_SECONDS / max(batches[-1], 1e-9), 10))
+                batches = []
+        median = statistics.median(batches) / calls
+        _reports.append({"extras": {}, "metrics": [{"name": name, "value": median, "unit": "s", "better": "lower"}]})
+        return median
+
+
+def _wait_for_accelerator(returned: Any) -> None:
+    """A call returns once its kernels are queued. JAX can wait only for a result, so the action must return it."""
+    torch = sys.modules.get("torch")
+    for backend in (getattr(torch, name, None) for name in ("cuda", "xpu")):
+        if backend and backend.is_initialized():
+            backend.synchronize()
+    if "jax" in sys.modules:
+        sys.modules["jax"].block_until_ready(returned)
+
+
+def _time_calls(action: Callable[[], Any], calls: int) -> float:
+    returned = None
+    start = clock()
+    for _ in range(calls):
+        returned = action()
+    _wait_for_accelerator(returned)
+    seconds = clock() - start
+    if inspect.iscoroutine(returned) or inspect.isgenerator(returned):
+        raise TypeError("self.time was given a coroutine or a generator, so calling it ran nothing")
+    return seconds
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
@@ -117,17 +161,37 @@ def _read_entries(data: bytes) -> list[Report]:
         raise ValueError(f"a protobuf file of tf.test.Benchmark is damaged: {cause!r}") from None
 
 
+def _as_list(value: Any) -> list[Any] | None:
+    """A list, a tuple, or an array or tensor of one dimension; else None."""
+    is_list = isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) == 1
+    return list(value) if is_list else None
+
+
+def _points(metric: Mapping[str, Any]) -> list[Report]:
+    """A copy of the metric for each of its values."""
+    values = _as_list(metric["value"])
+    if values is None:
+        return [dict(metric)]
+    steps = [None] * len(values) if metric.get("step") is None else _as_list(metric["step"])
+    if not values or steps is None or len(steps) != len(values):
+        raise ValueError(f"the series {metric['name']!r} needs values, and as many steps if it has any")
+    return [{**metric, "value": value, "step": step} for value, step in zip(values, steps)]
+
+
 def _records(report: Report) -> Iterator[Report]:
+    common = {} if report.get("step") is None else {"step": float(report["step"])}
     for key, (name, unit, better) in FIGURES.items():
         if report.get(key) is not None:
-            yield {"name": name, "value": float(report[key]), "unit": unit, "better": better}
+            for value in _as_list(report[key]) or [report[key]]:
+                yield {"name": name, "value": float(value), "unit": unit, "better": better, **common}
     for metric in report["metrics"]:
         numbers = {"value": metric["value"], "min": metric.get("min_value"), "max": metric.get("max_value")}
+        numbers["step"] = metric.get("step")
         record = {key: float(number) for key, number in numbers.items() if number is not None or key == "value"}
-        yield {"name": metric["name"], "unit": metric.get("unit"), "better": metric.get("better"), **record}
+        yield {"name": metric["name"], "unit": metric.get("unit"), "better": metric.get("better"), **common, **record}
     for name, value in report["extras"].items():
         if hasattr(value, "__float__"):
-            yield {"name": name, "value": float(value)}
+            yield {"name": name, "value": float(value), **common}
         else:
             yield {"name": name, "text": str(value)}
 
@@ -178,6 +242,8 @@ def _load(name: str) -> type:
 
 def _methods(cls: type) -> list[str]:
     inherited = {name for base in cls.__mro__ if base.__module__.split(".")[0] in FRAMEWORKS for name in vars(base)}
+    if getattr(cls, "time", None) is not Benchmark.time:  # The class has a method of its own by that name.
+        inherited.discard("time")
     names = (name for name in dir(cls) if not name.startswith("_") and name not in inherited and name not in HOOKS)
     return sorted(name for name in names if inspect.isroutine(getattr(cls, name)))
 

@@ -8,7 +8,8 @@ local M = {}
 ---@alias tare.ExpressionNames { params: table<string, any>, vars: table<string, any> }
 
 local MOST_INSTRUCTIONS = 1000000
-local FUNCTIONS = { math = math, string = string, tonumber = tonumber, tostring = tostring }
+local FUNCTIONS = { math = math, string = string, tonumber = tonumber, tostring = tostring, ipairs = ipairs }
+local REQUIRED = { __index = function(_, name) error { missing = name } end }
 
 ---@param expression string
 ---@param environment table
@@ -48,10 +49,11 @@ end
 
 ---@param expression string
 ---@param names tare.ExpressionNames
----@param metrics table<string, number|string|false> false for one that is declared but has no value
+---@param figures table<string, table> `metrics`, with false for one that is declared but has no value; `series`; `steps`
 ---@return number|string|boolean|{ missing: string }
-function M.evaluate(expression, names, metrics)
-  with_floats(metrics, false)
+function M.evaluate(expression, names, figures)
+  local metrics = with_floats(figures.metrics, false)
+  local curves = { series = setmetatable(figures.series, REQUIRED), steps = setmetatable(figures.steps, REQUIRED) }
   local tables = { params = with_floats(names.params, true), vars = with_floats(names.vars, true) }
   tables.metrics = setmetatable(
     {},
@@ -59,7 +61,9 @@ function M.evaluate(expression, names, metrics)
   )
   local environment = setmetatable({}, {
     __index = function(_, name)
-      for _, place in ipairs(metrics[name] == nil and { tables, names.params, names.vars, FUNCTIONS, math } or {}) do
+      for _, place in
+        ipairs(metrics[name] == nil and { tables, names.params, names.vars, curves, FUNCTIONS, math } or {})
+      do
         if place[name] ~= nil then return place[name] end
       end
       return tables.metrics[name]

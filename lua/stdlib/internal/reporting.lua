@@ -82,6 +82,7 @@ end
 ---@field path? string
 ---@field directory string
 ---@field search_directory? string
+---@field known? tare.KnownNames
 ---@field options table<string, any>
 
 ---@class tare.ActiveReporter
@@ -99,14 +100,15 @@ local active = {} ---@type tare.ActiveReporter[]
 ---@param module tare.Reporter
 ---@param given table<string, any>
 ---@param name string
-local function check_options(module, given, name)
+---@param known? tare.KnownNames
+local function check_options(module, given, name, known)
   ---@type tare.OptionTypes?
   local types = module.options and { output = "string", optional = "boolean" }
   for key, allowed in pairs(module.options or {}) do
     types[key] = allowed
   end
   options.check(given, types, ('the reporter "%s"'):format(name))
-  if module.check then module.check(given, name) end
+  if module.check then module.check(given, name, known) end
   if module.send and given.output then
     options.refuse(('the reporter "%s" uploads, and has no output'):format(name), ("use -O %s.url=URL"):format(name))
   end
@@ -135,7 +137,7 @@ function M.load(given)
   if type(module) ~= "table" or type(module.report) ~= "function" then
     options.refuse(("%s must return a table with a function `report`"):format(given.path or given.name))
   end
-  check_options(module, given.options, given.name)
+  check_options(module, given.options, given.name, given.known)
   -- From the start, so that the reporters before this one blank them too.
   for key, name in pairs(given.options) do
     if key:find("_env$") and not read_secret(tostring(name)) and not given.search_directory then

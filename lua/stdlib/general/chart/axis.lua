@@ -8,6 +8,7 @@ local M = {}
 ---@field high number
 ---@field ticks { value: number, label: string }[]
 ---@field unit? string that of the labels
+---@field is_log? boolean
 
 ---@param value any
 ---@return boolean
@@ -62,6 +63,53 @@ function M.new(low, high, given)
   return { low = ticks[1].value, high = ticks[#ticks].value, ticks = ticks, unit = unit }
 end
 
+--- A logarithmic axis over positive values, with ticks at powers of ten, and at 2 and 5 where those are few.
+---@param low number
+---@param high number
+---@param given { unit: string?, count: integer }
+---@return tare.Axis
+function M.log(low, high, given)
+  if high < 4 * low then
+    local narrow = M.new(low, high, given)
+    narrow.is_log = narrow.low > 0
+    if narrow.is_log or low > high then return narrow end
+  end
+  local unit, factor = M.fitting_unit(math.sqrt(low) * math.sqrt(high), given.unit)
+  local first, last = math.floor(math.log(low * factor, 10)), math.ceil(math.log(high * factor, 10))
+  local stride, ticks = (last - first) // 8 + 1, {}
+  for power = first, last + stride - 1, stride do
+    for _, digit in ipairs(last - first > 3 and { 1 } or { 1, 2, 5 }) do
+      local value = digit * 10 ^ power
+      if value / factor <= low then ticks = {} end
+      if not ticks[1] or ticks[#ticks].value < high then
+        table.insert(ticks, { value = value / factor, label = label(value, value, value) })
+      end
+    end
+  end
+  return { low = ticks[1].value, high = ticks[#ticks].value, ticks = ticks, unit = unit, is_log = true }
+end
+
+--- An axis with a tick at each of these values. One that would touch the last label goes without its own.
+---@param values number[] rising
+---@param given { is_log: boolean?, letters: number } how many letters fit along it
+---@return tare.Axis
+function M.of_values(values, given)
+  local low, high = values[1], values[#values]
+  local margin = given.is_log and math.max(high / low, 2) ^ 0.04 or (high > low and high - low or 1) * 0.04
+  local made = { low = low - margin, high = high + margin, ticks = {}, is_log = given.is_log }
+  if given.is_log then
+    made.low, made.high = low / margin, high * margin
+  end
+  local taken = -math.huge
+  for i, value in ipairs(values) do
+    local written, middle = units.exact(value), M.share(made, value) * given.letters
+    local fits = middle - #written / 2 >= taken
+    if fits then taken = middle + #written / 2 + 1 end
+    made.ticks[i] = { value = value, label = fits and written or "" }
+  end
+  return made
+end
+
 --- An axis on which 1, 2, 3 have names.
 ---@param names string[]
 ---@return tare.Axis
@@ -77,6 +125,9 @@ end
 ---@param axis tare.Axis
 ---@param value number
 ---@return number
-function M.share(axis, value) return (value - axis.low) / (axis.high - axis.low) end
+function M.share(axis, value)
+  if axis.is_log then return math.log(value / axis.low) / math.log(axis.high / axis.low) end
+  return (value - axis.low) / (axis.high - axis.low)
+end
 
 return M

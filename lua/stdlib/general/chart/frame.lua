@@ -1,6 +1,7 @@
 --- What every chart has: a title, a legend, axes and a grid, around the area in which its marks are drawn.
 local axis = require "tare.chart.axis"
 local escape = require "tare.escape"
+local tables = require "tare.table"
 local text = require "tare.text"
 
 local M = {}
@@ -171,6 +172,17 @@ function M.new(chart, layout)
     ('fill="%s" transform="rotate(-90)"'):format(FAINT)
   )
   return self
+end
+
+--- Adds lines of text under the chart.
+---@param notes? string[]
+function Frame:notes(notes)
+  for _, note in ipairs(notes or {}) do
+    for _, line in ipairs(tables.wrap(text.printable(note), math.floor((self.width - 2 * MARGIN) / LETTER))) do
+      self:text(MARGIN, self.height + 2, "start", line)
+      self.height = self.height + LINE
+    end
+  end
 end
 
 ---@param title? string

@@ -2,6 +2,7 @@
 local axis = require "tare.chart.axis"
 local frame = require "tare.chart.frame"
 local fs = require "tare.fs"
+local plotted = require "tare.chart.series"
 local process = require "tare.process"
 local stats = require "tare.stats"
 local system = require "tare.system"
@@ -12,7 +13,12 @@ local M = {}
 ---@class tare.ChartSeries
 ---@field name? string
 ---@field values number[]|tare.Series
----@field x? number[]|tare.Series for a line; by default 1, 2, 3
+---@field x? number[]|tare.Series this and the rest are for a line; by default 1, 2, 3
+---@field low? number[] the ends of each point's whisker
+---@field high? number[]
+---@field is_band? boolean `low` and `high` are drawn as one area
+---@field failed? table<integer, boolean> the points that are drawn as crosses
+---@field labels? string[] written beside the points
 
 ---@class tare.ChartOptions
 ---@field series tare.ChartSeries[]
@@ -24,114 +30,20 @@ local M = {}
 ---@field y_label? string
 ---@field width? integer pixels
 ---@field height? integer of a line chart's plot
+---@field x_unit? string this and the rest are for a line chart
+---@field x_ticks? number[] rising
+---@field log? "x"|"y"|"xy" the logarithmic axes. One that has a value of zero or less stays linear
+---@field notes? string[] written under it
 
-local MOST_MARKERS, MOST_DOTS = 120, 300
+local MOST_DOTS = 300
 
---- The last place that holds anything, past any nil.
----@param values number[]|tare.Series
----@return integer
-local function length(values)
-  if type(values) ~= "table" then return #values end
-  local last = 0
-  for index in pairs(values) do
-    last = math.max(last, index)
-  end
-  return last
-end
-
----@param chart tare.ChartOptions
----@param field "values"|"x"
----@return number low, number high
-local function extent(chart, field)
-  local low, high = math.huge, -math.huge
-  for _, series in ipairs(chart.series) do
-    for i = 1, length(series.values) do
-      local value = series[field] and series[field][i] or field == "x" and not series.x and i or (0 / 0)
-      if axis.is_known(value) then
-        low, high = math.min(low, value), math.max(high, value)
-      end
-    end
-  end
-  return low, high
-end
-
----@param chart tare.ChartOptions
----@return string[]
-local function names(chart)
-  local all = {}
-  for i, series in ipairs(chart.series) do
-    all[i] = series.name or #chart.series > 1 and "series " .. i or nil
-  end
-  return all
-end
-
---- The points in unbroken stretches. Of those that share a column of pixels, only the ends and extremes are kept.
----@param series tare.ChartSeries
----@param place fun(x: number, y: number): number, number
----@return number[][][]
-local function stretches(series, place)
-  local all, column = {}, {}
-  local points ---@type number[][]?
-  local function close_column()
-    if not points then return end
-    for _, point in ipairs { column.first, column.low, column.high, column.last } do
-      if point ~= points[#points] then table.insert(points, point) end
-    end
-    column = {}
-  end
-  for i = 1, length(series.values) do
-    local x, value = series.x and series.x[i] or not series.x and i, series.values[i]
-    local point = axis.is_known(x) and axis.is_known(value) and {
-      place(x --[[@as number]], value),
-    }
-    if column.first and not (point and point[1] // 1 == column.first[1] // 1) then close_column() end
-    if point and not points then all[#all + 1] = {} end
-    points = point and all[#all] or nil
-    if point then
-      column.first, column.last = column.first or point, point
-      column.low = column.low and column.low[2] <= point[2] and column.low or point
-      column.high = column.high and column.high[2] >= point[2] and column.high or point
-    end
-  end
-  if column.first then close_column() end
-  return all
-end
-
----@param chart tare.ChartOptions
----@return string svg
-function M.line(chart)
-  local first, last = extent(chart, "x")
-  local low, high = extent(chart, "values")
-  local across = axis.new(
-    first,
-    last,
-    { count = 7, whole = first % 1 == 0 and last % 1 == 0 and (last - first > 1 or not (chart.series[1] or {}).x) }
-  )
-  if chart.categories then across = axis.of_names(chart.categories) end
-  local side = axis.new(math.min(low, chart.from or low), high, { count = 5, unit = chart.unit })
-  local drawing = frame.new(chart, { legend = names(chart), across = across, side = side })
-  for index, series in ipairs(chart.series) do
-    local colour = frame.colour(index)
-    for _, points in ipairs(stretches(series, function(x, y) return drawing:x(across, x), drawing:y(side, y) end)) do
-      local path = {}
-      for i, point in ipairs(points) do
-        path[i] = ("%.1f %.1f"):format(point[1], point[2])
-        if #points == 1 or #series.values <= MOST_MARKERS then
-          drawing:add('<circle cx="%.1f" cy="%.1f" r="3" fill="%s"/>', point[1], point[2], colour)
-        end
-      end
-      local style = 'fill="none" stroke="%s" stroke-width="1.8" stroke-linejoin="round" stroke-dasharray="%s"'
-      drawing:add('<path d="M%s" ' .. style .. "/>", table.concat(path, "L"), colour, frame.dashes(index))
-    end
-  end
-  return drawing:svg(chart.title)
-end
+M.line = require "tare.chart.line"
 
 --- Bars lie on their sides, so that long names stay readable, and always start at zero.
 ---@param chart tare.ChartOptions
 ---@return string svg
 function M.bar(chart)
-  local low, high = extent(chart, "values")
+  local low, high = plotted.extent(chart, { "values" })
   local across = axis.new(
     math.min(low, 0),
     high > math.min(low, 0) and math.max(high, 0) or low < 0 and 0 or 1,
@@ -141,7 +53,13 @@ function M.bar(chart)
   local row_height = #chart.series * thickness + 12
   local drawing = frame.new(
     chart,
-    { legend = names(chart), across = across, rows = chart.categories or {}, row_height = row_height, spare = 60 }
+    {
+      legend = plotted.names(chart),
+      across = across,
+      rows = chart.categories or {},
+      row_height = row_height,
+      spare = 60,
+    }
   )
   local zero = drawing:x(across, 0)
   for index, series in ipairs(chart.series) do
@@ -173,7 +91,7 @@ end
 ---@param chart tare.ChartOptions
 ---@return string svg
 function M.distribution(chart)
-  local low, high = extent(chart, "values")
+  local low, high = plotted.extent(chart, { "values" })
   local across, rows, row_height = axis.new(low, high, { count = 6, unit = chart.unit }), {}, 44
   for i, series in ipairs(chart.series) do
     rows[i] = series.name or ""
@@ -225,6 +143,15 @@ function M.stack(panels)
   return head:format(width, height, width, height) .. table.concat(parts) .. "</svg>\n"
 end
 
+--- This takes rsvg-convert.
+---@param svg string
+---@return string? png
+---@return string? message
+function M.png(svg)
+  local done = process.run({ "rsvg-convert", "--zoom", "1.5" }, { input = svg, timeout = 60 })
+  return done.ok and done.stdout or nil, done.message
+end
+
 local has_told_of_png = false
 
 --- Writes a chart. For a path that ends in .png that takes rsvg-convert; without it, the SVG is written beside.
@@ -235,12 +162,12 @@ local has_told_of_png = false
 function M.save(path, svg)
   local content = svg
   if path:find("%.png$") then
-    local done = process.run({ "rsvg-convert", "--zoom", "1.5" }, { input = svg, timeout = 60 })
-    content, path = done.ok and done.stdout or svg, done.ok and path or path:sub(1, -4) .. "svg"
-    if not done.ok and not has_told_of_png then
-      system.message("tare: note: charts stay SVG, since PNG takes rsvg-convert: " .. done.message)
+    local png, problem = M.png(svg)
+    content, path = png or svg, png and path or path:sub(1, -4) .. "svg"
+    if not png and not has_told_of_png then
+      system.message("tare: note: charts stay SVG, since PNG takes rsvg-convert: " .. problem)
     end
-    has_told_of_png = has_told_of_png or not done.ok
+    has_told_of_png = has_told_of_png or not png
   end
   local ok, problem = fs.write(path, content)
   return ok and path, problem

@@ -28,15 +28,20 @@ local function counted(count, noun) return ("%d %s%s"):format(count, noun, count
 ---@param result tare.Result
 ---@return string
 function M.totals(result)
-  local statuses, trials = {}, 0
+  local statuses, cases, tries, trials = {}, 0, 0, 0
   for _, case in ipairs(result.cases) do
-    statuses[case.status] = (statuses[case.status] or 0) + 1
-    trials = trials + (case.parent and 0 or #case.trials)
+    if not case.try then
+      cases, statuses[case.status] = cases + 1, (statuses[case.status] or 0) + 1
+    elseif not case.parent then
+      tries = tries + 1
+    end
+    trials = trials + ((case.parent or case.search) and 0 or #case.trials)
   end
-  local parts = { counted(#result.cases, "case") }
+  local parts = { counted(cases, "case") }
   for _, status in ipairs { "failed", "timeout", "error", "interrupted", "skipped" } do
     if statuses[status] then table.insert(parts, statuses[status] .. " " .. status) end
   end
+  if tries > 0 then table.insert(parts, counted(tries, "value") .. " tried") end
   local seconds = result.run.phases.trials
   parts[#parts + 1] = counted(trials, "trial") .. (seconds and " in " .. units.format(seconds, "s") or "")
   return table.concat(parts, ", ")
@@ -178,23 +183,28 @@ local function origin_of(group, name)
   end
 end
 
---- The metric whose trials are drawn: the benchmark's own first one that has a direction and varies, or the time.
+--- The metric that leads a table: the benchmark's own first one that has a direction and varies, or else the time.
+--- Beside a service the time is only its client's, so any of the benchmark's own goes before it.
 ---@param group tare.CaseGroup
 ---@return string?
 local function main_metric(group)
+  local first_own, has_service = nil, false
   for _, name in ipairs(group.metrics) do
     for _, case in ipairs(group.cases) do
       local metric = case.metrics[name] or {}
       local is_own = metric.origin == "benchmark" or metric.origin == "method"
       if is_own and metric.better and not metric.basis and metric.min ~= metric.max then return name end
+      if is_own and not metric.texts then first_own = first_own or name end
     end
+    if name == "service_memory" then has_service = true end
   end
-  return group.metrics[1]
+  return has_service and first_own or group.metrics[1]
 end
 
 ---@param case tare.Case
 ---@return tare.Cell?
 local function bad_status(case)
+  if case.try and case.status ~= "ok" then return { case.status, style = "dim" } end
   if case.status == "ok" then return case.message and { "failed as expected", style = "dim" } end
   return { case.status, style = M.STATUS_STYLES[case.status] }
 end
@@ -244,7 +254,7 @@ local function columns_of(group, run, is_chosen)
   table.insert(columns, 2, { "status", cell = bad_status })
   for _, is_built_in in ipairs { false, true } do
     for _, name in ipairs(group.metrics) do
-      local stands_last = not is_chosen and origin_of(group, name) == "process"
+      local stands_last = not is_chosen and (origin_of(group, name) == "process" or name == "service_memory")
       if name ~= main and stands_last == is_built_in then
         local is_minor = is_built_in and IS_MINOR[name]
         columns[#columns + 1] =
@@ -335,13 +345,34 @@ function M.gates(case)
   return case.gate and not (is_control and (case.status == "failed" or case.status == "timeout"))
 end
 
---- The cases that failed, timed out or met an error.
+--- Whether a case failed although its trials did not, which leaves a check as the cause.
+--- Only the last attempt of a trial counts, and for a child that is its parent's last attempt.
+---@param case tare.Case
+---@param parent tare.Case the case itself, unless it is a child
+---@return boolean
+function M.has_failed_check(case, parent)
+  if case.status ~= "failed" then return false end
+  local last_attempts = {}
+  for _, trial in ipairs(parent.trials) do
+    last_attempts[trial.number] = trial.attempt
+  end
+  local has_passing_trial = false
+  for _, trial in ipairs(case.trials) do
+    if trial.attempt >= (last_attempts[trial.number] or 0) then
+      if trial.status == "failed" or trial.status == "timeout" or trial.status == "error" then return false end
+      if trial.status == "ok" then has_passing_trial = true end
+    end
+  end
+  return has_passing_trial
+end
+
+--- The cases that failed, timed out or met an error. A search's tries are meant to fail, and are not among them.
 ---@param result tare.Result
 ---@return tare.Case[]
 function M.failures(result)
   local failed = {}
   for _, case in ipairs(result.cases) do
-    if M.STATUS_STYLES[case.status] == "red" then table.insert(failed, case) end
+    if M.STATUS_STYLES[case.status] == "red" and not case.try then table.insert(failed, case) end
   end
   return failed
 end

@@ -16,6 +16,19 @@ local SHORT_COMMIT = 8
 ---@return tare.Gate
 local function gate_of(result) return result.run.gate or NO_GATE end
 
+--- The series that turned NaN or infinite in cases which passed all the same, each with its case's name.
+---@param result tare.Result
+---@return string[]
+local function not_finite(result)
+  local names = {}
+  for _, case in ipairs(result.cases) do
+    for name, metric in pairs(case.status == "ok" and case.metrics or {}) do
+      if metric.not_finite then table.insert(names, name .. " of " .. overview.name(case, result.run)) end
+    end
+  end
+  return names
+end
+
 --- Such as { "2 worse (1 accepted)", "3 not compared" }, and whether any of that is still to be answered for.
 ---@param result tare.Result
 ---@return string[], boolean
@@ -27,6 +40,8 @@ local function bad_news(result)
     if found.accepted then counts.accepted = counts.accepted + 1 end
   end
   local parts, gate = {}, gate_of(result)
+  local spoilt = not_finite(result)
+  if spoilt[1] then table.insert(parts, (spoilt[2] and #spoilt .. " series" or spoilt[1]) .. " not finite") end
   if gate.status == "failed" and result.run.status == "ok" then table.insert(parts, "gate failed") end
   if counts.worse > 0 then
     local accepted = counts.accepted > 0 and (" (%d accepted)"):format(counts.accepted) or ""
@@ -49,7 +64,7 @@ local function doubts(result)
   return count > 0 and count .. " inconclusive" or nil
 end
 
---- The start of a report. It is "ok" only if nothing failed, came out worse or went without a verdict.
+--- The start of a report. It is "ok" only if nothing failed, came out worse, turned NaN or went without a verdict.
 ---@param result tare.Result
 ---@return string lead the run's status, or in place of "ok" what is amiss
 ---@return tare.Style? style
@@ -254,15 +269,31 @@ function M.table(result)
 end
 
 ---@class tare.ReviewNote
----@field label "not compared"|"new"|"accepted"
+---@field label "not compared"|"new"|"accepted"|"search"
 ---@field style tare.Style
 ---@field text string
 
---- What was not compared, what is new, and what was accepted.
+--- A search's answer, and what stands in the way of a larger one.
+---@param search tare.Search
+---@param run tare.Run
+---@return tare.ReviewNote
+local function search_note(search, run)
+  local case = { id = search.case, device = search.device, variant = search.variant }
+  local name = overview.name(case --[[@as tare.Case]], run)
+  if not search.best then return { label = "search", style = "red", text = name .. ": no answer" } end
+  local text = ("%s: %s=%d passes"):format(name, search.param, search.best)
+  local limit = search.limit and (", and %d does not: %s"):format(search.best + 1, search.limit)
+  return { label = "search", style = "cyan", text = text .. (limit or ", and is the end of the range") }
+end
+
+--- The searches' answers, what was not compared, what is new, and what was accepted.
 ---@param result tare.Result
 ---@return tare.ReviewNote[]
 function M.notes(result)
   local gaps, added = {}, {}
+  for _, search in ipairs(result.searches or {}) do
+    table.insert(gaps, search_note(search, result.run))
+  end
   for _, gap in ipairs(gate_of(result).gaps) do
     local name = (gap.metric and gap.metric .. " of " or "") .. case_name(gap, result.run)
     if gap.new then
