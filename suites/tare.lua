@@ -62,7 +62,7 @@ function parser.parse(source, emit)
     formats.need(case, "id", "string", "case " .. i)
     local finding = about(case)
     finding.gate, finding.extra, finding.compare, finding.pairing = case.gate, case.extra, case.compare, case.pairing
-    finding.search, finding.try = case.search, case.try
+    finding.search, finding.try, finding.golden = case.search, case.try, case.golden
     finding.profile = profiles[json.encode { case.id, case.device or "", case.variant or "" }]
     finding.outcome = { status = case.status, message = case.message, log = case.log, warnings = case.warnings }
     emit(finding)

@@ -25,6 +25,8 @@ foreach(script IN LISTS scripts)
   add_test(NAME ${name} COMMAND tare lua ${CMAKE_CURRENT_SOURCE_DIR}/${script})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION " 0 failed, [1-9][0-9]* skipped" ENVIRONMENT
     "TARE_PATH=${CMAKE_CURRENT_SOURCE_DIR}/support;TARE_SOURCE=${PROJECT_SOURCE_DIR};TARE_SANITIZE=${TARE_SANITIZE}")
+  # A script that forgets to call `finish` exits with 0 whatever failed.
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "(^|\n)FAIL ")
 endforeach()
 
 add_library(nvidia-ml SHARED support/nvml.c)

@@ -60,11 +60,11 @@ local function golden_chart(case, name, run)
     high = golden.high,
     is_band = true,
   }
-  local series, count = { band }, 0
+  local series, count, unit = { band }, 0, (case.metrics[name] or {}).unit
   for _, trial in ipairs(case.trials) do
     local sample = trial.samples[name]
     if sample and sample.steps then
-      count = count + 1
+      count, unit = count + 1, unit or sample.unit
       local bad = case.status ~= "ok" and first_outside(sample, golden)
       local line = { name = "trial " .. trial.number, x = sample.steps, values = sample.series }
       line.failed, line.labels = bad and { [bad] = true }, bad and { [bad] = ("step %g"):format(sample.steps[bad]) }
@@ -77,7 +77,7 @@ local function golden_chart(case, name, run)
     title = overview.name(case, run),
     x_label = "step",
     y_label = name,
-    unit = case.metrics[name].unit,
+    unit = unit,
     series = table.move(series, 1, MOST_TRIALS + 1, 1, {}),
     notes = { note, case.message },
   }

@@ -146,10 +146,14 @@ static void note_band(const GoldenCheck *held, Curve curve, Case *member) {
     value_put(member->bands, held->metric->name, band);
 }
 
-static const char *check_curve(const GoldenCheck *held, Case *member) {
+static Curve golden_curve(const GoldenCheck *held) {
     const Value *steps = value_get(held->golden, "steps");
-    Curve curve = {numbers_of(held->arena, steps, 1),
+    return (Curve){numbers_of(held->arena, steps, 1),
                    numbers_of(held->arena, value_get(held->golden, "series"), held->factor), steps->length};
+}
+
+static const char *check_curve(const GoldenCheck *held, Case *member) {
+    Curve curve = golden_curve(held);
     note_band(held, curve, member);
     for (size_t i = 0; i < member->trial_count; i++) {
         const Trial *trial = &member->trials[i];
@@ -174,21 +178,48 @@ static const char *find_lost_child(const CaseTree *tree, const Value *cases, con
     return NULL;
 }
 
+static bool fit_units(GoldenCheck *held) {
+    return units_convert(&held->factor, value_get_text(held->golden, "unit"), held->metric->unit) &&
+           read_distances(held);
+}
+
+/* A run that diverges often fails its trial too, as by never reaching a target. Where it left the band is still what
+   the user needs to know. */
+static void explain_failed_trials(GoldenCheck held, Case *member) {
+    if (!value_get(held.golden, "steps") || held.check->statistic) return;
+    for (size_t i = 0; i < member->trial_count; i++) {
+        const Sample *sample = trial_sample(&member->trials[i], held.check->metric);
+        if (!sample || !sample->steps) continue;
+        MetricSummary metric = {.name = sample->metric, .unit = sample->unit};
+        held.metric = &metric;
+        if (!fit_units(&held)) return;
+        Curve curve = golden_curve(&held);
+        note_band(&held, curve, member);
+        const char *problem = check_trial(&held, curve, sample, sample->metric);
+        if (problem) warnings_add(member->warnings, problem);
+        return;
+    }
+}
+
 const char *golden_check(const CaseTree *tree, Case *member, const Check *check) {
     Arena *arena = tree->arena;
     GoldenCheck held = {.arena = arena, .check = check, .reference = value_to_text(arena, check->against), .factor = 1};
     /* Under --no-golden, and in a cluster's job, whose submitter does the checking, there is nothing to hold it to. */
-    if (!member->rules->golden || !member->metrics.trial_count) return NULL;
+    if (!member->rules->golden) return NULL;
     const Value *cases = value_get(member->rules->golden, held.reference);
+    held.golden = value_get(value_get(cases, case_own_key(arena, member)), check->metric);
+    if (!member->metrics.trial_count) {
+        explain_failed_trials(held, member);
+        return NULL;
+    }
     const char *lost = member == tree->cases ? find_lost_child(tree, cases, &held) : NULL;
     if (lost) return lost;
 
     held.metric = metrics_find(&member->metrics, check->metric);
-    held.golden = value_get(value_get(cases, case_own_key(arena, member)), check->metric);
     if (!held.metric) return held.golden ? arena_format(arena, "there is no %s to check", check->metric) : NULL;
     if (!held.golden) return arena_format(arena, "%s has no %s of this case", held.reference, check->metric);
-    if (!units_convert(&held.factor, value_get_text(held.golden, "unit"), held.metric->unit) || !read_distances(&held))
+    if (!fit_units(&held))
         return arena_format(arena, "%s is not in the unit of its golden run or of its bounds", check->metric);
-    return value_get(held.golden, "steps") && !check->statistic ? check_curve(&held, member)
-                                                                : check_figure(&held, member);
+    if (value_get(held.golden, "steps") && !check->statistic) return check_curve(&held, member);
+    return check_figure(&held, member);
 }

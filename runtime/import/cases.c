@@ -68,6 +68,7 @@ static Case read_case(const CaseImporter *importer, const Value *repetition, Are
         .log = value_get_text(outcome, "log"),
         .warnings = value_list(arena),
         .extra = map_or_null(repetition, "extra"),
+        .bands = (Value *)map_or_null(repetition, "golden"),
         .profile = profile_from_value(arena, value_get(repetition, "profile")),
     };
     described.id = case_id(arena, described.class_name, described.method, described.params);

@@ -112,6 +112,7 @@ static void read_case(Query *query, CaseTree *tree) {
     member->variant = column_text(query, arena);
     member->params = column_json(query, arena, VALUE_MAP);
     const Value *rules = column_json(query, arena, VALUE_MAP);
+    member->bands = (Value *)value_get(rules, "bands");
     member->planned = (int)column_integer(query, 0);
     member->status = status_from_name(column_borrowed(query));
     member->message = column_text(query, arena);

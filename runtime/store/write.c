@@ -83,10 +83,14 @@ static void bind_case_state(Query *query, const Case *subject) {
     bind_text(query, stored_path(query->store, subject->log));
 }
 
-/* The rules and the pairing share one column. A child takes both from its parent when it is read. */
+/* The rules, the pairing and an imported case's bands share one column. A child takes the first two from its parent
+   when it is read. */
 static const Value *stored_rules(Arena *arena, const Case *subject) {
-    Value *rules = value_overlay(arena, subject->rules->written, NULL);
-    if (subject->pairing.side) value_put(rules, "pairing", pairing_to_value(arena, &subject->pairing));
+    if (subject->parent_row && !subject->bands) return NULL;
+    Value *rules = value_overlay(arena, subject->parent_row ? NULL : subject->rules->written, NULL);
+    if (!subject->parent_row && subject->pairing.side)
+        value_put(rules, "pairing", pairing_to_value(arena, &subject->pairing));
+    if (subject->bands) value_put(rules, "bands", subject->bands);
     return value_spelt(arena, rules);
 }
 
@@ -123,7 +127,7 @@ bool store_add_case(Store *store, const Run *run, Case *subject, Error *error) {
     const char *names[] = {key, named.id, named.class_name, named.method, subject->device, subject->variant};
     for (size_t i = 0; i < COUNT_OF(names); i++) bind_text(&query, names[i]);
     bind_json(&query, named.params);
-    bind_json(&query, subject->parent_row ? NULL : stored_rules(store->scratch, subject));
+    bind_json(&query, stored_rules(store->scratch, subject));
     bind_integer(&query, subject->planned);
     bind_case_state(&query, subject);
     bind_quoted_json(&query, subject->warnings);

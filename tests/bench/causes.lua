@@ -3,8 +3,7 @@
 --- Usage: build/tare lua tests/bench/causes.lua [ROUNDS]
 ---
 --- Three real programs spend some of their time in a function of a shared library. A preloaded library takes that
---- function's
---- place on both sides and passes each call on, after a loop of its own. The treatment's loop is longer.
+--- function's place on both sides and passes each call on, after a loop of its own. The treatment's loop is longer.
 local fs = require "tare.fs"
 local process = require "tare.process"
 local system = require "tare.system"
