@@ -57,21 +57,24 @@ t.test("a bound may be absolute or one-sided", function(box)
   t.holds(message_with(box, "1 1 1.11 0", 1), "step 30")
 end)
 
-t.test("a golden run may be a file, and a result keeps its status when that has changed or it is exported", function(box)
-  box:write("losses", "4 2 1")
-  box:write("tare.yaml", training(box, "checks: {loss: {against: golden.json, within: 1%}}"))
-  t.holds(box:tare({ "run", code = 2 }).stderr, "tare.yaml:8:", "--no-golden -r json=golden.json")
-  t.same(box:has "ws/runs", false)
-  box:tare { "run", "--no-golden", "-r", "json=golden.json" }
-  box:write("losses", "4 3 1")
-  box:tare { "run", "-r", "json=bad.json", "-r", "html=page.html", code = 1 }
-  t.holds(box:read "page.html", "Golden curves", "step 20", "The band is what the check allows")
-  box:sh "cp bad.json golden.json"
-  t.same(box:result({ "report" }):all "status", { "failed" })
-  local imported = box:result({ "import", "bad.json", "--workspace", "other", code = 1 }).cases[1]
-  t.same({ imported.status, imported.golden.loss.series }, { "failed", { 4, 2, 1 } })
-  t.holds(box:tare({ "report", "--workspace", "other", "-r", "html" }).stdout, "Golden curves", "step 20")
-end)
+t.test(
+  "a golden run may be a file, and a result keeps its status when that has changed or it is exported",
+  function(box)
+    box:write("losses", "4 2 1")
+    box:write("tare.yaml", training(box, "checks: {loss: {against: golden.json, within: 1%}}"))
+    t.holds(box:tare({ "run", code = 2 }).stderr, "tare.yaml:8:", "--no-golden -r json=golden.json")
+    t.same(box:has "ws/runs", false)
+    box:tare { "run", "--no-golden", "-r", "json=golden.json" }
+    box:write("losses", "4 3 1")
+    box:tare { "run", "-r", "json=bad.json", "-r", "html=page.html", code = 1 }
+    t.holds(box:read "page.html", "Golden curves", "step 20", "The band is what the check allows")
+    box:sh "cp bad.json golden.json"
+    t.same(box:result({ "report" }):all "status", { "failed" })
+    local imported = box:result({ "import", "bad.json", "--workspace", "other", code = 1 }).cases[1]
+    t.same({ imported.status, imported.golden.loss.series }, { "failed", { 4, 2, 1 } })
+    t.holds(box:tare({ "report", "--workspace", "other", "-r", "html" }).stdout, "Golden curves", "step 20")
+  end
+)
 
 t.test("a golden run that lacks a case is refused before anything runs", function(box)
   record(box, "{against: golden=1, within: 5%}")
@@ -184,9 +187,13 @@ t.test("a Python method times a call, and reports lists as series", function(box
             self.time("kernel", lambda: queue.append(0.004), seconds=0.02)
   ]]
   )
-  local result = box:run("trials: 1\nbenchmarks: {Net: {python: net.Net, matrix: {width: [1]}}}", { "--param", "width=3" })
+  local result =
+    box:run("trials: 1\nbenchmarks: {Net: {python: net.Net, matrix: {width: [1]}}}", { "--param", "width=3" })
   local samples = result:case("Net.curve[width=3]").trials[1].samples
-  t.same({ samples.loss.series, samples.loss.steps, samples.throughput.steps }, { { 3, 2, 1 }, { 10, 20, 30 }, { 5, 6 } })
+  t.same(
+    { samples.loss.series, samples.loss.steps, samples.throughput.steps },
+    { { 3, 2, 1 }, { 10, 20, 30 }, { 5, 6 } }
+  )
   t.same(result:values("Net.queued[width=3]", "kernel")[1] >= 0.004, true)
   t.holds(box:tare({ "run", "--param", "wdith=3", code = 2 }).stderr, '"width"')
 end)

@@ -71,12 +71,15 @@ end)
 
 --- The server fails if another one is alive, and logs its start.
 local function serving(box, more)
-  box:write("server", [[
+  box:write(
+    "server",
+    [[
     mkdir alive || exit 1
     trap 'rm alive/*; rmdir alive; exit' TERM
     echo $1 >> started; [ $1 -le 6 ] || { rmdir alive; exit 1; }
     echo $1 > alive/slots; sleep 60 & wait
-  ]])
+  ]]
+  )
   return [[
 trials: 2
 benchmarks:

@@ -20,13 +20,16 @@ local function chart(box, ...)
   return box:tare(arguments).stdout
 end
 
-t.test("a chart has ticks at the parameter's values, a line for each of `by`, and marks what failed a check", function(box)
-  box:run(RECIPE, { code = 1 })
-  local svg = chart(box, "x=clients", "y=latency", "by=model", "log=xy")
-  t.holds(svg, ">1<", ">10<", ">100<", "&lt;b&gt;&amp;", "A cross failed a check", "whiskers span the trials")
-  t.holds(svg, ">model=big<")
-  t.holds(chart(box, "x=rate", "y=latency", "by=model"), "latency by rate", "Labels give clients")
-end)
+t.test(
+  "a chart has ticks at the parameter's values, a line for each of `by`, and marks what failed a check",
+  function(box)
+    box:run(RECIPE, { code = 1 })
+    local svg = chart(box, "x=clients", "y=latency", "by=model", "log=xy")
+    t.holds(svg, ">1<", ">10<", ">100<", "&lt;b&gt;&amp;", "A cross failed a check", "whiskers span the trials")
+    t.holds(svg, ">model=big<")
+    t.holds(chart(box, "x=rate", "y=latency", "by=model"), "latency by rate", "Labels give clients")
+  end
+)
 
 t.test("a chart is a PNG if its file says so", function(box)
   box:needs "rsvg-convert"
@@ -54,7 +57,11 @@ t.test("a case that failed only a check keeps its figures in a pivot, marked", f
   local report = box:tare({ "run", code = 1 }).stdout
   t.holds(report, "clients=100", "1.002 s (failed)")
   t.lacks(report, "geomean")
-  t.holds(box:tare({ "report", "-r", "csv", "-O", "csv.per=case" }).stdout:match "[^\n]*big[^\n]*100[^\n]*", "failed", "1001.5")
+  t.holds(
+    box:tare({ "report", "-r", "csv", "-O", "csv.per=case" }).stdout:match "[^\n]*big[^\n]*100[^\n]*",
+    "failed",
+    "1001.5"
+  )
 end)
 
 t.finish()

@@ -51,16 +51,13 @@ function M.bar(chart)
   )
   local thickness = 16
   local row_height = #chart.series * thickness + 12
-  local drawing = frame.new(
-    chart,
-    {
-      legend = plotted.names(chart),
-      across = across,
-      rows = chart.categories or {},
-      row_height = row_height,
-      spare = 60,
-    }
-  )
+  local drawing = frame.new(chart, {
+    legend = plotted.names(chart),
+    across = across,
+    rows = chart.categories or {},
+    row_height = row_height,
+    spare = 60,
+  })
   local zero = drawing:x(across, 0)
   for index, series in ipairs(chart.series) do
     for row = 1, #(chart.categories or {}) do
