@@ -1,4 +1,5 @@
 --- The run as one sheet: a row for each trial, which `tare import` reads back; for each case; or a pivot.
+--- A history has a row for each value.
 local escape = require "tare.escape"
 local exports = require "tare.exports"
 local options = require "tare.options"
@@ -45,6 +46,14 @@ end
 ---@param word? string
 ---@return string?
 local function as_text(word) return word and select(2, scan.number(word)) ~= "no number" and "'" .. word or word end
+
+--- A parameter is a number where that keeps its spelling.
+---@param value string
+---@return string|number
+local function parameter_cell(value)
+  local number = tonumber(value)
+  return number and units.exact(number) == value and number or value
+end
 
 --- Starts a row with what names its case.
 ---@param case tare.Case
@@ -100,8 +109,7 @@ local function add_cases(sheet, result, wanted)
   for _, case in ipairs(result.cases) do
     local row = sheet:row(case, result.run, case.status == "ok" and case.message and EXPECTED or case.status)
     for name, value in pairs(case.params) do
-      local number = tonumber(value)
-      row[sheet:column("parameter", name)] = number and units.exact(number) == value and number or value
+      row[sheet:column("parameter", name)] = parameter_cell(value)
     end
   end
   local parent
@@ -141,6 +149,55 @@ local function add_pivots(sheet, pivots)
         row[sheet:column("pivot " .. i, column.value or column[1])] = pivot_cell(cells[i])
       end
       sheet.rows[#sheet.rows + 1] = row
+    end
+  end
+end
+
+local HISTORY_HEADINGS = {
+  "case", "metric", "value", "unit", "variant", "device", "host", "run", "name", "started", "commit", "dirty", "note",
+}
+
+--- The keys that any of the maps has, sorted.
+---@param items table[]
+---@param field string of each item, which holds its map
+---@return string[]
+local function keys_among(items, field)
+  local all = {}
+  for _, item in ipairs(items) do
+    for key in pairs(item[field]) do
+      all[key] = true
+    end
+  end
+  return options.keys(all)
+end
+
+--- A row for each value. It is written as it is made, since a long history has millions.
+function M.history(history, ctx)
+  local params, labels = keys_among(history.lines, "params"), keys_among(history.runs, "labels")
+  local unique, headings = exports.namer(folded), {}
+  for _, names in ipairs { HISTORY_HEADINGS, params } do
+    for _, name in ipairs(names) do
+      table.insert(headings, unique(name))
+    end
+  end
+  for _, name in ipairs(labels) do
+    table.insert(headings, unique("label " .. name))
+  end
+  ctx:write(escape.csv(headings))
+  for _, line in ipairs(history.lines) do
+    for i = 1, #line.values do
+      local run = history.runs[line.runs[i] + 1]
+      local row = {
+        line.case, line.metric, line.values[i], line.unit or "", line.variant or "", line.device or "", line.host or "",
+        run.id, run.name, run.started or "", run.commit or "", tostring(run.dirty), run.note or "",
+      }
+      for _, name in ipairs(params) do
+        table.insert(row, parameter_cell(line.params[name] or ""))
+      end
+      for _, name in ipairs(labels) do
+        table.insert(row, run.labels[name] or "")
+      end
+      ctx:write(escape.csv(row))
     end
   end
 end

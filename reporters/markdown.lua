@@ -127,6 +127,8 @@ function M.history(history, ctx)
     local steps = trends.steps(section.lines)
     ctx:write(trends.levels(section.lines):markdown(), #steps.rows > 0 and "\n" .. steps:markdown() or "")
   end
+  local notes = trends.notes(history)
+  if notes.rows[1] then ctx:write("\n## Notes\n\n", notes:markdown()) end
 end
 
 return M

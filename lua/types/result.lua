@@ -112,6 +112,7 @@
 ---@field status tare.Status
 ---@field started? string
 ---@field seed integer
+---@field note? string
 ---@field labels table<string, string>
 ---@field environment tare.Environment
 ---@field vars table<string, string|string[]>

@@ -3,25 +3,17 @@
 #include <math.h>
 
 #include "analysis/points.h"
+#include "analysis/steps.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "stats/changepoints.h"
-
-static const double SMALLEST_STEP = 0.02;
-
-typedef struct {
-    const Run *run; /* any of its runs: they agree on the name and the machine */
-    const char *device, *variant, *metric, *unit, *basis;
-    Better better;
-    double *values; /* one for each chosen run, NaN where it has none */
-} Line;
 
 /* The lines of one case that differ only in metric, unit or basis. */
 typedef struct {
     const char *setting;
-    Line *lines;
+    HistoryLine *lines;
     size_t count;
+    Status *failures; /* one for each chosen run; NULL until the case has failed in one */
 } Bundle;
 
 typedef struct {
@@ -35,7 +27,7 @@ typedef struct {
 
 typedef struct {
     HistoryChoice choice;
-    Run *runs; /* the chosen ones, in time order */
+    Run *runs; /* the chosen ones, in order */
     size_t run_count;
     size_t *positions; /* by row, from 1; 0 for a run that is not chosen */
     int64_t last_row;
@@ -43,9 +35,11 @@ typedef struct {
     Value *texts;      /* as its keys */
     Value *derived_keys;
     Points *derived; /* for each of those keys, the points of the runs that have none stored */
-    Arena *scratch;  /* holds the rest, which is of one case key */
+    StepFinder steps;
+    Arena *scratch; /* holds the rest, which is of one case key */
     Bundle *bundles;
     size_t bundle_count;
+    bool is_reading_parent;
 } Reader;
 
 /* A lasting copy, the same for equal texts. */
@@ -53,15 +47,6 @@ static const char *intern(Reader *reader, const char *text) {
     if (!text) return NULL;
     if (value_find(reader->texts, text) == SIZE_MAX) value_put(reader->texts, text, NULL);
     return value_key_at(reader->texts, value_find(reader->texts, text))->text;
-}
-
-static bool is_chosen(Arena *arena, const Run *run, const Value *labels) {
-    for (size_t i = 0; i < labels->length; i++) {
-        const Value *own = value_get(run->labels, value_key_at(labels, i)->text);
-        if (!own || !text_equal(value_to_text(arena, own), value_at(labels, i)->text)) return false;
-    }
-    /* A bisection measures old commits out of order, which would read as steps. */
-    return !value_get(run->labels, "bisect") || value_get(labels, "bisect");
 }
 
 static bool wants_metric(const Value *metrics, const char *name) {
@@ -96,41 +81,63 @@ static const char *setting_of(Reader *reader, size_t position, const Point *poin
     return last->text;
 }
 
-/* Converts the point to its line's unit. A unit that converts to no line's starts a new one. */
-static Line *line_for(Reader *reader, size_t position, Point *point) {
+static Bundle *bundle_for(Reader *reader, size_t position, const Point *point) {
     const char *setting = setting_of(reader, position, point);
-    Bundle *bundle = reader->bundles;
-    while (bundle < reader->bundles + reader->bundle_count && bundle->setting != setting) bundle++;
+    for (size_t i = 0; i < reader->bundle_count; i++)
+        if (reader->bundles[i].setting == setting) return &reader->bundles[i];
+    Bundle *bundle = ARENA_APPEND(reader->scratch, reader->bundles, reader->bundle_count);
+    *bundle = (Bundle){.setting = setting};
+    return bundle;
+}
+
+/* Converts the point to its line's unit. A unit that converts to no line's starts a new one. */
+static HistoryLine *line_for(Reader *reader, size_t position, Point *point) {
     Arena *arena = reader->scratch;
-    if (bundle == reader->bundles + reader->bundle_count) {
-        bundle = ARENA_APPEND(arena, reader->bundles, reader->bundle_count);
-        *bundle = (Bundle){.setting = setting};
-    }
+    Bundle *bundle = bundle_for(reader, position, point);
     for (size_t i = 0; i < bundle->count; i++) {
-        Line *line = &bundle->lines[i];
+        HistoryLine *line = &bundle->lines[i];
         if (text_equal(line->metric, point->metric) && text_equal(line->basis, point->basis) &&
             units_convert_metric(line->metric, &point->value, point->unit, line->unit))
             return line;
     }
-    Line *line = ARENA_APPEND(arena, bundle->lines, bundle->count);
-    *line = (Line){.run = &reader->runs[position],
-                   .device = intern(reader, point->device),
-                   .variant = intern(reader, point->variant),
-                   .metric = intern(reader, point->metric),
-                   .unit = intern(reader, point->unit),
-                   .basis = intern(reader, point->basis),
-                   .values = arena_allocate(arena, reader->run_count * sizeof(double))};
+    HistoryLine *line = ARENA_APPEND(arena, bundle->lines, bundle->count);
+    *line = (HistoryLine){.run = &reader->runs[position],
+                          .device = intern(reader, point->device),
+                          .variant = intern(reader, point->variant),
+                          .metric = intern(reader, point->metric),
+                          .unit = intern(reader, point->unit),
+                          .basis = intern(reader, point->basis),
+                          .values = arena_allocate(arena, reader->run_count * sizeof(double))};
     for (size_t i = 0; i < reader->run_count; i++) line->values[i] = NAN;
     return line;
 }
 
+static bool has_values_in(const Bundle *bundle, size_t position) {
+    for (size_t i = 0; i < bundle->count; i++)
+        if (!isnan(bundle->lines[i].values[position])) return true;
+    return false;
+}
+
+/* A parent's failure counts for a child only where it kept the child from reporting. */
+static void add_failure(Reader *reader, size_t position, const Point *mark) {
+    Bundle *bundle = bundle_for(reader, position, mark);
+    if (reader->is_reading_parent && has_values_in(bundle, position)) return;
+    if (!bundle->failures) bundle->failures = arena_allocate(reader->scratch, reader->run_count * sizeof(Status));
+    bundle->failures[position] = mark->failure;
+}
+
 static void add_point(Reader *reader, size_t position, Point point) {
-    if (!wants_metric(reader->choice.metrics, point.metric)) return;
+    bool is_wanted = !reader->is_reading_parent && wants_metric(reader->choice.metrics, point.metric);
+    if (!point.failure && !is_wanted) return;
     if (run_is_against(&reader->runs[position])) {
         if (!text_equal(point.variant, WORKING_TREE)) return;
         point.variant = NULL;
     }
-    Line *line = line_for(reader, position, &point);
+    if (point.failure) {
+        add_failure(reader, position, &point);
+        return;
+    }
+    HistoryLine *line = line_for(reader, position, &point);
     line->values[position] = point.value;
     if (point.better != BETTER_UNKNOWN) line->better = point.better;
 }
@@ -155,51 +162,29 @@ static void keep_derived_point(void *context, const char *key, const Point *poin
                                                                  intern(reader, point->unit),
                                                                  point->better,
                                                                  point->value,
-                                                                 intern(reader, point->basis)};
+                                                                 intern(reader, point->basis),
+                                                                 point->failure};
 }
 
-static const Value *describe_run(Arena *arena, const Run *run) {
-    Value *described = value_map(arena);
-    value_put_text(described, "id", run->id);
-    value_put(described, "started", value_get(run_to_value(arena, run), "started"));
-    value_put_text(described, "commit", run_commit(run));
-    value_put(described, "dirty",
-              value_flag(arena, value_get_flag(value_get(run->environment, "git"), "dirty", false)));
-    return described;
-}
-
-/* A step that has been found is sure, so only its direction is left to judge. NULL for a metric without one. */
-static const char *verdict_of_step(const Line *line, double size) {
-    if (line->better == BETTER_UNKNOWN) return NULL;
-    Design design = {.is_higher_better = line->better == BETTER_HIGHER};
-    Evidence evidence = evidence_of_shift(size, SMALLEST_STEP, &design);
-    evidence.is_sure = true;
-    return verdict_name(verdict_of(evidence));
-}
-
-static const Value *find_changes(const Reader *reader, const Line *line, Arena *arena) {
-    Value *changes = value_list(arena);
-    size_t count;
-    const ChangePoint *points = stats_changepoints(reader->scratch, line->values, reader->run_count, &count);
-    for (size_t i = 0; i < count; i++) {
-        ChangePoint point = points[i];
-        double size = (point.after - point.before) / fabs(point.before);
-        if (fabs(size) < SMALLEST_STEP) continue;
-        size_t previous = point.index - 1;
-        while (isnan(line->values[previous])) previous--;
-        Value *change = value_map(arena);
-        value_put_number(change, "before", point.before);
-        value_put_number(change, "after", point.after);
-        value_put_number(change, "size", isfinite(size) ? size : NAN);
-        value_put_text(change, "verdict", verdict_of_step(line, size));
-        value_put(change, "from", describe_run(arena, &reader->runs[previous]));
-        value_put(change, "to", describe_run(arena, &reader->runs[point.index]));
-        value_push(changes, change);
+/* The runs at the line's end in which its case did not pass. NULL if it passed in the last run that had it. */
+static const Value *describe_failing(const Reader *reader, const Bundle *bundle, Arena *arena) {
+    size_t count = 0, first = 0, last = 0;
+    for (size_t i = reader->run_count; bundle->failures && i-- > 0;) {
+        if (!bundle->failures[i] && has_values_in(bundle, i)) break;
+        if (!bundle->failures[i]) continue;
+        if (!count++) last = i;
+        first = i;
     }
-    return changes;
+    if (!count) return NULL;
+    Value *failing = value_map(arena);
+    value_put_text(failing, "status", status_name(bundle->failures[last]));
+    value_put_number(failing, "count", (double)count);
+    value_put_number(failing, "first", (double)first);
+    value_put_number(failing, "last", (double)last);
+    return failing;
 }
 
-static const Value *describe_line(const Reader *reader, const Line *line, const char *id, Arena *arena) {
+static Value *describe_line(const Reader *reader, const HistoryLine *line, const Case *named, Arena *arena) {
     size_t count = 0;
     for (size_t i = 0; i < reader->run_count; i++) count += !isnan(line->values[i]);
     double *values = arena_allocate(arena, 2 * count * sizeof *values), *positions = values + count;
@@ -209,30 +194,44 @@ static const Value *describe_line(const Reader *reader, const Line *line, const 
         values[kept++] = line->values[i];
     }
     Value *described = describe_setting(arena, line->run, line->device, line->variant);
-    value_put_text(described, "case", id);
+    value_put_text(described, "case", named->id);
+    value_put(described, "params", named->params);
     value_put_text(described, "metric", line->metric);
     value_put_text(described, "unit", line->unit);
     if (line->basis) value_put_text(described, "basis", line->basis);
     value_put_text(described, "better", better_name(line->better));
     value_put(described, "values", value_series(arena, values, count));
     value_put(described, "runs", value_series(arena, positions, count));
-    value_put(described, "changes", find_changes(reader, line, arena));
+    value_put(described, "changes", steps_of_line(&reader->steps, line, reader->scratch));
     return described;
 }
 
-static bool add_lines(Reader *reader, Store *store, const char *key, const char *id, Value *lines, Error *error) {
-    reader->scratch = arena_new();
-    reader->bundles = NULL;
-    reader->bundle_count = 0;
-    bool ok = store_each_point(store, key, add_stored_point, reader, error);
+static bool add_points(Reader *reader, Store *store, const char *key, Error *error) {
     size_t derived = value_find(reader->derived_keys, key);
     for (size_t i = 0; derived != SIZE_MAX && i < reader->derived[derived].count; i++) {
         Point point = reader->derived[derived].items[i];
         add_point(reader, reader->positions[point.run_row] - 1, point);
     }
-    for (size_t i = 0; ok && i < reader->bundle_count; i++)
-        for (size_t j = 0; j < reader->bundles[i].count; j++)
-            value_push(lines, describe_line(reader, &reader->bundles[i].lines[j], id, lines->arena));
+    return store_each_point(store, key, add_stored_point, reader, error);
+}
+
+static bool add_lines(Reader *reader, Store *store, const char *key, const Case *named, Value *lines, Error *error) {
+    reader->scratch = arena_new();
+    reader->bundles = NULL;
+    reader->bundle_count = 0;
+    reader->is_reading_parent = false;
+    bool ok = add_points(reader, store, key, error);
+    reader->is_reading_parent = true;
+    if (ok && named->parent) ok = add_points(reader, store, named->parent, error);
+    for (size_t i = 0; ok && i < reader->bundle_count; i++) {
+        const Bundle *bundle = &reader->bundles[i];
+        const Value *failing = describe_failing(reader, bundle, lines->arena);
+        for (size_t j = 0; j < bundle->count; j++) {
+            Value *line = describe_line(reader, &bundle->lines[j], named, lines->arena);
+            value_put(line, "failing", failing);
+            value_push(lines, line);
+        }
+    }
     arena_free(reader->scratch);
     return ok;
 }
@@ -248,7 +247,7 @@ static bool add_chosen_lines(Reader *reader, Store *store, Value *lines, Error *
         if (!patterns_match_method(patterns, named.class_name, named.method, &matches, error)) return false;
         matches |= patterns_match_id(patterns, named.id);
         matches |= patterns_match_id(patterns, key) || !patterns_count(patterns);
-        if (matches && !add_lines(reader, store, key, named.id, lines, error)) return false;
+        if (matches && !add_lines(reader, store, key, &named, lines, error)) return false;
         value_push_text(ids, named.id);
     }
     const Value *unused = patterns_first_unused(patterns);
@@ -259,22 +258,32 @@ static bool add_chosen_lines(Reader *reader, Store *store, Value *lines, Error *
     return nearest_hint(&nearest, error);
 }
 
+static bool choose_runs(Reader *reader, Store *store, Arena *arena, Error *error) {
+    size_t stored_count = 0;
+    if (!store_read_runs(store, reader->choice.runs, arena, &reader->runs, &stored_count, error)) return false;
+    for (size_t i = 0; i < stored_count; i++) {
+        Run run = reader->runs[i];
+        /* A bisection's runs are pairs of old commits, and no part of a line. */
+        if (value_get(run.labels, "bisect") && !value_get(reader->choice.runs.labels, "bisect")) continue;
+        reader->runs[reader->run_count++] = run;
+        if (run.row > reader->last_row) reader->last_row = run.row;
+    }
+    order_runs(reader->runs, reader->run_count, reader->choice.order);
+    return true;
+}
+
 const Value *history_read(Store *store, HistoryChoice choice, Arena *arena, Error *error) {
     Reader reader = {.choice = choice, .texts = value_map(arena), .derived_keys = value_map(arena)};
-    size_t stored_count = 0;
-    if (!store_read_timeline(store, arena, &reader.runs, &stored_count, error)) return NULL;
-    for (size_t i = 0; i < stored_count; i++)
-        if (reader.runs[i].row > reader.last_row) reader.last_row = reader.runs[i].row;
+    if (!choose_runs(&reader, store, arena, error)) return NULL;
+    reader.steps = (StepFinder){reader.runs, reader.run_count, value_map(arena)};
     reader.positions = arena_allocate(arena, (size_t)(reader.last_row + 1) * sizeof *reader.positions);
-    reader.settings = arena_allocate(arena, stored_count * sizeof *reader.settings);
+    reader.settings = arena_allocate(arena, reader.run_count * sizeof *reader.settings);
     Value *history = value_map(arena), *runs = value_list(arena), *lines = value_list(arena);
-    for (size_t i = 0; i < stored_count; i++) {
-        Run run = reader.runs[i];
-        if (!is_chosen(arena, &run, choice.labels)) continue;
-        reader.runs[reader.run_count++] = run;
-        reader.positions[run.row] = reader.run_count;
-        if (!run.has_points && !points_derive(store, &run, keep_derived_point, &reader, error)) return NULL;
-        value_push(runs, describe_run(arena, &run));
+    for (size_t i = 0; i < reader.run_count; i++) {
+        const Run *run = &reader.runs[i];
+        reader.positions[run->row] = i + 1;
+        if (!run->has_points && !points_derive(store, run, keep_derived_point, &reader, error)) return NULL;
+        value_push(runs, history_run_to_value(arena, run));
     }
     value_put(history, "runs", runs);
     value_put(history, "lines", lines);

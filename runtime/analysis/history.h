@@ -1,11 +1,13 @@
 /* Each metric over the stored runs, with its change points. The rules and the shape are in docs/history.md. */
 #pragma once
+#include "analysis/commit_order.h"
 #include "plan/pattern.h"
 #include "store/store.h"
 
 typedef struct {
     Patterns *patterns;
-    const Value *labels;  /* a map of texts, all of which a run must have */
+    RunSelection runs;
+    RunOrder order;
     const Value *metrics; /* a list of names; empty for all */
 } HistoryChoice;
 

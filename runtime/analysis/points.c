@@ -19,6 +19,10 @@ static bool visit_points(void *context, CaseTree *analysed, Error *error) {
     const PointReader *reader = context;
     for (const Case *member = analysed->cases; member < analysed->cases + analysed->count; member++) {
         const char *key = case_own_key(analysed->arena, member);
+        if (status_is_bad(member->status)) {
+            Point mark = {reader->run->row, member->device, member->variant, .metric = "", .failure = member->status};
+            reader->visit(reader->context, key, &mark);
+        }
         for (size_t i = 0; i < member->metrics.count; i++) {
             const MetricSummary *metric = &member->metrics.items[i];
             if (!metric_has_number(metric)) continue;

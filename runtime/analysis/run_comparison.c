@@ -5,6 +5,7 @@
 
 #include "analysis/cases.h"
 #include "analysis/causes.h"
+#include "analysis/differences.h"
 #include "analysis/judged.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -363,13 +364,23 @@ static void warn_of_other_machine(const RunComparison *comparison, const Run *ot
     }
 }
 
-static void warn_of_other_wrap(const RunComparison *comparison, const Run *other) {
+static const char *quoted_or_unset(Arena *arena, const char *text) {
+    return text ? arena_format(arena, "\"%s\"", text) : "none";
+}
+
+static void warn_of_other_settings(const RunComparison *comparison, const Run *other) {
+    enum { MOST_NAMED = 10 };
     Arena *arena = comparison->findings->arena;
-    const Value *own = value_get(comparison->run->environment, "wrap"), *theirs = value_get(other->environment, "wrap");
-    const char *own_words = own ? value_to_text(arena, own) : "",
-               *their_words = theirs ? value_to_text(arena, theirs) : "";
-    if (text_equal(own_words, their_words)) return;
-    warn(comparison, arena_format(arena, "the runs differ in `wrap`: \"%s\" against \"%s\"", own_words, their_words));
+    const Value *differences = runs_differences(arena, other, comparison->run, NULL);
+    for (size_t i = 0; i < differences->length && i < MOST_NAMED; i++) {
+        const Value *difference = value_at(differences, i);
+        warn(comparison,
+             arena_format(arena, "the runs differ in `%s`: %s against %s", value_get_text(difference, "what"),
+                          quoted_or_unset(arena, value_get_text(difference, "to")),
+                          quoted_or_unset(arena, value_get_text(difference, "from"))));
+    }
+    if (differences->length > MOST_NAMED)
+        warn(comparison, arena_format(arena, "the runs differ in %zu more ways", differences->length - MOST_NAMED));
 }
 
 static bool read_set(RunReader *reader, const RunSet *set, Error *error) {
@@ -377,7 +388,7 @@ static bool read_set(RunReader *reader, const RunSet *set, Error *error) {
     for (reader->position = 0; reader->position < set->count; reader->position++) {
         reader->run = &set->runs[reader->position];
         warn_of_other_machine(reader->comparison, reader->run);
-        warn_of_other_wrap(reader->comparison, reader->run);
+        warn_of_other_settings(reader->comparison, reader->run);
         if (!store_each_case_tree(reader->comparison->store, reader->run, READ_TRIALS, read_tree, reader, error))
             return false;
     }

@@ -1,5 +1,6 @@
 #include "analysis/history.h"
 
+#include "base/text.h"
 #include "cli/cli.h"
 #include "commands/reporting.h"
 
@@ -9,13 +10,23 @@ static const Value *call_reporting(Invocation *invocation, const char *function,
                        (const Value *[]){argument, NULL}, NULL, invocation->arena, &invocation->error);
 }
 
+static bool read_order(Invocation *invocation, RunOrder *order) {
+    const char *word = flag_text(invocation, "order");
+    if (!word) *order = ORDER_AS_FITS;
+    else if (text_equal(word, "time")) *order = ORDER_BY_TIME;
+    else if (text_equal(word, "commits")) *order = ORDER_BY_COMMITS;
+    else return fail_input(&invocation->error, "--order must be time or commits, but is \"%s\"", word);
+    return true;
+}
+
 static int run(Invocation *invocation) {
     Arena *arena = invocation->arena;
     Error *error = &invocation->error;
-    HistoryChoice choice = {patterns_compile(arena, invocation->words, error), flag_text_pairs(invocation, "label"),
-                            flag_list(invocation, "metric")};
-    bool ok =
-        choice.patterns && load_reporters(invocation, NULL, NULL) && call_reporting(invocation, "expect_history", NULL);
+    HistoryChoice choice = {.patterns = patterns_compile(arena, invocation->words, error),
+                            .metrics = flag_list(invocation, "metric")};
+    bool ok = choice.patterns && flag_run_selection(invocation, &choice.runs) &&
+              read_order(invocation, &choice.order) && load_reporters(invocation, NULL, NULL) &&
+              call_reporting(invocation, "expect_history", NULL);
     Store *store = ok ? store_open(invocation->workspace, false, error) : NULL;
     const Value *history = store ? history_read(store, choice, arena, error) : NULL;
     store_close(store);
@@ -25,6 +36,8 @@ static int run(Invocation *invocation) {
 
 static const Flag FLAGS[] = {
     {"label", 0, TAKES_PAIR, "KEY=VALUE", "only runs with this label; may be repeated"},
+    {"since", 0, TAKES_VALUE, "TIME", "only runs that started since then, as 7d or 2026-01-31"},
+    {"order", 0, TAKES_VALUE, "time|commits", "of the runs (default: time, unless an older commit was run late)"},
     {"metric", 0, TAKES_VALUE, "NAME", "only this metric; may be repeated"},
     {0},
 };
@@ -37,6 +50,7 @@ const Subcommand HISTORY_COMMAND = {
                "Runs labelled `bisect` are left out unless --label asks for them.\n",
     .examples = "  tare history\n"
                 "  tare history -r html=dashboard.html\n"
+                "  tare history --since 7d -r csv=week.csv\n"
                 "  tare history Gzip.compress --metric wall_time --label branch=main\n",
     .flags = {FLAGS, REPORTER_FLAGS},
     .max_words = SIZE_MAX,

@@ -4,6 +4,7 @@
 #include "commands/commands.h"
 #include "commands/progress.h"
 #include "commands/reporting.h"
+#include "import/archive.h"
 #include "import/files.h"
 
 enum { LARGE_FILE_BYTES = 8 << 20 };
@@ -136,11 +137,8 @@ static bool import_by_itself(Importer *importer, ImportFile file, const char **r
 }
 
 /* What became of old runs is no failure now, so the last of them is only shown. */
-static int import_each(Importer *importer, ImportFiles files) {
+static int report_last_run(const Importer *importer, const char *last_id) {
     Invocation *invocation = importer->invocation;
-    const char *last_id = NULL;
-    for (size_t i = 0; i < files.count; i++)
-        if (!import_by_itself(importer, files.items[i], &last_id)) return invocation_fail(invocation);
     message("tare: %zu run(s) stored, and %zu that were stored already", importer->stored_count, importer->known_count);
     if (!last_id) return conclude_without_run(importer);
     Run last;
@@ -150,6 +148,45 @@ static int import_each(Importer *importer, ImportFiles files) {
         !result_build(importer->store, &last, &options, invocation->arena, &result, &invocation->error))
         return invocation_fail(invocation);
     return report_import(importer, &result);
+}
+
+static int import_each(Importer *importer, ImportFiles files) {
+    const char *last_id = NULL;
+    for (size_t i = 0; i < files.count; i++)
+        if (!import_by_itself(importer, files.items[i], &last_id)) return invocation_fail(importer->invocation);
+    return report_last_run(importer, last_id);
+}
+
+static bool check_only_archives(Invocation *invocation, ImportFiles files) {
+    static const char *const flags[] = {"format", "with", "name", "label", "commit", "root"};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (flag_is_given(invocation, flags[i]))
+            return fail_input(&invocation->error, "an archive's runs are stored as they are, so --%s has no place",
+                              flags[i]);
+    for (size_t i = 0; i < files.count; i++)
+        if (!is_runs_archive(files.items[i].path))
+            return fail_input(&invocation->error, "%s is no archive of runs, so import it apart from those",
+                              files.items[i].path);
+    return true;
+}
+
+static int import_archives(Importer *importer, ImportFiles files) {
+    Invocation *invocation = importer->invocation;
+    if (!check_only_archives(invocation, files)) return invocation_fail(invocation);
+    ArchiveTally tally = {0};
+    for (size_t i = 0; i < files.count; i++)
+        if (!runs_archive_read(files.items[i].path, importer->store, invocation->arena, &tally, &invocation->error))
+            return invocation_fail(invocation);
+    importer->stored_count = tally.stored_count;
+    importer->known_count = tally.known_count;
+    return report_last_run(importer, tally.last_id);
+}
+
+static int import_all(Importer *importer, ImportFiles files) {
+    for (size_t i = 0; i < files.count; i++)
+        if (is_runs_archive(files.items[i].path)) return import_archives(importer, files);
+    if (flag_is_given(importer->invocation, "each")) return import_each(importer, files);
+    return import_as_one_run(importer, files);
 }
 
 bool import_check_format(Invocation *invocation) {
@@ -178,8 +215,7 @@ static int run(Invocation *invocation) {
     const EngineExtensions *lua = &invocation->lua.engine;
     importer.interpreter = lua->open(lua->context, ".");
     importer.file_arena = arena_new();
-    int exit_code =
-        flag_is_given(invocation, "each") ? import_each(&importer, files) : import_as_one_run(&importer, files);
+    int exit_code = import_all(&importer, files);
     arena_free(importer.file_arena);
     lua->close(importer.interpreter);
     store_close(importer.store);
@@ -203,6 +239,7 @@ const Subcommand IMPORT_COMMAND = {
     .summary = "Store other tools' logs and result files as a run",
     .details =
         "A PATH is a file, a folder of them, or - for standard input. Files may be compressed.\n"
+        "An archive from `tare export` gives the runs that the workspace lacks.\n"
         "Formats: action-benchmark, asv, bencher, benchmarkdotnet, criterion, csv, devicefarm, dynamo, gbench, go,\n"
         "hyperfine, jmh, libtest, llama-bench, loadgen, megatron, mllog, nccl, nemo, nvbench, observer, perfzero,\n"
         "pyperf, pytest-benchmark, tare, tflite, trainer-state, trtexec, vllm and xctest.\n",

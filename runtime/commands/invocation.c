@@ -1,13 +1,16 @@
 #include "commands/invocation.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/message.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "base/units.h"
 
 const Flag COMMON_FLAGS[] = {
     {"workspace", 0, TAKES_VALUE, "DIR", "where results are stored (default: $TARE_WORKSPACE, or .tare)"},
@@ -129,6 +132,20 @@ bool flag_count(Invocation *invocation, const char *name, double maximum, double
     if (number_parse(text, number) && number_is_integer(*number) && *number >= 0 && *number <= maximum) return true;
     return fail_input(&invocation->error, "--%s must be a whole number from 0 to %.0f, but is \"%s\"", name, maximum,
                       text);
+}
+
+bool flag_run_selection(Invocation *invocation, RunSelection *selection) {
+    *selection = (RunSelection){.labels = flag_text_pairs(invocation, "label"), .since = INT64_MIN};
+    const char *text = flag_text(invocation, "since");
+    if (!text) return true;
+    selection->since = clock_parse(text);
+    if (selection->since) return true;
+    double seconds;
+    /* A bare number, such as a year, would be taken for seconds. */
+    if (number_parse(text, &seconds) || !units_parse(text, "s", &seconds) || seconds < 0)
+        return fail_input(&invocation->error, "--since must be such as 7d, 12h or 2026-01-31, but is \"%s\"", text);
+    selection->since = clock_now() - (int64_t)(fmin(seconds, 1e10) * 1e6);
+    return true;
 }
 
 const Value *flag_typed_value(Invocation *invocation, const char *flag, const Value *given, const char *openers) {

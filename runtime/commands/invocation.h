@@ -20,6 +20,9 @@ typedef struct {
     const char *value_name, *help;
 } Flag;
 
+typedef struct Invocation Invocation;
+typedef struct Subcommand Subcommand;
+
 /* What commands need of Lua. Each invocation has a Lua state of its own, which is the `context`. */
 typedef struct {
     void *context;
@@ -31,9 +34,11 @@ typedef struct {
     bool (*add_reporter)(void *context, const Value *reporter, Listener *listener, Error *error);
     /* Runs the reporters and tells of their failures. False if one that is not optional has failed. */
     bool (*report)(void *context, Store *store, const Result *result);
+    /* Runs another command, with a Lua state of its own, and gives its exit code. */
+    int (*run_another)(void *context, const Subcommand *command, Invocation *invocation);
 } CommandExtensions;
 
-typedef struct {
+struct Invocation {
     Arena *arena;
     Value *flags; /* for each flag given, the list of its values; a pair is a map with one member */
     Value *words;
@@ -44,16 +49,16 @@ typedef struct {
     const Result *result; /* set by a command that stores or reports a run */
     Store *result_store;  /* that holds that run, where it is not the workspace's; it lasts as long as the arena */
     Error error;
-} Invocation;
+};
 
-typedef struct {
+struct Subcommand {
     const char *name, *usage, *summary, *details, *examples;
     const Flag *flags[8];
     size_t min_words, max_words;
     bool passes_rest;                   /* flags after the first word are not tare's */
     const char *const *foreign_flags;   /* of a tool that users know: by turns a flag and what to do instead; or NULL */
     int (*run)(Invocation *invocation); /* returns the exit code */
-} Subcommand;
+};
 
 extern const Flag COMMON_FLAGS[];
 
@@ -74,6 +79,8 @@ Value *flag_pairs(const Invocation *invocation, const char *name);      /* a map
 Value *flag_text_pairs(const Invocation *invocation, const char *name); /* a map of texts alone */
 /* Leaves *number alone if the flag is absent. */
 bool flag_count(Invocation *invocation, const char *name, double maximum, double *number);
+/* From --label and --since, which is a duration before now, or a date. */
+bool flag_run_selection(Invocation *invocation, RunSelection *selection);
 /* A value typed on the command line: YAML if it starts with one of `openers`, or else one scalar. A script's table
    stands as it is. NULL on failure. */
 const Value *flag_typed_value(Invocation *invocation, const char *flag, const Value *given, const char *openers);

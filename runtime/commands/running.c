@@ -22,6 +22,7 @@
 const Flag RUNNING_FLAGS[] = {
     {"hardware", 0, TAKES_VALUE, "NAME", "run on this entry of `hardware`; may be repeated"},
     {"label", 0, TAKES_PAIR, "KEY=VALUE", "store a label with the run, to find it by"},
+    {"note", 0, TAKES_VALUE, "TEXT", "store a note with the run, which the history shows"},
     {"seed", 0, TAKES_VALUE, "N", "the seed of the run's random choices"},
     {"offline", 0, TAKES_NOTHING, NULL, "take data and repositories only from the cache"},
     {"detach", 0, TAKES_NOTHING, NULL, "submit a cluster's jobs and return; --resume attaches again"},
@@ -102,6 +103,7 @@ static void tell_of_interruption(const Invocation *invocation, const Result *res
 /* Whatever has stopped the run, what it has finished is reported. */
 static int execute(Invocation *invocation, const RunConfig *config) {
     config->run->labels = value_overlay(config->arena, config->run->labels, flag_text_pairs(invocation, "label"));
+    if (flag_is_given(invocation, "note")) config->run->note = flag_text(invocation, "note");
     warn_of_pending(config->store, config->arena);
     Engine *engine = engine_open(config, &invocation->error);
     if (!engine) return invocation_fail(invocation);

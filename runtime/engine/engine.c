@@ -119,6 +119,37 @@ static void describe_devices(const Engine *engine) {
     }
 }
 
+static bool is_of_one_revision(const Plan *plan) { return plan->request.at && !plan->request.against; }
+
+static const Value *describe_code(const RunConfig *config) {
+    const Plan *plan = config->plan;
+    Value *facts = facts_git(config->arena, plan->recipe.directory);
+    if (!is_of_one_revision(plan)) return facts;
+    const Variant *variant = plan->variants;
+    while (variant + 1 < plan->variants + plan->variant_count && variant->ref != plan->request.at) variant++;
+    const char *commit = run_revision(config->run, variant_side(variant));
+    return facts_git_at(config->arena, plan->recipe.directory, facts, commit);
+}
+
+/* Classes with environments of their own may have several versions of a package between them. */
+static void describe_packages(const RunConfig *config) {
+    Value *versions = value_map(config->arena);
+    const Plan *plan = config->plan;
+    const Value *last = NULL;
+    for (size_t i = 0; i < plan->method_count; i++) {
+        const Value *packages = plan->methods[i]->settings.packages;
+        for (size_t j = 0; packages != last && j < value_count(packages); j++) {
+            const char *name = value_key_at(packages, j)->text;
+            if (!value_get(versions, name)) value_put(versions, name, value_list(config->arena));
+            warnings_add((Value *)value_get(versions, name), value_to_text(config->arena, value_at(packages, j)));
+        }
+        last = packages;
+    }
+    for (size_t i = 0; i < versions->length; i++)
+        value_put_text(versions, value_key_at(versions, i)->text, value_to_text(config->arena, value_at(versions, i)));
+    if (versions->length) value_put(config->run->environment, "packages", versions);
+}
+
 static void describe_run(const RunConfig *config) {
     const Plan *plan = config->plan;
     Arena *arena = config->arena;
@@ -126,7 +157,8 @@ static void describe_run(const RunConfig *config) {
     run->source = plan->recipe.path;
     value_put_text(run->environment, "tare", TARE_VERSION);
     facts_add_machine(run->environment);
-    if (!config->job) value_put(run->environment, "git", facts_git(arena, plan->recipe.directory));
+    if (!config->job) value_put(run->environment, "git", describe_code(config));
+    describe_packages(config);
     if (plan->settings.wrap) value_put(run->environment, "wrap", value_spelt(arena, plan->settings.wrap));
     if (plan->shard) value_put(run->environment, "shard", plan->shard);
     for (size_t i = 0; i < value_count(plan->vars); i++) {
@@ -157,7 +189,7 @@ static bool store_new_run(Engine *engine, Error *error) {
 static void warn_of_changed_code(Engine *engine) {
     const RunConfig *config = engine->recorder.config;
     const Value *before = value_get(config->run->environment, "git");
-    const Value *now = facts_git(config->arena, config->plan->recipe.directory);
+    const Value *now = describe_code(config);
     if (!text_equal(value_get_text(before, "commit"), value_get_text(now, "commit")) ||
         !text_equal(value_get_text(before, "changes"), value_get_text(now, "changes")))
         recorder_warn(&engine->recorder, "the git commit or tracked files changed before the run was resumed, so its "

@@ -40,7 +40,7 @@ static const char *merge_base(const Provision *work, const char *top, const char
 }
 
 static const char *resolve(const Provision *work, const Variant *variant, const char *top, Error *error) {
-    const char *earlier = run_revision(work->run, variant->name);
+    const char *earlier = run_revision(work->run, variant_side(variant));
     if (earlier) return commit_named(work->arena, top, earlier, error);
     if (strstr(variant->ref, "...")) return merge_base(work, top, variant->ref, error);
     return commit_named(work->arena, top, revision_of_tree(variant->ref), error);
@@ -65,7 +65,7 @@ bool revision_check_out(const Provision *work, Variant *variant, Error *error) {
     const char *below = top ? GIT(arena, directory, error, "rev-parse", "--show-prefix") : NULL;
     if (!below)
         return fail_input(error, "\"%s\" cannot be checked out: %s is in no git repository", variant->ref, directory);
-    Repository repository = {.name = variant->name,
+    Repository repository = {.name = variant_side(variant),
                              .url = top,
                              .ref = resolve(work, variant, top, error),
                              .build_key = build_key(work, variant),
@@ -75,9 +75,9 @@ bool revision_check_out(const Provision *work, Variant *variant, Error *error) {
 
     bool is_control = work->plan->request.against && variant == work->plan->variants;
     if (is_control && !strstr(variant->ref, "...")) warn_unless_ancestor(work, top, repository.commit);
-    run_note(work->run, "revisions", variant->name, repository.commit);
+    run_note(work->run, "revisions", variant_side(variant), repository.commit);
     if (variant->settings.build.count)
-        run_note(work->run, "builds", variant->name, repository.was_kept ? "kept" : "fresh");
+        run_note(work->run, "builds", variant_side(variant), repository.was_kept ? "kept" : "fresh");
     variant->top = repository.path;
     variant->root =
         *below ? path_join(arena, variant->top, arena_bytes(arena, below, strlen(below) - 1)) : variant->top;

@@ -104,7 +104,8 @@ static void set_link(const Provision *work, const Variant *variant, const char *
     if (is_linked || !is_wanted || file_size(link) >= 0) return;
     Error unused;
     if (!directory_make(path_directory(arena, link), &unused) || symlink(target, link) != 0)
-        warnings_add(work->run->warnings, arena_format(arena, "cannot link %s into \"%s\": %m", name, variant->name));
+        warnings_add(work->run->warnings,
+                     arena_format(arena, "cannot link %s into \"%s\": %m", name, variant_side(variant)));
 }
 
 void side_prepare_build(const Provision *work, const Variant *variant) {
@@ -163,7 +164,7 @@ void sides_warn_of_search_paths(const Provision *work) {
             if (!inherited || !move_search_path(work->arena, variant, inherited).has_entry_in_tree) continue;
             warnings_add(work->run->warnings,
                          arena_format(work->arena, "%s points into the working tree, so \"%s\" may have run its code",
-                                      name, variant->name));
+                                      name, variant_side(variant)));
         }
     }
 }

@@ -191,3 +191,13 @@ bool repository_fetch(Arena *arena, Repository *repository, bool is_offline, Err
         error,
         "check the address and the ref; git cannot ask for a password here, so it needs a credential helper or a key");
 }
+
+Value *git_lines(Arena *arena, const char *printed) {
+    Value *lines = printed ? value_list(arena) : NULL;
+    while (printed && *printed) {
+        size_t length = strcspn(printed, "\n");
+        value_push(lines, value_bytes(arena, printed, length));
+        printed += length + (printed[length] == '\n');
+    }
+    return lines;
+}

@@ -21,4 +21,5 @@ const char *repository_folder(Arena *arena, const char *url); /* in the cache; i
 /* Runs git with words that end in NULL. Gives what it printed, less the last line end; or NULL, with its complaint. */
 const char *git(Arena *arena, const char *directory, const char *const *environment, const char *const *words,
                 Error *error);
+Value *git_lines(Arena *arena, const char *printed); /* a list of them; NULL for NULL */
 #define GIT(arena, directory, error, ...) git(arena, directory, NULL, (const char *const[]){__VA_ARGS__, NULL}, error)

@@ -50,6 +50,48 @@ void facts_add_machine(Value *facts) {
     value_put_number(facts, "load", (double)(long)(load * 100) / 100);
 }
 
+/* NULL if it fails or prints nothing. */
+static const char *first_line_of(Arena *arena, const char *directory, const char *const *words) {
+    Captured git = helper_run((Command){.arguments = words, .directory = directory, .timeout = 60}, NULL, arena);
+    size_t length = strcspn(git.output->text, "\n");
+    return outcome_is_success(&git.outcome) && length ? arena_bytes(arena, git.output->text, length) : NULL;
+}
+
+/* The site of a remote such as git@host:owner/name.git, without any credentials. NULL for a local one. */
+static const char *web_address(Arena *arena, const char *remote) {
+    const char *scheme_end = remote ? strstr(remote, "://") : NULL, *host = scheme_end ? scheme_end + 3 : remote;
+    if (!host) return NULL;
+    const char *user_end = memrchr(host, '@', strcspn(host, "/"));
+    if (user_end) host = user_end + 1;
+    bool is_web = text_starts(remote, "http://") || text_starts(remote, "https://");
+    int host_length = (int)strcspn(host, is_web ? "/" : ":/");
+    const char *path = scheme_end ? strchr(host, '/') : host + host_length;
+    if (!host_length || !path || (!scheme_end && *path != ':')) return NULL;
+    path += strspn(path, ":/");
+    char *address = arena_format(arena, "%s://%.*s/%.*s", text_starts(remote, "http://") ? "http" : "https",
+                                 host_length, host, (int)strcspn(path, "?#"), path);
+    if (text_ends(address, "/")) address[strlen(address) - 1] = '\0';
+    if (text_ends(address, ".git")) address[strlen(address) - strlen(".git")] = '\0';
+    return address;
+}
+
+static void add_subject(Value *facts, const char *directory, const char *commit) {
+    const char *const words[] = {"git", "log", "-1", "--no-show-signature", "--format=%s", commit, "--", NULL};
+    value_put_text(facts, "subject", first_line_of(facts->arena, directory, words));
+}
+
+Value *facts_git_at(Arena *arena, const char *directory, const Value *tree, const char *commit) {
+    Value *facts = value_without(arena, tree, "changes");
+    bool is_past = !text_equal(commit, value_get_text(tree, "commit"));
+    value_put_text(facts, "commit", commit);
+    value_put(facts, "dirty", value_flag(arena, false));
+    if (!is_past) return facts;
+    value_put(facts, "branch", NULL);
+    value_put(facts, "is_past", value_flag(arena, true));
+    add_subject(facts, directory, commit);
+    return facts;
+}
+
 Value *facts_git(Arena *arena, const char *directory) {
     static const char *const status[] = {"git",
                                          "--no-optional-locks",
@@ -66,6 +108,9 @@ Value *facts_git(Arena *arena, const char *directory) {
     Value *facts = value_map(arena);
     value_put_text(facts, "commit", commit);
     value_put_text(facts, "branch", text_equal(branch, "(detached)") ? NULL : branch);
+    add_subject(facts, directory, commit);
+    static const char *const remote[] = {"git", "config", "--get", "remote.origin.url", NULL};
+    value_put_text(facts, "web", web_address(arena, first_line_of(arena, directory, remote)));
     bool is_dirty = strstr(text, "\n1 ") || strstr(text, "\n2 ") || strstr(text, "\nu ");
     value_put(facts, "dirty", value_flag(arena, is_dirty));
     if (!is_dirty) return facts;

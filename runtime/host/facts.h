@@ -7,6 +7,8 @@ void facts_add_machine(Value *facts);
 /* {commit, branch, dirty} of the repository around `directory`, or NULL. Untracked files are not dirt.
    A dirty one also has `changes`, a hash of them. */
 Value *facts_git(Arena *arena, const char *directory);
+/* The same of a checkout of `commit`, given those of the working tree. */
+Value *facts_git_at(Arena *arena, const char *directory, const Value *tree, const char *commit);
 
 /* Marks a device as in use, for every tare on this machine, until the returned descriptor is closed. */
 int device_claim(const char *identity);

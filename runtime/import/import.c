@@ -15,25 +15,20 @@ typedef struct {
     Arena *scratch; /* of one repetition */
     Run run;        /* the import's, with what this file adds */
     CaseImporter cases;
-    const Value *shard; /* if the file is one */
+    const Value *shard;   /* if the file is one */
+    const char *shard_id; /* of the run that it was */
     bool has_own_id, has_own_time;
     bool has_begun; /* its transaction has */
     bool has_store_failed;
     Error store_error; /* which the parser's own message would hide */
 } FileImport;
 
-/* An id names a folder of the workspace. */
-static bool is_fit_for_an_id(const char *id) {
-    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-    return id && *id && *id != '.' && strlen(id) <= 128 && strspn(id, allowed) == strlen(id);
-}
-
 static void take_identity(FileImport *file, const Value *about) {
     Arena *arena = file->import->arena;
     Run *run = &file->run;
     bool is_first_file = !file->import->file_count;
     const char *id = value_get_text(about, "id");
-    if (file->import->is_one_file && !file->has_begun && is_fit_for_an_id(id)) {
+    if (file->import->is_one_file && !file->has_begun && run_id_is_valid(id)) {
         run->id = arena_text(arena, id);
         file->has_own_id = true;
     }
@@ -60,6 +55,7 @@ static void take_description(FileImport *file, const Value *about) {
     const char *commit = commit_of(value_get(about, "environment")), *earlier = commit_of(run->environment);
     if (commit && earlier && strcmp(commit, earlier) != 0)
         warnings_add(run->warnings, "its files are from several commits; --each makes a run of each file");
+    if (!run->note) run->note = arena_text(arena, value_get_text(about, "note"));
     warnings_add_all(run->warnings, value_get(about, "warnings"));
     merge_map(arena, &run->environment, value_get(about, "environment"));
     merge_map(arena, &run->labels, value_get(about, "labels"));
@@ -82,6 +78,7 @@ static bool take_run(FileImport *file, const Value *about, Error *error) {
     if (shard && !import->is_one_file) {
         if (!shards_check_next(&import->shards, &file->run, shard, import->arena, error)) return false;
         file->shard = value_spelt(import->arena, shard);
+        file->shard_id = arena_text(import->arena, value_get_text(about, "id"));
     }
     if (value_get_flag(about, "is_one_trial", false)) file->cases.is_one_trial = true;
     if (value_is(value_get(about, "settings"), VALUE_MAP))
@@ -173,7 +170,7 @@ bool import_file(Import *import, Part part, const char *title, Error *error) {
         import->run = file.run;
         import->file_count++;
         known_cases_add_all(&import->cases, &file.cases.touched);
-        if (file.shard) shards_add(&import->shards, file.shard, import->arena);
+        if (file.shard) shards_add(&import->shards, file.shard, file.shard_id, import->arena);
     }
     if (import->was_stored_before) import->run.id = file.run.id;
     arena_free(file.scratch);

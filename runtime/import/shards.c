@@ -23,8 +23,9 @@ bool shards_check_next(const Shards *shards, const Run *run, const Value *shard,
     return true;
 }
 
-void shards_add(Shards *shards, const Value *shard, Arena *arena) {
-    if (!names_count(shards->numbers)) shards->numbers = names_new(arena);
+void shards_add(Shards *shards, const Value *shard, const char *run_id, Arena *arena) {
+    if (!names_count(shards->numbers)) *shards = (Shards){names_new(arena), value_list(arena)};
+    if (run_id) value_push_text(shards->run_ids, run_id);
     names_add(shards->numbers, number_of(shard, arena));
 }
 
@@ -32,6 +33,7 @@ void shards_finish(const Shards *shards, Run *run, Arena *arena) {
     if (!names_count(shards->numbers)) return;
     double count = value_get_number(value_get(run->environment, "shard"), "count", 0);
     run->environment = value_without(arena, run->environment, "shard");
+    if (shards->run_ids->length) value_put(run->environment, "shard_runs", shards->run_ids);
     Value *missing = value_list(arena);
     for (int number = 1; number <= count && number <= PLAN_MAX_CASES; number++)
         if (names_find(shards->numbers, arena_format(arena, "%d", number)) == NOT_FOUND)

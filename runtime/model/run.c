@@ -1,6 +1,7 @@
 #include "model/run.h"
 
 #include <math.h>
+#include <string.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
@@ -27,11 +28,18 @@ Run run_new(Arena *arena, const char *name) {
     };
 }
 
+bool run_id_is_valid(const char *id) {
+    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+    return id && *id && *id != '.' && strlen(id) <= 128 && strspn(id, allowed) == strlen(id);
+}
+
 bool run_is_against(const Run *run) {
     return value_count(run->variants) == 2 && text_equal(value_at(run->variants, 1)->text, WORKING_TREE);
 }
 
 const char *run_commit(const Run *run) { return value_get_text(value_get(run->environment, "git"), "commit"); }
+
+bool run_is_dirty(const Run *run) { return value_get_flag(value_get(run->environment, "git"), "dirty", false); }
 
 void run_note(Run *run, const char *group, const char *key, const char *text) {
     Value *notes = value_overlay(run->environment->arena, value_get(run->environment, group), NULL);
@@ -61,6 +69,7 @@ Value *run_to_value(Arena *arena, const Run *run) {
     value_put_text(map, "status", status_name(run->status));
     value_put_text(map, "started", run->started ? clock_format(arena, run->started) : NULL);
     value_put_number(map, "seed", run->seed);
+    value_put_text(map, "note", run->note);
     value_put(map, "labels", run->labels);
     value_put(map, "environment", run->environment);
     value_put(map, "vars", run->vars);

@@ -6,6 +6,7 @@ typedef struct {
     int64_t row; /* in the store; 0 until it is stored */
     const char *id, *name;
     const char *source; /* the recipe's path */
+    const char *note;   /* the user's, or NULL */
     Status status;
     int64_t started; /* microseconds since 1970 */
     uint32_t seed;
@@ -19,9 +20,11 @@ typedef struct {
 
 /* A run that starts now, with a random id and seed and empty containers. */
 Run run_new(Arena *arena, const char *name);
+bool run_id_is_valid(const char *id); /* It names a folder of the workspace. */
 bool run_is_against(const Run *run);
-bool run_is_finished(const Run *run);                          /* neither live nor interrupted */
-const char *run_commit(const Run *run);                        /* of the recipe's folder; NULL if it has none */
+bool run_is_finished(const Run *run);   /* neither live nor interrupted */
+const char *run_commit(const Run *run); /* of the recipe's folder; NULL if it has none */
+bool run_is_dirty(const Run *run);
 const char *run_revision(const Run *run, const char *variant); /* the commit that was checked out for it, or NULL */
 void run_note(Run *run, const char *group, const char *key, const char *text); /* in a map of the environment */
 void run_add_phase(Run *run, const char *phase, double seconds);

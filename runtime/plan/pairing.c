@@ -27,8 +27,8 @@ static void add_variant(Planner *planner, const char *name, const Value *level, 
 bool plan_read_variants(Planner *planner, const Value *overrides) {
     const Value *given = value_get(planner->plan->recipe.tree, "variants");
     const char *against = planner->plan->request.against, *at = planner->plan->request.at;
-    if (at && (!against || text_equal(at, against)))
-        return fail_input(planner->error, "--at needs --against, with another revision");
+    if (at && (against ? text_equal(at, against) : text_equal(at, COPY_OF_WORKING_TREE)))
+        return fail_input(planner->error, "--at %s needs --against, with another revision", at);
     if (against && value_count(given))
         return fail_at(planner->error, given,
                        "--against and bisect make variants of their own, but the recipe has some");
@@ -38,10 +38,9 @@ bool plan_read_variants(Planner *planner, const Value *overrides) {
     if (against) add_variant(planner, against, NULL, overrides);
     if (against) add_variant(planner, at && !text_equal(at, COPY_OF_WORKING_TREE) ? at : WORKING_TREE, NULL, overrides);
     else if (!value_count(given)) add_variant(planner, NULL, NULL, overrides);
-    if (against) {
-        planner->plan->variants[0].ref = against;
-        planner->plan->variants[1].ref = at;
-    }
+    if (against) planner->plan->variants[0].ref = against;
+    for (size_t i = 0; at && i < planner->plan->variant_count; i++)
+        if (!planner->plan->variants[i].ref) planner->plan->variants[i].ref = at;
     return true;
 }
 

@@ -238,6 +238,7 @@ bool settings_apply(Arena *arena, Settings *settings, const Value *level, Error 
     take_value(&settings->files, level, "files");
     take_value(&settings->code, level, "code");
     take_value(&settings->source, level, "source");
+    take_value(&settings->packages, level, "packages");
     take_value(&settings->sent, level, "send");
     take_value(&settings->fetched, level, "fetch");
     take_value(&settings->parsers, level, "parse");

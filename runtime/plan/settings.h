@@ -82,7 +82,8 @@ typedef struct {
     const Rules *rules;
     Steps build, setup, teardown, before, after, run;
     const Value *service;
-    const Value *search; /* a map of one parameter to its `from` and `to`, or NULL */
+    const Value *packages; /* the versions of what a class runs on, by name; or NULL */
+    const Value *search;   /* a map of one parameter to its `from` and `to`, or NULL */
     /* These three are known only as a run goes on, and until then stand in for what they will be. */
     const Value *resources; /* the paths of `data.X` and `repos.X` */
     const char *root;       /* the recipe's folder, where the command runs */
@@ -104,6 +105,9 @@ struct Variant {
     const Value *overrides;   /* its own settings, under the command line's */
     Settings settings;        /* the recipe's, with those laid over them */
 };
+
+/* What names a variant's checkout. Under --at alone, a recipe without variants has one that has no name. */
+static inline const char *variant_side(const Variant *variant) { return variant->name ? variant->name : variant->ref; }
 
 extern const Settings DEFAULT_SETTINGS;
 

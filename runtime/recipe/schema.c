@@ -248,13 +248,21 @@ static const Shape METHODS = {"a map of names to commands", .member = &METHOD};
 static const Shape SERVICE = {"a map with `run`", .fields = {FIELDS({"run", &COMMAND}, {"ready", &COMMAND},
                                                                     {"timeout", &TIMEOUT}, {"exclusive", &FLAG})}};
 static const Field CLASS_FIELDS[] = {
-    {"methods", &METHODS}, {"setup", &HOOK},
-    {"teardown", &HOOK},   {"files", &TEXTS},
-    {"code", &TEXTS},      {"lua", &TEXT},
-    {"suite", &TEXT},      {"with", &OPTIONS},
-    {"python", &TEXT},     {"interpreter", &TEXT},
-    {"service", &SERVICE}, {"source", &TEXTS},
-    {"profilers", &TEXTS}, {0},
+    {"methods", &METHODS},
+    {"setup", &HOOK},
+    {"teardown", &HOOK},
+    {"files", &TEXTS},
+    {"code", &TEXTS},
+    {"lua", &TEXT},
+    {"suite", &TEXT},
+    {"with", &OPTIONS},
+    {"python", &TEXT},
+    {"interpreter", &TEXT},
+    {"service", &SERVICE},
+    {"source", &TEXTS},
+    {"packages", &NAMED_VALUES},
+    {"profilers", &TEXTS},
+    {0},
 };
 const Shape CLASS_SHAPE = {"a map with `methods`", "class",
                            .fields = {CLASS_FIELDS, SETTING_FIELDS, COMBINATION_FIELDS}};

@@ -198,6 +198,10 @@ static bool report(void *script, Store *store, const Result *result) {
 
 static void set_directory(void *script, const char *directory) { script_set_directory(script, directory); }
 
+static int run_another(void *script, const Subcommand *command, Invocation *invocation) {
+    return script_run_command(command, invocation, ((Script *)script)->run_command);
+}
+
 CommandExtensions script_extensions(Script *script) {
     return (CommandExtensions){
         .context = script,
@@ -214,6 +218,7 @@ CommandExtensions script_extensions(Script *script) {
         .set_directory = set_directory,
         .add_reporter = add_reporter,
         .report = report,
+        .run_another = run_another,
     };
 }
 

@@ -2,41 +2,27 @@
 
 #include "store/internal.h"
 
-bool store_read_timeline(Store *store, Arena *arena, Run **runs, size_t *count, Error *error) {
-    Query query = query_start(store, "SELECT row, id, name, started, labels, environment, devices, variants, "
-                                     "has_points FROM run ORDER BY started, row");
-    while (query_next(&query)) {
-        Run *run = ARENA_APPEND(arena, *runs, *count);
-        run->row = column_integer(&query, 0);
-        run->id = column_text(&query, arena);
-        run->name = column_text(&query, arena);
-        run->started = column_integer(&query, 0);
-        run->labels = column_json(&query, arena, VALUE_MAP);
-        run->environment = column_json(&query, arena, VALUE_MAP);
-        run->devices = column_json(&query, arena, VALUE_MAP);
-        run->variants = column_json(&query, arena, VALUE_LIST);
-        run->has_points = column_integer(&query, 0);
-    }
-    return query_finish(&query, error);
-}
-
 /* Two seeks in the index, where DISTINCT would pass over every case of every run. */
 bool store_next_key(Store *store, Arena *arena, const char **key, Case *named, Error *error) {
-    Query query = query_start(store, "SELECT key, id, class, method FROM \"case\""
-                                     " WHERE key = (SELECT min(key) FROM \"case\" WHERE key > ?)"
-                                     " ORDER BY row DESC LIMIT 1");
+    Query query =
+        query_start(store, "SELECT key, id, class, method, params, (SELECT key FROM \"case\" WHERE row = c.parent)"
+                           " FROM \"case\" c"
+                           " WHERE key = (SELECT min(key) FROM \"case\" WHERE key > ?)"
+                           " ORDER BY row DESC LIMIT 1");
     bind_text(&query, *key);
     *key = query_next(&query) ? column_text(&query, arena) : NULL;
     if (*key) {
         named->id = column_text(&query, arena);
         named->class_name = column_text(&query, arena);
         named->method = column_text(&query, arena);
+        named->params = column_json(&query, arena, VALUE_MAP);
+        named->parent = column_text(&query, arena);
     }
     return query_finish(&query, error);
 }
 
 bool store_add_point(Store *store, const char *key, int64_t position, const Point *point, Error *error) {
-    Query query = query_start(store, "INSERT INTO point VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    Query query = query_start(store, "INSERT INTO point VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     bind_text(&query, key);
     bind_integer(&query, point->run_row);
     bind_integer(&query, position);
@@ -44,6 +30,7 @@ bool store_add_point(Store *store, const char *key, int64_t position, const Poin
     for (size_t i = 0; i < COUNT_OF(texts); i++) bind_text(&query, texts[i]);
     bind_number(&query, point->value);
     bind_text(&query, point->basis);
+    bind_text(&query, status_name(point->failure));
     return query_run(&query, error);
 }
 
@@ -61,8 +48,8 @@ bool store_mark_points(Store *store, const Run *run, Error *error) {
 }
 
 bool store_each_point(Store *store, const char *key, PointVisitor *visit, void *context, Error *error) {
-    Query query =
-        query_start(store, "SELECT run, device, variant, metric, unit, better, value, basis FROM point WHERE key = ?");
+    Query query = query_start(
+        store, "SELECT run, device, variant, metric, unit, better, value, basis, failure FROM point WHERE key = ?");
     bind_text(&query, key);
     while (query_next(&query)) {
         Point point = {.run_row = column_integer(&query, 0)};
@@ -71,6 +58,7 @@ bool store_each_point(Store *store, const char *key, PointVisitor *visit, void *
         point.better = better_from_name(column_borrowed(&query));
         point.value = column_number(&query);
         point.basis = column_borrowed(&query);
+        point.failure = status_from_name(column_borrowed(&query));
         visit(context, point);
     }
     return query_finish(&query, error);

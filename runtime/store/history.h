@@ -2,21 +2,18 @@
 #pragma once
 #include "store/store.h"
 
-/* The oldest first, by when they were measured: an import may be older than the runs stored before it.
-   Only the row, id, name, time, labels, environment, devices, variants and has_points are filled in. */
-bool store_read_timeline(Store *store, Arena *arena, Run **runs, size_t *count, Error *error);
-
-/* Moves *key, which starts as "", to the next case key, or to NULL after the last. `named` gets the id, class and
-   method of the last case stored with it. */
+/* Moves *key, which starts as "", to the next case key, or to NULL after the last. `named` gets the id, class,
+   method and parameters of the last case stored with it, and as its `parent` the key of that one's parent. */
 bool store_next_key(Store *store, Arena *arena, const char **key, Case *named, Error *error);
 
-/* The figure that stands for one metric of one case in one run. */
+/* The figure that stands for one metric of one case in one run, or else the mark of a case that did not pass. */
 typedef struct {
     int64_t run_row;
     const char *device, *variant, *metric, *unit;
     Better better;
     double value;
     const char *basis; /* as its metric's */
+    Status failure;    /* only of a mark, which has no metric */
 } Point;
 
 bool store_drop_points(Store *store, const Run *run, Error *error);

@@ -35,7 +35,8 @@ void bind_optional(Query *query, int64_t number, int64_t absent);
 void bind_number(Query *query, double number);
 void bind_text(Query *query, const char *text);
 void bind_blob(Query *query, const Buffer *bytes);
-void bind_json(Query *query, const Value *container); /* an empty one is NULL */
+void bind_json(Query *query, const Value *container);         /* an empty one is NULL */
+void bind_column(Query *query, Query *source, int64_t shift); /* its next one, plus `shift` if that is an integer */
 bool query_next(Query *query);
 int64_t column_integer(Query *query, int64_t absent);
 double column_number(Query *query);

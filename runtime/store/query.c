@@ -53,6 +53,12 @@ void bind_json(Query *query, const Value *container) {
     bind_text(query, value_count(container) ? json_text(query->store->scratch, container) : NULL);
 }
 
+void bind_column(Query *query, Query *source, int64_t shift) {
+    sqlite3_value *value = sqlite3_column_value(source->statement, source->next_column++);
+    if (sqlite3_value_type(value) == SQLITE_INTEGER) bind_integer(query, sqlite3_value_int64(value) + shift);
+    else note(query, sqlite3_bind_value(query->statement, query->next_parameter++, value));
+}
+
 bool query_next(Query *query) {
     if (query->code == SQLITE_OK || query->code == SQLITE_ROW) query->code = sqlite3_step(query->statement);
     query->next_column = 0;

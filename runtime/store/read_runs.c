@@ -5,7 +5,11 @@
 #include "store/internal.h"
 
 #define RUN_COLUMNS \
-    "row, id, name, source, status, started, seed, labels, environment, vars, devices, phases, variants, warnings"
+    "row, id, name, source, status, started, seed, labels, environment, vars, devices, phases, variants, warnings," \
+    " note, has_points"
+
+/* A run of an earlier commit that was made to fill in the history. It is never the newest of its label. */
+#define IS_OF_PAST "(json_extract(environment, '$.git.is_past') IS 1)"
 
 /* An imported result knows its start only to the second, so within a second the order of storing decides. */
 #define START_SECOND "started / 1000000"
@@ -26,6 +30,8 @@ static Run read_run(Query *query, Arena *arena) {
     run.phases = column_json(query, arena, VALUE_MAP);
     run.variants = column_json(query, arena, VALUE_LIST);
     run.warnings = column_json(query, arena, VALUE_LIST);
+    run.note = column_text(query, arena);
+    run.has_points = column_integer(query, 0);
     if (run.status == STATUS_RUNNING && !store_run_is_live(query->store, &run, arena)) run.status = STATUS_INTERRUPTED;
     return run;
 }
@@ -40,6 +46,18 @@ bool store_list_runs(Store *store, int64_t limit, Value *runs, Error *error) {
         value_put_number(listed, "cases", column_number(&query));
         value_push(runs, listed);
     }
+    return query_finish(&query, error);
+}
+
+bool store_read_runs(Store *store, RunSelection selection, Arena *arena, Run **runs, size_t *count, Error *error) {
+    Query query =
+        query_start(store, "SELECT " RUN_COLUMNS " FROM run WHERE started >= ?1 AND (?2 OR row IN counted_run)"
+                           " AND NOT EXISTS (SELECT key, value FROM json_each(?3) EXCEPT"
+                           " SELECT key, CAST(value AS TEXT) FROM json_each(labels)) ORDER BY started, row");
+    bind_integer(&query, selection.since);
+    bind_integer(&query, selection.takes_joined_shards);
+    bind_json(&query, selection.labels);
+    while (query_next(&query)) *ARENA_APPEND(arena, *runs, *count) = read_run(&query, arena);
     return query_finish(&query, error);
 }
 
@@ -79,7 +97,8 @@ bool store_find_run(Store *store, const char *reference, const char *source, Are
     Query query =
         query_start(store, "SELECT " RUN_COLUMNS " FROM run WHERE row <= ?1 AND (?2 IS NULL OR source = ?2) AND"
                            " (?4 IS NULL OR EXISTS (SELECT 1 FROM json_each(labels) WHERE key = ?3 AND value = ?4))"
-                           " ORDER BY iif(?4 IS NULL, 0, " START_SECOND ") DESC, row DESC LIMIT 1 OFFSET ?5");
+                           " ORDER BY ?4 IS NOT NULL AND " IS_OF_PAST ", iif(?4 IS NULL, 0, " START_SECOND
+                           ") DESC, row DESC LIMIT 1 OFFSET ?5");
     bind_integer(&query, newest);
     bind_text(&query, source);
     bind_text(&query, name);
@@ -98,6 +117,7 @@ bool store_runs_until(Store *store, const Run *last, const char *key, const char
                       Run **runs, size_t *count, Error *error) {
     Query query = query_start(store, "SELECT * FROM (SELECT " RUN_COLUMNS " FROM run WHERE name = ?3 AND"
                                      " (" START_SECOND ", row) <= (?1 / 1000000, ?2) AND"
+                                     " (row = ?2 OR row IN counted_run AND NOT " IS_OF_PAST ") AND"
                                      " (SELECT value FROM json_each(labels) WHERE key = ?4) IS ?5"
                                      " ORDER BY " START_SECOND " DESC, row DESC LIMIT ?6)"
                                      " ORDER BY " START_SECOND ", row");
@@ -114,9 +134,10 @@ bool store_runs_until(Store *store, const Run *last, const char *key, const char
 }
 
 bool store_previous_run(Store *store, const Run *run, const char *key, Arena *arena, Run *previous, Error *error) {
-    Query query = query_start(store, "SELECT " RUN_COLUMNS " FROM run WHERE started < ?1 AND row < ?2 AND name = ?3 AND"
-                                     " (SELECT value FROM json_each(labels) WHERE key = ?4) IS ?5"
-                                     " ORDER BY " START_SECOND " DESC, row DESC LIMIT 1");
+    Query query =
+        query_start(store, "SELECT " RUN_COLUMNS " FROM run WHERE started < ?1 AND row < ?2 AND name = ?3 AND"
+                           " NOT " IS_OF_PAST " AND (SELECT value FROM json_each(labels) WHERE key = ?4) IS ?5"
+                           " ORDER BY " START_SECOND " DESC, row DESC LIMIT 1");
     bind_integer(&query, run->started);
     bind_integer(&query, run->row);
     bind_text(&query, run->name);

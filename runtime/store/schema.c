@@ -50,7 +50,29 @@ static const char *const MIGRATIONS[] = {
     "ALTER TABLE sample ADD COLUMN is_exact INTEGER;"
     "ALTER TABLE sample ADD COLUMN is_not_finite INTEGER;"
     "ALTER TABLE point ADD COLUMN basis TEXT;"
-    "ALTER TABLE \"case\" ADD COLUMN profile TEXT;",
+    "ALTER TABLE \"case\" ADD COLUMN profile TEXT;"
+    "ALTER TABLE run ADD COLUMN note TEXT;"
+    "ALTER TABLE point ADD COLUMN failure TEXT;"
+    /* A history shows only the failures at its end, so only the newest runs need theirs worked out again. */
+    "UPDATE run SET has_points = 0 WHERE status != 'ok' AND row IN (SELECT row FROM run ORDER BY started DESC LIMIT "
+    "30);"
+    /* Shards that were joined count in the joined run alone, and in the last one if they were joined twice. */
+    "CREATE VIEW counted_run AS SELECT row FROM run"
+    "  WHERE id NOT IN (SELECT value FROM run, json_each(environment, '$.shard_runs') WHERE value IS NOT NULL)"
+    "  AND row IN (SELECT max(row) FROM run GROUP BY coalesce(json_extract(environment, '$.shard_runs'), row));"
+    /* Users query this one, so later versions must keep its columns and their meanings: docs/history.md. */
+    "CREATE VIEW measurements AS SELECT"
+    "  run.id AS run_id, run.name AS run_name,"
+    "  strftime('%Y-%m-%dT%H:%M:%SZ', run.started / 1000000, 'unixepoch') AS started,"
+    "  coalesce((SELECT value FROM json_each(environment, '$.revisions') WHERE key = c.variant),"
+    "    json_extract(environment, '$.git.commit')) AS git_commit,"
+    "  coalesce(labels, '{}') AS labels, c.id AS case_id, coalesce(params, '{}') AS params, device, variant,"
+    "  s.number AS trial, metric,"
+    "  coalesce(s.value, json_extract(summary, '$.median'), json_extract(summary, '$.mean')) AS value, unit"
+    " FROM run JOIN \"case\" c ON c.run = run.row JOIN sample s ON s.\"case\" = c.row"
+    " JOIN trial t ON (t.\"case\", t.number, t.attempt) = (s.\"case\", s.number, s.attempt)"
+    " WHERE run.row IN counted_run AND t.status = 'ok' AND coalesce(s.value, summary) IS NOT NULL AND NOT EXISTS"
+    "  (SELECT 1 FROM trial WHERE \"case\" = coalesce(c.parent, c.row) AND number = t.number AND attempt > t.attempt);",
 };
 
 bool store_read_version(Store *store, int64_t *version, Error *error) {

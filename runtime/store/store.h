@@ -9,10 +9,13 @@ typedef struct Store Store;
 
 /* With `writable`, makes the workspace if need be. Without, a missing one is an empty store. NULL on failure. */
 Store *store_open(const char *workspace, bool writable, Error *error);
+/* A writable one, unless there is no workspace. Then it is empty, and none is made. */
+Store *store_open_existing(const char *workspace, Error *error);
 /* One in memory, with only its logs in `workspace`, which must be absolute. */
 Store *store_open_private(const char *workspace, Error *error);
 void store_close(Store *store);                    /* accepts NULL */
 void store_close_with(Arena *arena, Store *store); /* when the arena is freed */
+const char *store_workspace(const Store *store);
 char *store_run_directory(const Store *store, const Run *run, Arena *arena);
 /* False if the file has been removed or replaced, so that what was written to it is lost when it is closed. */
 bool store_is_present(const Store *store, Error *error);
@@ -25,6 +28,7 @@ bool store_end(Store *store, bool ok, Error *error);
 bool store_hold_run(Store *store, const Run *run, Error *error);
 bool store_add_run(Store *store, Run *run, const char *plan, Error *error); /* sets the row; `plan` may be NULL */
 bool store_update_run(Store *store, const Run *run, Error *error);
+bool store_annotate_run(Store *store, const Run *run, Error *error); /* only its labels and its note */
 bool store_remove_run(Store *store, const Run *run, Error *error);
 /* Sets the row. A child that its parent already has is found instead. */
 bool store_add_case(Store *store, const Run *run, Case *subject, Error *error);
@@ -45,6 +49,15 @@ bool store_runs_until(Store *store, const Run *last, const char *key, const char
 /* The last with the run's name and its value of the label that both started and was stored before it, so that it is
    never an imported copy of the run. Its row is 0 if there is none. */
 bool store_previous_run(Store *store, const Run *run, const char *key, Arena *arena, Run *previous, Error *error);
+
+typedef struct {
+    const Value *labels;      /* a map of texts, all of which a run must have; or NULL */
+    int64_t since;            /* the earliest start */
+    bool takes_joined_shards; /* whose trials another run of the store has too */
+} RunSelection;
+
+/* The oldest first, by when they were measured: an import may be older than the runs stored before it. */
+bool store_read_runs(Store *store, RunSelection selection, Arena *arena, Run **runs, size_t *count, Error *error);
 bool store_has_run(Store *store, const char *id, bool *has, Error *error);
 bool store_list_runs(Store *store, int64_t limit, Value *runs, Error *error); /* the newest first, with `cases` */
 bool store_read_plan(Store *store, const Run *run, Arena *arena, const char **plan, Error *error);

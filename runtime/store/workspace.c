@@ -143,6 +143,10 @@ Store *store_open(const char *workspace, bool writable, Error *error) {
     return NULL;
 }
 
+Store *store_open_existing(const char *workspace, Error *error) {
+    return store_open(workspace, file_is_directory(workspace), error);
+}
+
 void store_close(Store *store) {
     if (!store) return;
     disconnect(store);
@@ -164,6 +168,8 @@ bool store_is_present(const Store *store, Error *error) {
         return true;
     return fail_system(error, "the store %s was removed during the run, so the run is not stored", store->path);
 }
+
+const char *store_workspace(const Store *store) { return store->workspace; }
 
 char *store_run_directory(const Store *store, const Run *run, Arena *arena) {
     return path_join(arena, store->workspace, arena_format(arena, "runs/%s", run->id));

@@ -42,6 +42,7 @@ static void bind_run_state(Query *query, const Run *run) {
     bind_text(query, run->name);
     bind_integer(query, run->started);
     bind_integer(query, run->seed);
+    bind_text(query, run->note);
     bind_text(query, run->id);
 }
 
@@ -49,7 +50,7 @@ bool store_add_run(Store *store, Run *run, const char *plan, Error *error) {
     bool ok = store_begin(store, error);
     Query query =
         query_start(store, "INSERT INTO run (status, labels, environment, vars, devices, phases, variants, warnings,"
-                           " name, started, seed, id, source) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+                           " name, started, seed, note, id, source) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     bind_run_state(&query, run);
     bind_text(&query, run->source);
     ok = ok && query_run(&query, error);
@@ -66,8 +67,16 @@ bool store_add_run(Store *store, Run *run, const char *plan, Error *error) {
 bool store_update_run(Store *store, const Run *run, Error *error) {
     Query query = query_start(store, "UPDATE run SET status = ?, labels = ?, environment = ?, vars = ?, devices = ?,"
                                      " phases = ?, variants = ?, warnings = ?, name = ?, started = ?, seed = ?,"
-                                     " has_points = 0 WHERE id = ?");
+                                     " note = ?, has_points = 0 WHERE id = ?");
     bind_run_state(&query, run);
+    return query_run(&query, error);
+}
+
+bool store_annotate_run(Store *store, const Run *run, Error *error) {
+    Query query = query_start(store, "UPDATE run SET labels = ?, note = ? WHERE id = ?");
+    bind_json(&query, run->labels);
+    bind_text(&query, run->note);
+    bind_text(&query, run->id);
     return query_run(&query, error);
 }
 

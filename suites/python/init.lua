@@ -72,7 +72,8 @@ function M.expand(with, ctx, more)
   for _, name in ipairs { top, top .. ".py" } do
     code[#code + 1] = fs.kind(fs.join(ctx.directory, name)) and name or nil
   end
-  return { methods = methods, code = code, source = source_of(with, ctx), profilers = M.profilers() }
+  local packages = json.decode(ctx:discover(command()):match "\npackages: ([^\n]*)" or "null")
+  return { methods = methods, code = code, source = source_of(with, ctx), profilers = M.profilers(), packages = packages }
 end
 
 return M

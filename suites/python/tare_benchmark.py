@@ -240,6 +240,16 @@ def _load(name: str) -> type:
     return found
 
 
+def _package_versions() -> dict[str, str]:
+    """Of all that is installed. The folders' names have them, and importlib.metadata would read a file for each."""
+    versions: dict[str, str] = {}
+    for folder in sys.path:
+        for path in glob.glob(os.path.join(glob.escape(folder), "*-*.*-info")):
+            name, version = os.path.splitext(os.path.basename(path))[0].split("-")[:2]
+            versions.setdefault(name.lower(), version)
+    return dict(sorted(versions.items()))
+
+
 def _methods(cls: type) -> list[str]:
     inherited = {name for base in cls.__mro__ if base.__module__.split(".")[0] in FRAMEWORKS for name in vars(base)}
     if getattr(cls, "time", None) is not Benchmark.time:  # The class has a method of its own by that name.
@@ -426,6 +436,7 @@ def main() -> None:
             _run(_load(flags.name), flags.method, json.loads(flags.arguments), context, observer)
         else:
             print("\n" + json.dumps(_methods(_load(flags.name))), flush=True)
+            print("\npackages: " + json.dumps(_package_versions()), flush=True)
     except (Exception, SystemExit) as error:
         if isinstance(error, SystemExit) and not _is_success(error):
             raise

@@ -31,7 +31,9 @@ local function as_table(runs)
       run.cases,
       (git.commit or ""):sub(1, 8) .. (git.dirty and "+" or ""),
       table.concat(labels, " "),
+      run.note,
     }
+    if run.note and listed.columns[#listed.columns][1] ~= "note" then table.insert(listed.columns, { "note" }) end
   end
   local width, colour = system.terminal()
   return listed:text { width = width, colour = colour }

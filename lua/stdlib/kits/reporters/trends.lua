@@ -10,6 +10,11 @@ local M = {}
 ---@field started? string
 ---@field commit? string
 ---@field dirty boolean
+---@field subject? string of its commit
+---@field web? string the address of its repository's site
+---@field name string
+---@field note? string
+---@field labels table<string, string>
 
 ---@class tare.HistoryChange
 ---@field before number
@@ -18,10 +23,13 @@ local M = {}
 ---@field verdict? "better"|"worse"
 ---@field from tare.HistoryRun the last run at the old level
 ---@field to tare.HistoryRun the first at the new
+---@field also { what: string, from: string?, to: string? }[] all else that differs between those two
+---@field commits? { commit: string, subject: string }[] the newest of those between them, where git has them
 
 ---@class tare.HistoryLine
 ---@field name string
 ---@field case string
+---@field params table<string, string>
 ---@field device? string
 ---@field variant? string
 ---@field identity? string
@@ -34,12 +42,13 @@ local M = {}
 ---@field values number[]
 ---@field runs integer[] for each value, the position of its run in the history's, from 0
 ---@field changes tare.HistoryChange[]
+---@field failing? { status: tare.Status, count: integer, first: integer, last: integer } its last runs, by position
 
 ---@class tare.History
 ---@field runs tare.HistoryRun[]
 ---@field lines tare.HistoryLine[]
 
-local SPARKLINE_RUNS = 30
+local SPARKLINE_RUNS, MOST_DIFFERENCES = 30, 3
 local LOWEST_BAR, BAR_COUNT = utf8.codepoint "▁", 8
 
 ---@param values number[]
@@ -82,16 +91,75 @@ function M.name(line) return line.case .. (line.variant and " (" .. line.variant
 ---@return string
 function M.metric(line) return line.metric .. (line.basis and " (" .. line.basis .. ")" or "") end
 
+--- The line's last value, unless its case has failed since.
+---@param line tare.HistoryLine
+---@return number?
+function M.latest(line)
+  local is_outdated = line.failing and line.failing.last > line.runs[#line.runs]
+  return not is_outdated and line.values[#line.values] or nil
+end
+
+--- Words for a case that has stopped passing.
+---@param line tare.HistoryLine
+---@return string?
+function M.failing(line)
+  if not line.failing then return nil end
+  local runs = line.failing.count == 1 and "run" or line.failing.count .. " runs"
+  local words = ("%s in the last %s"):format(line.failing.status == "error" and "an error" or "failed", runs)
+  if M.latest(line) then return words end
+  return ("%s; was %s"):format(words, units.format(line.values[#line.values], line.unit))
+end
+
+--- What else differs across a change, and the note of its first run.
+---@param change tare.HistoryChange
+---@param most? integer of the differences
+---@return string[]
+function M.also(change, most)
+  ---@param value? string
+  ---@return string
+  local function short(value) return value and (value:gsub("^(%x%x%x%x%x%x%x%x)" .. ("%x"):rep(24) .. "%x*$", "%1")) or "none" end
+  local words = { change.to.note and "note: " .. change.to.note }
+  for i, difference in ipairs(change.also) do
+    if most and i > most then
+      table.insert(words, ("%d more"):format(#change.also - most))
+      break
+    end
+    table.insert(words, ("%s %s → %s"):format(difference.what, short(difference.from), short(difference.to)))
+  end
+  return words
+end
+
 --- A row for each line, in their order.
 ---@param lines tare.HistoryLine[]
 ---@return tare.Table
 function M.levels(lines)
   local levels = tables.new { "case", "metric", { "runs", align = "right" }, "history", { "latest", align = "unit" } }
+  local has_failing = false
   for _, line in ipairs(lines) do
-    local values = line.values
-    levels:add { M.name(line), M.metric(line), #values, sparkline(values), units.format(values[#values], line.unit) }
+    local latest, failing = M.latest(line), M.failing(line)
+    has_failing = has_failing or failing ~= nil
+    levels:add {
+      M.name(line),
+      M.metric(line),
+      #line.values,
+      sparkline(line.values),
+      latest and units.format(latest, line.unit) or "",
+      failing and { failing, style = "red" },
+    }
   end
+  if has_failing then table.insert(levels.columns, { "status" }) end
   return levels
+end
+
+--- A row for each run that has a note.
+---@param history tare.History
+---@return tare.Table
+function M.notes(history)
+  local notes = tables.new { "run", "started", "name", "commit", { "note", is_prose = true } }
+  for _, run in ipairs(history.runs) do
+    if run.note then notes:add { run.id:sub(1, 8), run.started or "", run.name, run.commit and M.revision(run) or "", run.note } end
+  end
+  return notes
 end
 
 --- A row for each change of each line, in their order.
@@ -108,8 +176,11 @@ function M.steps(lines)
     "commits",
     { "first seen", optional = 2 },
   }
+  local has_also = false
   for _, line in ipairs(lines) do
     for _, change in ipairs(line.changes) do
+      local also = M.also(change, MOST_DIFFERENCES)
+      has_also = has_also or also[1] ~= nil
       steps:add {
         M.name(line),
         M.metric(line),
@@ -119,9 +190,11 @@ function M.steps(lines)
         units.format(change.after, line.unit),
         M.revision(change.from) .. ".." .. M.revision(change.to),
         change.to.started or "",
+        also[1] and table.concat(also, "; "),
       }
     end
   end
+  if has_also then table.insert(steps.columns, { "also changed", is_prose = true }) end
   return steps
 end
 
