@@ -5,6 +5,7 @@ local options = require "tare.options"
 local sweep = require "tare.sweep"
 
 local MOST_PANELS = 40
+local OTHER_PICTURES = { jpg = true, jpeg = true, gif = true, webp = true, pdf = true }
 local BUILT_IN = { "wall_time", "user_time", "system_time", "peak_memory" }
 
 ---@param value any
@@ -23,6 +24,8 @@ local M = {
 
 --- `y` waits for the result, since any command may report a metric that its recipe does not declare.
 function M.check(given, _, known)
+  local ending = tostring(given.output):lower():match "%.(%a+)$"
+  if OTHER_PICTURES[ending] then options.refuse(("a chart is SVG or PNG, and cannot be .%s"):format(ending)) end
   if not known or known.has_more then return end
   local params = table.move(known.params, 1, #known.params, #dimensions.FIELDS + 1, { table.unpack(dimensions.FIELDS) })
   dimensions.require_known(options.names(given.by or {}), params, "parameter", "chart", "by")

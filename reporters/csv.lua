@@ -154,7 +154,19 @@ local function add_pivots(sheet, pivots)
 end
 
 local HISTORY_HEADINGS = {
-  "case", "metric", "value", "unit", "variant", "device", "host", "run", "name", "started", "commit", "dirty", "note",
+  "case",
+  "metric",
+  "value",
+  "unit",
+  "variant",
+  "device",
+  "host",
+  "run",
+  "name",
+  "started",
+  "commit",
+  "dirty",
+  "note",
 }
 
 --- The keys that any of the maps has, sorted.
@@ -188,8 +200,19 @@ function M.history(history, ctx)
     for i = 1, #line.values do
       local run = history.runs[line.runs[i] + 1]
       local row = {
-        line.case, line.metric, line.values[i], line.unit or "", line.variant or "", line.device or "", line.host or "",
-        run.id, run.name, run.started or "", run.commit or "", tostring(run.dirty), run.note or "",
+        line.case,
+        line.metric,
+        line.values[i],
+        line.unit or "",
+        line.variant or "",
+        line.device or "",
+        line.host or "",
+        run.id,
+        run.name,
+        run.started or "",
+        run.commit or "",
+        tostring(run.dirty),
+        run.note or "",
       }
       for _, name in ipairs(params) do
         table.insert(row, parameter_cell(line.params[name] or ""))

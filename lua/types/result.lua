@@ -82,6 +82,7 @@
 ---@field basis? "mean" the ratio is that of the means, which is surely worse than the typical one
 ---@field p? number this and the next two, if not paired
 ---@field drift? number
+---@field control_run? string
 ---@field control_commit? string
 ---@field accepted? boolean
 ---@field fails_gate? boolean
@@ -124,6 +125,7 @@
 ---@field cases? integer only in a list of runs
 
 ---@class tare.Environment
+---@field packages? table<string, string>
 ---@field tare? string
 ---@field host? string
 ---@field os? string

@@ -1,84 +1,58 @@
---- The tables of a run's cases, and what each case shows when it is opened.
-local axis = require "tare.chart.axis"
+--- The tables of a run's cases.
+local json = require "tare.json"
 local overview = require "tare.overview"
+local stats = require "tare.stats"
 local tables = require "tare.table"
-local text = require "tare.text"
-local thin = require "tare.chart.thin"
 
 local M = {}
 
-local MOST_TABLES, MOST_SERIES, MOST_POINTS = 20, 8, 600
+local MOST_TABLES = 20
 
----@param values number[]
----@param steps? number[]
----@return { x: number[]?, y: number[] }
-local function points(values, steps)
-  if #values <= MOST_POINTS and not steps then return { y = values } end
-  local x, y = {}, {}
-  for i, position in ipairs(thin(values, MOST_POINTS)) do
-    x[i], y[i] = steps and steps[position] or position, values[position]
-  end
-  return { x = x, y = y }
-end
+M.UNSOUND_LEGEND = "Figures with * are of trials that failed, and count nowhere else."
 
+--- What the benchmark itself reported in a case's failed trials, such as the speed of a model that is not accurate.
 ---@param case tare.Case
----@param name string
----@param metric tare.Metric
----@return table metric a Metric, as details.js describes it
-local function describe_metric(case, name, metric)
-  local series, series_count = {}, 0
+---@return table<string, tare.Metric>
+local function unsound_metrics(case)
+  local metrics = json.object()
   for _, trial in ipairs(case.trials) do
-    local sample = trial.samples[name]
-    if sample and sample.series and #sample.series > 1 then
-      series_count = series_count + 1
-      if series_count <= MOST_SERIES then
-        series[series_count] = points(sample.series, sample.steps)
-        series[series_count].name = "trial " .. trial.number .. (trial.status == "ok" and "" or ", " .. trial.status)
+    for name, sample in pairs(trial.samples) do
+      if sample.origin == "benchmark" and sample.value then
+        local metric = metrics[name] or { unit = sample.unit, origin = sample.origin, values = {} }
+        if metric.unit == sample.unit then table.insert(metric.values, sample.value) end
+        metrics[name] = metric
       end
     end
   end
-  local unit, factor = axis.fitting_unit(math.abs(metric.median or metric.mean or 1), metric.unit)
-  return {
-    name = text.printable(name),
-    figure = text.printable(overview.figure(metric)),
-    unit = unit and text.printable(unit),
-    factor = factor,
-    median = metric.median,
-    trials = points(metric.values),
-    series = series[1] and series,
-    seriesCount = series[1] and series_count,
-  }
+  for _, metric in pairs(metrics) do
+    for key, figure in pairs(stats.summary(metric.values)) do
+      metric[key] = figure
+    end
+  end
+  return metrics
 end
 
---- Gives the page a detail for each case, in their order.
----@param page tare.HtmlPage
+--- A result in which the cases that have no figures show those of their failed trials. The given one is not changed.
 ---@param result tare.Result
----@param log_lines integer
-function M.describe(page, result, log_lines)
-  local families, has_log = {}, {}
+---@return tare.Result, table<integer, boolean> is_unsound by the case's position
+function M.with_unsound_figures(result)
+  local cases, is_unsound = {}, {}
   for i, case in ipairs(result.cases) do
-    local key = case.id .. "\0" .. (case.device or "")
-    families[key] = families[key] or {}
-    table.insert(families[key], i)
+    local metrics = case.status == "failed" and not next(case.metrics) and unsound_metrics(case) or {}
+    is_unsound[i] = next(metrics) and true
+    cases[i] = is_unsound[i] and setmetatable({ metrics = metrics }, { __index = case }) or case
   end
-  for _, case in ipairs(overview.failures(result)) do
-    has_log[case] = case.log ~= nil
-  end
-  for _, case in ipairs(result.cases) do
-    local metrics, notes = {}, { case.message and text.printable(case.message) }
-    for name, metric in pairs(case.metrics) do
-      metrics[#metrics + 1] = describe_metric(case, name, metric)
+  return setmetatable({ cases = cases }, { __index = result }), is_unsound
+end
+
+---@param row table
+---@param columns tare.Column[]
+local function mark_unsound(row, columns)
+  for i, column in ipairs(columns) do
+    local cell = row[i]
+    if column.align == "unit" and type(cell) == "string" and cell ~= "" then
+      row[i] = { cell .. " *", style = "unsound" }
     end
-    for _, warning in ipairs(case.warnings) do
-      notes[#notes + 1] = text.printable("warning: " .. warning)
-    end
-    page:detail {
-      variant = case.variant and text.printable(case.variant),
-      family = case.variant and families[case.id .. "\0" .. (case.device or "")],
-      metrics = metrics,
-      notes = notes[1] and notes,
-      log = has_log[case] and overview.log_end(case.log, log_lines) or nil,
-    }
   end
 end
 
@@ -100,9 +74,10 @@ end
 --- The cases' figures, each row with the `detail` of its case.
 ---@param result tare.Result
 ---@param positions table<string, integer> of the cases, by name
+---@param is_unsound table<integer, boolean>
 ---@param metrics? string|string[]
 ---@return tare.Table[]
-function M.tables(result, positions, metrics)
+function M.tables(result, positions, is_unsound, metrics)
   local made = overview.tables(result, metrics)
   if #made > MOST_TABLES then made = { long_table(result) } end
   for _, figures in ipairs(made) do
@@ -110,7 +85,9 @@ function M.tables(result, positions, metrics)
     local heading = figures.columns[1][1]
     local lone = heading ~= "case" and (positions[heading] or positions[heading:match("^(.*) %(")])
     for _, row in ipairs(figures.rows) do
-      rawset(row, "detail", lone or positions[row[1]])
+      local detail = lone or positions[row[1]]
+      rawset(row, "detail", detail)
+      if is_unsound[detail] then mark_unsound(row, figures.columns) end
     end
   end
   return made

@@ -30,9 +30,13 @@ function button(label, action) {
   return made;
 }
 
+/** The page's makers give only addresses of sites.
+ * @type {(words: string, href?: string | false) => Node | string} */
+const link = (words, href) => (href ? html("a", { href, rel: "noreferrer" }, words) : words);
+
 /** @type {Record<string, any>} */
 const parsed = {};
 
 /** Parsed on first use, so that the page opens without reading the data of its charts.
- * @type {(name: "tables" | "details" | "graphs" | "runs") => any} */
+ * @type {(name: "tables" | "details" | "graphs" | "runs" | "facets") => any} */
 const embedded = (name) => (parsed[name] ??= JSON.parse(part(document, `#${name}-data`).textContent ?? ""));

@@ -70,6 +70,7 @@ function M.table(comparisons, subject)
       units.format(found.treatment_median, found.unit),
       { found.pairs and found.pairs .. (found.pairs == 1 and " pair" or " pairs") or found.kind, style = "dim" },
       detail = detail,
+      focus = found.metric,
     }
   end
   return forest

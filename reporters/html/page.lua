@@ -2,9 +2,17 @@
 local escape = require "tare.escape"
 local json = require "tare.json"
 local listing = require "tare.reporters.html.listing"
+local options = require "tare.options"
 local system = require "tare.system"
+local text = require "tare.text"
 
 local M = {}
+
+--- What rows can be filtered by.
+---@class tare.HtmlFacet
+---@field values string[]
+---@field positions table<string, integer> of those
+---@field of table<integer, integer> by detail
 
 ---@class tare.HtmlPage
 ---@field title string
@@ -13,9 +21,13 @@ local M = {}
 ---@field tables string[] as JSON
 ---@field details string[] as JSON
 ---@field graphs string[] as JSON
----@field runs string[] a label for each run of a history
+---@field runs table[] a HistoryRun, as details.js describes it, for each run of a history
+---@field facets table<string, tare.HtmlFacet>
 local Page = {}
 Page.__index = Page
+
+local MOST_FACET_VALUES = 200
+local SCRIPTS = { "elements.js", "address.js", "plot.js", "chart.js", "details.js", "listing.js", "sections.js" }
 
 local HEAD = [[
 <!DOCTYPE html>
@@ -42,7 +54,7 @@ local function encode(value) return (json.encode(value):gsub("<", "\\u003c")) en
 ---@return tare.HtmlPage
 function M.new(title)
   return setmetatable(
-    { title = title, parts = {}, links = {}, tables = {}, details = {}, graphs = {}, runs = {} },
+    { title = title, parts = {}, links = {}, tables = {}, details = {}, graphs = {}, runs = {}, facets = {} },
     Page
   )
 end
@@ -97,7 +109,36 @@ function Page:picture(svg) table.insert(self.parts, svg) end
 
 --- Keeps what a row shows when it is opened. Its texts must be printable already.
 ---@param detail table a Detail, as details.js describes it
-function Page:detail(detail) self.details[#self.details + 1] = encode(detail) end
+---@param facets? table<string, string> its values for the filters
+---@return integer number
+function Page:detail(detail, facets)
+  table.insert(self.details, encode(detail))
+  for name, value in pairs(facets or {}) do
+    local facet = self.facets[name] or { values = {}, positions = {}, of = {} }
+    if not facet.positions[value] then
+      table.insert(facet.values, text.printable(value))
+      facet.positions[value] = #facet.values
+    end
+    self.facets[name], facet.of[#self.details] = facet, facet.positions[value]
+  end
+  return #self.details
+end
+
+--- Those that tell any details apart, each a Facet as sections.js describes it.
+---@return table[]
+function Page:describe_facets()
+  local described = {}
+  for _, name in ipairs(options.keys(self.facets)) do
+    local facet, of = self.facets[name], {}
+    if facet.values[2] and #facet.values <= MOST_FACET_VALUES then
+      for i = 1, #self.details do
+        of[i] = facet.of[i] or 0
+      end
+      table.insert(described, { name = text.printable(name), values = facet.values, of = of })
+    end
+  end
+  return described
+end
 
 --- Keeps the stacks of a profile, for its flame graphs. Its texts must be printable already.
 ---@param graph table a Graph, as flame.js describes it
@@ -118,8 +159,11 @@ function Page:write(ctx)
   ctx:write(data:format "details", "[", table.concat(self.details, ",\n"), "]</script>\n")
   ctx:write(data:format "graphs", "[", table.concat(self.graphs, ",\n"), "]</script>\n")
   ctx:write(data:format "runs", encode(self.runs), "</script>\n")
+  ctx:write(data:format "facets", encode(self:describe_facets()), "</script>\n")
   ctx:write('<script type="module" nonce="', nonce, '">\n')
-  ctx:write(asset "elements.js", asset "chart.js", asset "details.js", asset "listing.js")
+  for _, name in ipairs(SCRIPTS) do
+    ctx:write(asset(name))
+  end
   ctx:write(self.graphs[1] and asset "flame.js" or "", "</script>\n</html>\n")
 end
 

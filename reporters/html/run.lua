@@ -2,6 +2,7 @@
 local cases = require "tare.reporters.html.cases"
 local causes = require "tare.causes"
 local curves = require "tare.reporters.html.curves"
+local details = require "tare.reporters.html.details"
 local forest = require "tare.reporters.html.forest"
 local json = require "tare.json"
 local overview = require "tare.overview"
@@ -13,7 +14,7 @@ local tables = require "tare.table"
 local units = require "tare.units"
 local verdicts = require "tare.verdicts"
 
-local MOST_CARDS = 10
+local MOST_CARDS, FEWEST_SEARCHED = 10, 6
 
 ---@param page tare.HtmlPage
 ---@param comparisons tare.Comparison[] the worst first
@@ -27,8 +28,8 @@ local function add_worse(page, comparisons, run, explanations)
   page:section("Got worse", count, function()
     for i = 1, math.min(count, MOST_CARDS) do
       local found = comparisons[i]
-      local card = '<article class="%s"><p><b>%s</b> %s</p>'
-      page:add(card, verdicts.STYLES[found.verdict], found.verdict, verdicts.line(found, run))
+      local card = '<article class="%s"><p><b>%s</b> <a href="#comparisons" data-row="%s">%s</a></p>'
+      page:add(card, verdicts.STYLES[found.verdict], found.verdict, i - 1, verdicts.line(found, run))
       profiles.add_causes(page, explanations[found])
       page:add("</article>")
     end
@@ -60,13 +61,15 @@ local function add_failures(page, result, positions, log_lines)
       all:add { name, { case.status, style = "red" }, reason, detail = positions[name] }
       if i <= MOST_CARDS then
         local status = case.status .. (overview.gates(case) and "" or ", not gating")
-        page:add('<article class="red"><p><b>%s</b> <strong>%s</strong>: %s</p>', status, name, reason)
+        local card =
+          '<article class="red"><p><b>%s</b> <a href="#cases" data-detail="%s"><strong>%s</strong></a>: %s</p>'
+        page:add(card, status, positions[name], name, reason)
         local lines = overview.log_end(case.log, log_lines)
         if lines[1] then page:add("<pre>" .. ("%s\n"):rep(#lines) .. "</pre>", table.unpack(lines)) end
         page:add("</article>")
       end
     end
-    if #failures > MOST_CARDS then page:table(all) end
+    if #failures >= FEWEST_SEARCHED then page:table(all) end
   end)
 end
 
@@ -102,7 +105,7 @@ end
 local function add_facts(page, name, value)
   if type(value) == "table" and not value[1] then
     for key, part in pairs(value) do
-      add_facts(page, name == "" and key or name .. "." .. key, part)
+      if name ~= "" or key ~= "packages" then add_facts(page, name == "" and key or name .. "." .. key, part) end
     end
     return
   end
@@ -138,11 +141,12 @@ return function(result, ctx)
     end
   end)
   page:section("Cases", #result.cases, function()
-    cases.describe(page, result, log_lines)
-    for _, figures in ipairs(cases.tables(result, positions, ctx.options.metrics)) do
+    local shown, is_unsound = cases.with_unsound_figures(result)
+    details.add(page, shown, ctx)
+    for _, figures in ipairs(cases.tables(shown, positions, is_unsound, ctx.options.metrics)) do
       page:table(figures)
     end
-    page:add('<p class="dim">%s</p>', overview.LEGEND)
+    page:add('<p class="dim">%s %s</p>', overview.LEGEND, next(is_unsound) and cases.UNSOUND_LEGEND or "")
   end)
   local warnings = tables.new { { "warning", is_prose = true } }
   for _, warning in ipairs(overview.warnings(result)) do
@@ -152,10 +156,14 @@ return function(result, ctx)
   page:section("Environment", nil, function()
     page:add("<dl>")
     add_facts(page, "", run.environment)
-    for _, key in ipairs { "id", "seed", "labels", "vars", "devices", "phases" } do
+    for _, key in ipairs { "id", "note", "seed", "labels", "vars", "devices", "phases" } do
       if run[key] then add_facts(page, key, run[key]) end
     end
     page:add("</dl>")
+    if not run.environment.packages then return end
+    page:add("<details><summary>Packages</summary><dl>")
+    add_facts(page, "", run.environment.packages)
+    page:add("</dl></details>")
   end)
   page:write(ctx)
 end

@@ -3,8 +3,8 @@
 #include "base/number.h"
 
 void findings_add(Findings *findings, Comparison comparison) {
-    const char **texts[] = {&comparison.metric, &comparison.unit, &comparison.control, &comparison.treatment,
-                            &comparison.control_commit};
+    const char **texts[] = {&comparison.metric,    &comparison.unit,        &comparison.control,
+                            &comparison.treatment, &comparison.control_run, &comparison.control_commit};
     for (size_t i = 0; i < COUNT_OF(texts); i++) *texts[i] = arena_text(findings->arena, *texts[i]);
     *ARENA_APPEND(findings->arena, findings->comparisons, findings->count) = comparison;
 }

@@ -68,6 +68,18 @@ static Value *figures_of(const GoldenReader *reader, const CaseTree *tree, const
     return metrics;
 }
 
+/* Otherwise a run that failed its check could be the next one's golden run, and trying again would pass. */
+static bool is_fit(const GoldenReader *reader, const CaseTree *tree) {
+    for (const Case *member = tree->cases; member < tree->cases + tree->count; member++) {
+        if (status_is_bad(member->status)) return false;
+        for (size_t i = 0; i < names_count(reader->metrics); i++) {
+            const MetricSummary *metric = metrics_find(&member->metrics, names_at(reader->metrics, i));
+            if (metric && metric->not_finite) return false;
+        }
+    }
+    return tree->cases->metrics.trial_count > 0;
+}
+
 static bool add_tree(void *context, CaseTree *tree, Error *error) {
     (void)error;
     const GoldenReader *reader = context;
@@ -76,7 +88,7 @@ static bool add_tree(void *context, CaseTree *tree, Error *error) {
     bool is_against = run_is_against(reader->run);
     if (is_against && !text_equal(parent->variant, WORKING_TREE)) return true;
     case_tree_analyse(reader->run, tree);
-    if (!parent->metrics.trial_count) return true;
+    if (!is_fit(reader, tree)) return true;
 
     Value *entry = value_map(arena), *cases = value_map(arena);
     for (const Case *member = parent; member < tree->cases + tree->count; member++)

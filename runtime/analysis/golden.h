@@ -3,7 +3,7 @@
 #pragma once
 #include "store/store.h"
 
-/* The figures and curves of these metrics, for all the run's cases that have a trial which passed. NULL on failure. */
+/* The figures and curves of these metrics, for all the run's cases that passed. NULL on failure. */
 const Value *golden_read(Store *store, const Run *run, Names metrics, Arena *arena, Error *error);
 /* Of those, the case and its children, as a map by key. It takes the same device and variant, or else the only one
    that there is. NULL if there is none. */

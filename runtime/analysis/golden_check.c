@@ -178,6 +178,14 @@ static const char *find_lost_child(const CaseTree *tree, const Value *cases, con
     return NULL;
 }
 
+static bool has_steps(const Case *member, const char *metric) {
+    for (size_t i = 0; i < member->trial_count; i++) {
+        const Sample *sample = trial_sample(&member->trials[i], metric);
+        if (sample && sample->steps && sample->series_count > 1) return true;
+    }
+    return false;
+}
+
 static bool fit_units(GoldenCheck *held) {
     return units_convert(&held->factor, value_get_text(held->golden, "unit"), held->metric->unit) &&
            read_distances(held);
@@ -220,6 +228,11 @@ const char *golden_check(const CaseTree *tree, Case *member, const Check *check)
     if (!held.golden) return arena_format(arena, "%s has no %s of this case", held.reference, check->metric);
     if (!fit_units(&held))
         return arena_format(arena, "%s is not in the unit of its golden run or of its bounds", check->metric);
+    if (member->metrics.trial_count < tree->cases->metrics.trial_count)
+        return arena_format(arena, "some trials have no %s to check", check->metric);
     if (value_get(held.golden, "steps") && !check->statistic) return check_curve(&held, member);
+    if (!check->statistic && has_steps(member, check->metric))
+        return arena_format(arena, "%s has steps, and %s has none; record that again, or check one figure with `of`",
+                            check->metric, held.reference);
     return check_figure(&held, member);
 }

@@ -72,6 +72,25 @@ static void note_metric_without_pairs(Pairer *pairer, JudgedMetric judged, const
     if (gap.reason) add_gap(pairer, gap);
 }
 
+static const double CLEAR_SHARE_OF_TRIALS = 0.25;
+
+static double share_lacking(const Side *side, const MetricSummary *metric) {
+    return 1 - (double)metric->count / (double)side->passed_count;
+}
+
+/* The trials in which a loss was NaN or a target was missed drop out of the pairs, and those that are left look well.
+ */
+static void note_lacking_trials(Pairer *pairer, JudgedMetric judged, const MetricSummary *control_metric) {
+    const MetricSummary *metric = judged.metric;
+    double own = share_lacking(&pairer->treatment, metric), theirs = share_lacking(&pairer->control, control_metric);
+    bool lacks_more = theirs > 0 ? own >= theirs + CLEAR_SHARE_OF_TRIALS : own > 0;
+    if (metric->origin != ORIGIN_BENCHMARK || metric->is_exact || !lacks_more) return;
+    add_gap(pairer, (Gap){.subject = treatment_subject(pairer, judged.owner),
+                          .metric = metric->name,
+                          .reason = "some of the treatment's trials have no number for it",
+                          .is_not_finite = metric->has_gaps && !control_metric->has_gaps});
+}
+
 static void try_metric(Pairer *pairer, JudgedMetric judged, const Case *control_case) {
     size_t tried = names_count(pairer->metric_keys);
     const char *key = arena_format(pairer->arena, "%s\n%s", judged.owner->id, judged.metric->name);
@@ -90,6 +109,7 @@ static void try_metric(Pairer *pairer, JudgedMetric judged, const Case *control_
                               "the control measured it in another way"});
         return;
     }
+    note_lacking_trials(pairer, judged, control_metric);
     if (control_metric->better != BETTER_UNKNOWN && control_metric->better != judged.metric->better)
         warn(pairer, judged.owner,
              arena_format(pairer->arena, "the sides disagree on the `better` of %s", judged.metric->name));
@@ -137,7 +157,8 @@ static void gather_control_metrics(Pairer *pairer) {
         const char *name = theirs.metric->name;
         const MetricSummary *metric = metrics_find(&own->metrics, name);
         if (!metric_has_number(metric)) {
-            note_control_alone(pairer, own, name, (Gap){.subject = treatment_subject(pairer, own), .metric = name});
+            Gap gap = {treatment_subject(pairer, own), name, .is_not_finite = metric && metric->has_gaps};
+            note_control_alone(pairer, own, name, gap);
             continue;
         }
         MetricSummary *directed = arena_allocate(pairer->arena, sizeof *directed);
@@ -274,6 +295,11 @@ static void compare_metric(const Pairer *pairer, PairedMetric paired, double com
     comparison.unit = metric->unit;
     comparison.better = metric->better;
     comparison.threshold = design.threshold;
+    if (paired.judged.owner->rules->searched && !design.is_exact) {
+        const char *reason = "a search gives one answer, which only `compare: {exact: [best]}` can judge";
+        findings_add_gap(pairer->findings, (Gap){comparison.subject, metric->name, reason});
+        return;
+    }
     bool has_stopped = has_instrument_stopped(pairer, paired);
     comparison.estimate = stats_paired(paired.pairs.control, paired.pairs.treatment, paired.pairs.count, &design,
                                        has_stopped || have_sides_ended(pairer->sides));

@@ -20,6 +20,7 @@ static void add_comparison(const RunComparison *comparison, const ComparedCase *
                                            .threshold = history->design.threshold,
                                            .control = comparison->control.name,
                                            .treatment = comparison->treatment.name,
+                                           .control_run = control->id,
                                            .control_commit = run_commit(control),
                                            .control_runs = history->control_count,
                                            .treatment_runs = history->treatment_count,

@@ -4,6 +4,7 @@
 
 #include "analysis/golden.h"
 #include "base/file.h"
+#include "base/message.h"
 #include "base/text.h"
 #include "commands/import.h"
 
@@ -12,6 +13,11 @@ typedef struct {
     const PlannedCase *planned;
     const Check *check;
 } GoldenUse;
+
+typedef struct {
+    GoldenUse *items;
+    size_t count;
+} GoldenUses;
 
 static GoldenUse *list_uses(Arena *arena, const Plan *plan, size_t *count) {
     GoldenUse *uses = NULL;
@@ -51,7 +57,9 @@ static bool check_use(Arena *arena, const Value *golden, GoldenUse use, Error *e
                    .params = value_to_texts(arena, use.planned->params),
                    .variant = method->settings.variant->name};
     const Value *cases = golden_find(golden, &wanted, arena);
-    if (!cases) return fail_at(error, against, "%s has no trial of %s that passed", against->text, use.planned->id);
+    if (!cases)
+        return fail_at(error, against, "%s has no case %s that passed", against->text,
+                       variant_label(arena, use.planned->id, wanted.variant));
     for (size_t i = 0; i < cases->length; i++) {
         const Value *figures = value_get(value_at(cases, i), use.check->metric);
         if (!figures) continue;
@@ -71,19 +79,46 @@ static const Value *refuse(Error *error, const Value *against) {
     return NULL;
 }
 
+/* Of one reference's uses, among all. */
+static const Value *read_fit_golden(Invocation *invocation, const Plan *plan, GoldenUses uses, const Value *against,
+                                    const char *reference) {
+    Names metrics = names_new(invocation->arena);
+    for (size_t i = 0; i < uses.count; i++)
+        if (text_equal(uses.items[i].check->against->text, against->text))
+            names_add(metrics, uses.items[i].check->metric);
+    const Value *golden = read_golden(invocation, plan, reference, metrics);
+    if (!golden) error_prefix(&invocation->error, "the golden run: ");
+    for (size_t i = 0; golden && i < uses.count; i++)
+        if (text_equal(uses.items[i].check->against->text, against->text) &&
+            !check_use(invocation->arena, golden, uses.items[i], &invocation->error))
+            return NULL;
+    return golden;
+}
+
+/* Where every run of a branch gets the label, one that failed must not stop the next from being checked. */
+static const Value *find_golden(Invocation *invocation, const Plan *plan, GoldenUses uses, const Value *against) {
+    enum { MOST_PASSED_OVER = 30 };
+    const Value *golden = read_fit_golden(invocation, plan, uses, against, against->text);
+    Error of_newest = invocation->error;
+    bool is_label = strchr(against->text, '=') && !strchr(against->text, '~');
+    for (int back = 1; !golden && is_label && back <= MOST_PASSED_OVER; back++) {
+        const char *earlier = arena_format(invocation->arena, "%s~%d", against->text, back);
+        golden = read_fit_golden(invocation, plan, uses, against, earlier);
+        if (golden) message("tare: the golden run is %s, since %s", earlier, of_newest.message);
+    }
+    invocation->error = golden ? (Error){0} : of_newest;
+    return golden;
+}
+
 const Value *goldens_load(Invocation *invocation, const Plan *plan) {
-    Arena *arena = invocation->arena;
-    Value *goldens = value_map(arena);
-    size_t count = 0;
-    const GoldenUse *uses = list_uses(arena, plan, &count);
-    Names metrics = names_new(arena);
-    for (size_t i = 0; i < count; i++) names_add(metrics, uses[i].check->metric);
-    for (size_t i = 0; i < count; i++) {
-        const Value *against = uses[i].check->against, *golden = value_get(goldens, against->text);
-        if (!golden) golden = read_golden(invocation, plan, against->text, metrics);
-        if (!golden) error_prefix(&invocation->error, "the golden run: ");
-        if (!golden || !check_use(arena, golden, uses[i], &invocation->error))
-            return refuse(&invocation->error, against);
+    Value *goldens = value_map(invocation->arena);
+    GoldenUses uses = {0};
+    uses.items = list_uses(invocation->arena, plan, &uses.count);
+    for (size_t i = 0; i < uses.count; i++) {
+        const Value *against = uses.items[i].check->against;
+        if (value_get(goldens, against->text)) continue;
+        const Value *golden = find_golden(invocation, plan, uses, against);
+        if (!golden) return refuse(&invocation->error, against);
         value_put(goldens, against->text, golden);
     }
     return goldens;

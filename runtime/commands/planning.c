@@ -125,24 +125,28 @@ static const Value *read_conditions(Invocation *invocation) {
     return conditions;
 }
 
-/* Each value is read as YAML would read it. A script may give a list. */
+/* Each value is read as YAML would read it. A list may also come in brackets, as for --set, or from a script. */
+static bool add_param_values(Invocation *invocation, const char *name, const Value *given, Value *values) {
+    const Value *typed = flag_typed_value(invocation, "param", given, "[");
+    if (!typed) return false;
+    for (size_t i = 0; i < value_count(typed); i++) value_push(values, value_at(typed, i));
+    if (value_count(typed)) return true;
+    for (const char *word = value_to_text(invocation->arena, typed);; word += strcspn(word, ",") + 1) {
+        size_t length = strcspn(word, ",");
+        if (!length) return fail_input(&invocation->error, "--param %s: a value is empty", name);
+        value_push(values, value_word(invocation->arena, word, length));
+        if (!word[length]) return true;
+    }
+}
+
 static const Value *read_params(Invocation *invocation) {
-    Arena *arena = invocation->arena;
-    Value *params = flag_pairs(invocation, "param");
-    for (size_t i = 0; i < params->length; i++) {
-        const Value *given = value_at(params, i);
-        if (value_count(given)) continue;
-        Value *values = value_list(arena);
-        for (const char *word = value_to_text(arena, given);; word += strcspn(word, ",") + 1) {
-            size_t length = strcspn(word, ",");
-            if (!length) {
-                fail_input(&invocation->error, "--param %s: a value is empty", value_key_at(params, i)->text);
-                return NULL;
-            }
-            value_push(values, value_word(arena, word, length));
-            if (!word[length]) break;
-        }
-        value_set(params, value_key_at(params, i), values);
+    Value *params = value_map(invocation->arena);
+    const Value *pairs = flag_list(invocation, "param");
+    for (size_t i = 0; i < pairs->length; i++) {
+        const char *name = value_key_at(value_at(pairs, i), 0)->text;
+        if (!value_get(params, name)) value_put(params, name, value_list(invocation->arena));
+        if (!add_param_values(invocation, name, value_at(value_at(pairs, i), 0), (Value *)value_get(params, name)))
+            return NULL;
     }
     return params;
 }

@@ -20,6 +20,7 @@ typedef struct {
 static Task *task_of_try(const Search *search, double value) {
     PlannedCase *planned = arena_allocate(search->arena, sizeof *planned);
     *planned = planned_try(search->arena, search->search->planned, value);
+    planned->id = recorder_keep_text(search->recorder, planned->id); /* The progress shows it after the session ends. */
     const Settings *settings = &planned->method->settings;
     Task *task = arena_allocate(search->arena, sizeof *task);
     *task = (Task){.planned = planned, .expected_trials = settings->trials.least};
@@ -71,9 +72,9 @@ TrialBuilder *search_run(Recorder *recorder, const Task *task, TryRunner runner,
         TryOutcome outcome = try_value(&search, value);
         if (recorder_should_stop(recorder) || outcome.status == STATUS_RUNNING || outcome.status == STATUS_INTERRUPTED)
             return NULL;
-        /* An error is not the benchmark's, so it says nothing of where the limit is. */
-        if (outcome.status == STATUS_ERROR) {
-            trial_fail_once(trial, STATUS_ERROR, outcome.message);
+        /* Neither an error nor a skip says anything of where the limit is. */
+        if (outcome.status == STATUS_ERROR || outcome.status == STATUS_SKIPPED) {
+            trial_fail_once(trial, outcome.status, outcome.message);
             return builder;
         }
         if (outcome.status == STATUS_OK) best = value;

@@ -363,6 +363,7 @@ static void run_try(void *context, Task *task) {
 static void run_search(Worker *worker, Task *task, int attempt) {
     int64_t started = clock_now();
     TrialBuilder *builder = search_run(worker->recorder, task, (TryRunner){worker, run_try}, worker->session.arena);
+    class_forget_dead_service(class_of(worker, task));
     if (!builder) return;
     builder->own->trial.number = 1;
     builder->own->trial.started = started;

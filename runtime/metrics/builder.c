@@ -1,9 +1,8 @@
 #include "metrics/builder.h"
 
-#include "analysis/noise.h"
-
 #include <math.h>
 
+#include "analysis/noise.h"
 #include "base/units.h"
 
 static CaseBuilder *add_case(TrialBuilder *builder, const char *name, const Value *params) {
@@ -110,18 +109,20 @@ static bool report_flaw(Arena *arena, CaseBuilder *owner, const SampleBuilder *g
     return true;
 }
 
-/* The first of them keeps the series. */
+/* Each is what the metric would be with that reduction alone, its series and its bounds included. */
 static void add_reductions(Arena *arena, CaseBuilder *owner, Sample whole, const Metric *declared) {
     for (size_t i = 0; i < declared->reductions->length; i++) {
         Reduction reduction;
         reduction_parse(value_at(declared->reductions, i)->text, &reduction);
-        Sample sample = sample_new(metric_sample_name(arena, declared, i), whole.unit, whole.better, whole.origin, NAN);
-        if (i == 0) sample = whole;
+        Sample sample = whole;
         sample.metric = metric_sample_name(arena, declared, i);
-        if (!whole.is_not_finite)
-            sample.value = stats_reduce(whole.series ? whole.series : &whole.value,
-                                        whole.series ? whole.series_count : 1, reduction);
-        if (reduction.kind == REDUCE_COUNT) sample.unit = NULL;
+        if (whole.series && !isnan(whole.value))
+            sample.value = stats_reduce(whole.series, whole.series_count, reduction);
+        if (reduction.kind == REDUCE_COUNT) {
+            sample.value = whole.series ? (double)whole.series_count : 1;
+            sample.unit = NULL;
+            sample.min = sample.max = NAN;
+        }
         trial_add_sample(arena, &owner->trial, sample);
     }
 }
@@ -147,12 +148,18 @@ static bool reduce(TrialBuilder *builder, CaseBuilder *owner, const SampleBuilde
             if (gathered->steps.count) sample.steps = gathered->steps.items + skip;
         }
     }
-    sample.is_not_finite = gathered->first_flaw && sample.series;
+    sample.is_not_finite = (gathered->first_flaw && sample.series) || gathered->passed_over;
+    if (gathered->passed_over)
+        warnings_add(owner->trial.warnings,
+                     arena_format(builder->arena, "%s: in its series, %s", sample.metric, gathered->passed_over));
     if (count) warn_of_slow_first_step(builder->arena, &owner->trial, &sample, reduction);
     if (count && declared && declared->reductions) add_reductions(builder->arena, owner, sample, declared);
     else if (count || sample.text || sample.summary) trial_add_sample(builder->arena, &owner->trial, sample);
 
     if (gathered->first_flaw) return report_flaw(builder->arena, owner, gathered, &sample, declared, error);
+    if (count && declared && declared->step_key && !sample.steps)
+        return fail_input(error, "%s: no value of it has the step \"%s\" in an object around it", sample.metric,
+                          declared->step_key);
     if (count && declared && !isfinite(sample.value))
         return fail_input(error, "%s is too large for a number", sample.metric);
     return true;

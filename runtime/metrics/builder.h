@@ -8,9 +8,10 @@ typedef struct {
     Sample sample; /* its name, unit, direction, origin and bounds */
     Numbers values, steps;
     Value *texts;
-    bool keeps_series;      /* even one of a single value */
-    const char *first_flaw; /* what is wrong with the first value past `skip` that is not finite */
-    Reduction reduction;    /* a parser's choice, unless the recipe makes its own */
+    bool keeps_series;       /* even one of a single value */
+    const char *first_flaw;  /* what is wrong with the first value past `skip` that is not finite */
+    const char *passed_over; /* the same of a value that its regex did not take */
+    Reduction reduction;     /* a parser's choice, unless the recipe makes its own */
     bool is_reduced;
 } SampleBuilder;
 

@@ -15,39 +15,63 @@ static bool read_bound(const Value *written, const Sample *curve, double *bound,
     return fail_input(error, "%s cannot be compared with %s", curve->metric, written->text);
 }
 
-/* Leaves *step NaN if the target is never reached. */
-static bool find_step(const Reach *reach, const Sample *curve, double *step, Error *error) {
+/* Leaves *position at the curve's length if the target is never reached. */
+static bool find_target(const Reach *reach, const Sample *curve, size_t *position, Error *error) {
     double min = -INFINITY, max = INFINITY;
     if (!curve->steps) return fail_input(error, "%s has no steps", curve->metric);
     if (!read_bound(reach->min, curve, &min, error) || !read_bound(reach->max, curve, &max, error)) return false;
-    *step = NAN;
-    for (size_t i = 0; isnan(*step) && i < curve->series_count; i++)
-        if (isfinite(curve->series[i]) && curve->series[i] >= min && curve->series[i] <= max) *step = curve->steps[i];
+    for (*position = 0; *position < curve->series_count; ++*position) {
+        double value = curve->series[*position];
+        if (isfinite(value) && value >= min && value <= max && !isnan(curve->steps[*position])) break;
+    }
     return true;
 }
 
-static bool take_value_at(const Sample *other, double step, Sample *sample, Error *error) {
-    for (size_t i = 0; other->steps && i < other->series_count; i++) {
-        if (other->steps[i] != step || !isfinite(other->series[i])) continue;
-        sample->value = other->series[i];
-        if (!sample->unit) sample->unit = other->unit;
-        if (!other->unit || units_convert(&sample->value, other->unit, sample->unit)) return true;
-        return fail_input(error, "%s is in %s, which cannot be converted to %s", other->metric, other->unit,
-                          sample->unit);
-    }
-    return fail_input(error, "%s has no value at step %s", other->metric, number_format(step).text);
+/* Among the sample's first `length` values. */
+static size_t count_at_step(const Sample *sample, double step, size_t length) {
+    size_t count = 0;
+    for (size_t i = 0; sample->steps && i < length; i++) count += sample->steps[i] == step;
+    return count;
+}
+
+/* A step may come several times, as after a restart. The other series' value is then that of the same time. */
+static bool take_value_at(const Sample *curve, size_t position, const Sample *other, Sample *sample, Error *error) {
+    double step = curve->steps[position];
+    size_t times = count_at_step(other, step, other->series_count);
+    if (!times) return fail_input(error, "%s has no value at step %s", other->metric, number_format(step).text);
+    if (times > 1 && times != count_at_step(curve, step, curve->series_count))
+        return fail_input(error, "%s has %zu values at step %s, and it is not clear which is meant", other->metric,
+                          times, number_format(step).text);
+    size_t earlier = times > 1 ? count_at_step(curve, step, position) : 0;
+    for (size_t i = 0, seen = 0; i < other->series_count; i++)
+        if (other->steps[i] == step && seen++ == earlier) sample->value = other->series[i];
+    if (!isfinite(sample->value))
+        return fail_input(error, "%s is not finite at step %s", other->metric, number_format(step).text);
+    if (!sample->unit) sample->unit = other->unit;
+    if (!other->unit || units_convert(&sample->value, other->unit, sample->unit)) return true;
+    return fail_input(error, "%s is in %s, which cannot be converted to %s", other->metric, other->unit, sample->unit);
+}
+
+/* Even an optional target that is missed is told of, since the trials that met it would speak for all. */
+static bool lack(TrialBuilder *builder, const Metric *metric, const char *form, const char *name, Error *error) {
+    const char *reason = arena_format(builder->arena, form, name);
+    if (!metric->is_optional) return fail_input(error, "%s", reason);
+    warnings_add(builder->own->trial.warnings, arena_format(builder->arena, "%s: %s", metric->name, reason));
+    return true;
 }
 
 static bool compute(TrialBuilder *builder, CaseBuilder *owner, const Metric *metric, const Sample *curve,
                     Error *error) {
     Sample sample = sample_new(metric->name, metric->unit, metric->better, ORIGIN_BENCHMARK, NAN);
-    if (!find_step(&metric->reach, curve, &sample.value, error)) return false;
-    if (isnan(sample.value))
-        return metric->is_optional || fail_input(error, "%s never reaches its target", curve->metric);
+    size_t position = 0;
+    if (!find_target(&metric->reach, curve, &position, error)) return false;
+    if (position == curve->series_count)
+        return lack(builder, metric, "%s never reaches its target", curve->metric, error);
+    sample.value = curve->steps[position];
     if (metric->reach.reported) {
         const Sample *other = curve_of(builder, owner, metric->reach.reported);
         if (!other) return fail_input(error, "there is no metric \"%s\"", metric->reach.reported->text);
-        if (!take_value_at(other, sample.value, &sample, error)) return false;
+        if (!take_value_at(curve, position, other, &sample, error)) return false;
     }
     trial_add_sample(builder->arena, &owner->trial, sample);
     return true;
@@ -61,8 +85,7 @@ static bool compute_everywhere(TrialBuilder *builder, const Metric *metric, Erro
         if (curve && !compute(builder, builder->cases[i], metric, curve, error)) return false;
         if (curve) has_series = true;
     }
-    return has_series || metric->is_optional ||
-           fail_input(error, "there is no metric \"%s\"", metric->reach.series->text);
+    return has_series || lack(builder, metric, "there is no metric \"%s\"", metric->reach.series->text, error);
 }
 
 bool reach_compute(TrialBuilder *builder, Error *error) {

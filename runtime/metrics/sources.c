@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "metrics/passed_over.h"
 #include "metrics/records.h"
 #include "scan/scanner.h"
 
@@ -72,8 +73,7 @@ static bool add_figure(SourceReader *reader, const Metric *metric, Capture captu
 }
 
 /* Whether a pattern's second group holds a known unit that stands right after the value, as in `12 ms`. */
-static bool is_second_group_a_unit(const Hit *hit) {
-    Span value = hit->groups[1], second = hit->groups[2];
+static bool is_a_unit(const Hit *hit, Span value, Span second) {
     char unit[16];
     if (!value.start || !second.length || second.length >= sizeof unit) return false;
     snprintf(unit, sizeof unit, "%.*s", (int)second.length, second.start);
@@ -93,49 +93,56 @@ static bool read_step(SourceReader *reader, const Metric *metric, const Hit *hit
     return true;
 }
 
-/* A regex such as `loss=([\d.]+)` passes over `loss=nan`, and the run would keep its earlier figures. So a line with
-   such a word is tried again with a number in its place. */
-static bool add_unmatched_flaw(SourceReader *reader, const Metric *metric, const Hit *hit) {
-    Span groups[REGEX_MAX_GROUPS], word = hit->groups[0];
-    bool is_figure = !metric->is_text && metric->reduction.kind != REDUCE_COUNT;
-    if (!is_figure || regex_match(metric->match, hit->line, 0, groups, &(Error){0}) != MATCH_NONE) return true;
-    Buffer line = {0};
-    buffer_add(&line, hit->line.start, hit->line.length);
-    char *stand_in = line.data + (word.start - hit->line.start);
-    memcpy(stand_in, "1.0", word.length);
-    Hit changed = *hit;
-    changed.line.start = line.data;
-    bool ok = true;
-    if (regex_match(metric->match, changed.line, 0, changed.groups, &(Error){0}) == MATCH_FOUND &&
-        capture_text(metric->capture, changed.groups).start == stand_in) {
-        double step;
-        Hit flawed = {.line = word, .groups = {word}};
-        ok = read_step(reader, metric, &changed, &step) && add_figure(reader, metric, (Capture){0}, &flawed, step);
-    }
-    buffer_free(&line);
-    return ok;
+static void note_passed_over(SourceReader *reader, const Metric *metric, const Hit *hit) {
+    TrialBuilder *builder = reader->builder;
+    if (metric->is_text || metric->reduction.kind == REDUCE_COUNT) return;
+    SampleBuilder *gathered = trial_builder_sample(builder, builder->own, metric->name);
+    if (gathered->passed_over || gathered->values.count < metric->skip) return;
+    Span word = word_passed_over(builder->settings, metric, hit->line);
+    if (!word.start) return;
+    /* A best loss so far starts at infinity. */
+    bool is_infinity = memchr(word.start, 'f', word.length);
+    if (is_infinity && !gathered->values.count) return;
+    gathered->passed_over = arena_format(builder->arena, "\"%.*s\" is not a finite number (%s, line %llu)",
+                                         (int)word.length, word.start, reader->part.name, hit_line_number(hit));
+}
+
+/* The group beside the value's and the step's, if the regex has just one such. Otherwise 0. */
+static int spare_group(const Metric *metric) {
+    if (regex_group_count(metric->match) != 2 + !!metric->step_group) return 0;
+    return metric->step_group == 1 || metric->step_group == 2 ? 3 : 2;
 }
 
 static bool add_match(SourceReader *reader, const Hit *hit) {
     if (hit->pattern >= reader->count) {
-        for (size_t i = 0; i < reader->count; i++)
-            if (!add_unmatched_flaw(reader, reader->metrics[i], hit)) return false;
+        for (size_t i = 0; i < reader->count; i++) note_passed_over(reader, reader->metrics[i], hit);
         return true;
     }
     const Metric *metric = reader->metrics[hit->pattern];
     Capture capture = metric->capture;
-    if (!capture.unit_group && regex_group_count(metric->match) == 2 && is_second_group_a_unit(hit))
-        capture.unit_group = 2;
+    int spare = capture.unit_group ? 0 : spare_group(metric);
+    if (spare && is_a_unit(hit, hit->groups[metric->step_group == 1 ? 2 : 1], hit->groups[spare]))
+        capture.unit_group = spare;
     double step;
     return read_step(reader, metric, hit, &step) && add_figure(reader, metric, capture, hit, step);
+}
+
+/* The number at a key of the object, or at keys that are joined by dots. NaN if there is none. */
+static double number_within(const Value *object, const char *path, Arena *scratch) {
+    double number = NAN;
+    const Value *member = value_get(object, path);
+    if (value_is_scalar(member)) return number_parse(value_to_text(scratch, member), &number) ? number : NAN;
+    const char *dot = strchr(path, '.');
+    if (!dot || !object) return NAN;
+    return number_within(value_get(object, arena_bytes(scratch, path, (size_t)(dot - path))), dot + 1, scratch);
 }
 
 /* A path is keys and indexes from 0, joined by dots or in brackets; `*` is every member. A key may hold dots. */
 static bool add_json(SourceReader *reader, const Metric *metric, const Value *value, const char *path, Arena *scratch) {
     path += strspn(path, ".[]");
     if (!value || (!*path && value->kind == VALUE_NULL && metric->is_optional)) return true;
-    if (metric->step_key && value->kind == VALUE_MAP)
-        reader->step = value_get_number(value, metric->step_key, reader->step);
+    double own_step = metric->step_key ? number_within(value, metric->step_key, scratch) : NAN;
+    if (!isnan(own_step)) reader->step = own_step;
     if (!*path && value->kind == VALUE_NULL) value = value_text(scratch, "null"); /* as JavaScript writes NaN */
     if (!*path && value_is_scalar(value)) {
         const char *text = value_to_text(

@@ -65,6 +65,7 @@ Value *comparison_to_value(Arena *arena, const Comparison *comparison) {
         value_put_number(map, "treatment_runs", (double)comparison->treatment_runs);
         value_put_number(map, "p", estimate->p_value);
         value_put_number(map, "drift", estimate->drift);
+        value_put_text(map, "control_run", comparison->control_run);
         value_put_text(map, "control_commit", comparison->control_commit);
     }
     value_put_text(map, "verdict", verdict_name(comparison_verdict(comparison)));

@@ -24,6 +24,7 @@ typedef struct {
     Better better;
     double threshold;
     const char *control, *treatment;     /* what the two sides are called */
+    const char *control_run;             /* the id of a stored control; of several, the newest */
     const char *control_commit;          /* of a stored run, if it has one */
     size_t control_runs, treatment_runs; /* unless it is paired */
     Estimate estimate;

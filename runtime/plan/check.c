@@ -159,7 +159,7 @@ bool plan_check_method(Planner *planner, const Method *method, const Value *para
     Checker checker = {planner, {.arena = arena_new()}, is_chosen};
     PlannedCase first = planned_first_run(checker.scope.arena, &(PlannedCase){.method = method, .params = params});
     bool ok = check_trial(&checker, &first.method->settings, first.params) &&
-              plan_check_curves(&first.method->settings, planner->error) &&
+              plan_check_curves(planner->arena, &first.method->settings, planner->error) &&
               check_class_hooks(&checker, &method->owner->settings, first.params);
     arena_free(checker.scope.arena);
     return ok;

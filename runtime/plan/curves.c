@@ -1,4 +1,5 @@
 /* What can be known of a recipe's series before anything has run. */
+#include "base/text.h"
 #include "plan/internal.h"
 
 /* A metric that the program or a parser reports may bring steps of its own. */
@@ -17,8 +18,31 @@ bool settings_require_steps(const Settings *settings, const Value *place, const 
     return error_hint(error, "give its regex a group (?<step>...), or its json a `step`");
 }
 
-bool plan_check_curves(const Settings *settings, Error *error) {
+static bool check_reductions(Arena *arena, const Settings *settings, const Metric *metric, Error *error) {
+    Names names = names_new(arena);
+    for (size_t i = 0; i < value_count(metric->reductions); i++) {
+        const char *name = metric_sample_name(arena, metric, i);
+        if (names_add(names, name) < i || settings_metric(settings, name))
+            return fail_at(error, value_at(metric->reductions, i), "there would be two metrics called \"%s\"", name);
+    }
+    const Checks all[] = {settings->rules->checks, settings->rules->warnings};
+    for (size_t i = 0; metric->reductions && i < COUNT_OF(all); i++) {
+        for (const Check *check = all[i].items; check < all[i].items + all[i].count; check++)
+            if (text_equal(check->metric, metric->name))
+                return fail_at(error, metric->reductions,
+                               "\"%s\" is checked, but this list makes \"%s\" and the like of it", metric->name,
+                               names_at(names, 0));
+    }
+    return true;
+}
+
+bool plan_check_curves(Arena *arena, const Settings *settings, Error *error) {
     for (const Metric *metric = settings->metrics; metric < settings->metrics + settings->metric_count; metric++) {
+        if (!check_reductions(arena, settings, metric, error)) return false;
+        const Metric *curve = metric->reach.series ? settings_metric(settings, metric->reach.series->text) : NULL;
+        if (curve && curve->skip)
+            return fail_at(error, metric->reach.series,
+                           "\"%s\" has `skip`, which could hide the step that reaches the target", curve->name);
         const Value *names[] = {metric->reach.series, metric->reach.reported};
         for (size_t i = 0; i < COUNT_OF(names); i++)
             if (names[i] && !settings_require_steps(settings, names[i], names[i]->text, "`reach` goes by steps", error))

@@ -26,5 +26,5 @@ bool plan_check_method(Planner *planner, const Method *method, const Value *para
 bool plan_settle_search(Planner *planner, Method *method);
 void plan_find_service_params(Planner *planner, Method *method);
 void plan_group_by_service(Planner *planner); /* so that a service starts once for each of its values */
-bool plan_check_curves(const Settings *settings, Error *error);
+bool plan_check_curves(Arena *arena, const Settings *settings, Error *error);
 bool plan_take_shard(Planner *planner); /* last, so that a shard judges as the whole run would */

@@ -1,12 +1,20 @@
 /* A search is planned as one case, whose tries are added as the run goes. */
 #include "plan/internal.h"
 
-/* The search's own case has one trial with one figure, so only the rules for comparing that figure apply to it. */
+static const char *const CHECK_KEYS[] = {"checks", "warn"};
+
+/* The search's own case has one trial with one figure, so only the rules for that figure apply to it. */
 static const Rules *rules_of_search(Arena *arena, const Rules *given, const Value *param) {
     Value *written = value_map(arena), *compare = value_overlay(arena, value_get(given->written, "compare"), NULL);
     value_put(written, "compare", value_without(arena, value_without(arena, compare, "metrics"), "duet"));
     value_put(written, "gate", value_flag(arena, given->gates));
     value_put(written, "search", param);
+    for (size_t i = 0; i < COUNT_OF(CHECK_KEYS); i++) {
+        const Value *check = value_get(value_get(given->written, CHECK_KEYS[i]), SEARCH_BEST);
+        Value *checks = value_map(arena);
+        value_put(checks, SEARCH_BEST, check);
+        if (check) value_put(written, CHECK_KEYS[i], checks);
+    }
     return rules_from_value(arena, written);
 }
 
@@ -14,15 +22,19 @@ static const Rules *rules_of_tries(Arena *arena, const Rules *given, const Value
     Value *written = value_without(arena, given->written, "compare");
     value_put(written, "gate", value_flag(arena, false));
     value_put(written, "try", param);
+    for (size_t i = 0; i < COUNT_OF(CHECK_KEYS); i++)
+        if (value_get(written, CHECK_KEYS[i]))
+            value_put(written, CHECK_KEYS[i], value_without(arena, value_get(written, CHECK_KEYS[i]), SEARCH_BEST));
     return rules_from_value(arena, written);
 }
 
 static bool check_rules_of_search(const Rules *rules, const Value *param, Error *error) {
     if (rules->expects_failure) return fail_at(error, param, "a search cannot have `expect: fail`");
-    for (const Check *check = rules->checks.items; check < rules->checks.items + rules->checks.count; check++)
-        if (check->against)
-            return fail_at(error, check->against,
-                           "a search's tries are not known beforehand, so they have no golden run");
+    const Checks all[] = {rules->checks, rules->warnings};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        for (const Check *check = all[i].items; check < all[i].items + all[i].count; check++)
+            if (check->against) return fail_at(error, check->against, "a search cannot be held to a golden run");
+    }
     return true;
 }
 

@@ -1,21 +1,37 @@
 /* A service that uses parameters starts once for each of their values. */
+#include <string.h>
+
+#include "base/text.h"
 #include "plan/internal.h"
 
 bool service_is_exclusive(const Settings *settings) { return value_get_flag(settings->service, "exclusive", false); }
 
+/* By name, as the index in `{{flags[name]}}`, or as part of `{{tare.context}}`. */
+static bool mentions(Arena *arena, const Value *tree, const char *param) {
+    for (size_t i = 0; i < value_count(tree); i++)
+        if (mentions(arena, value_at(tree, i), param)) return true;
+    const char *as_index = arena_format(arena, "[%s]", param), *end;
+    for (const char *at = value_is(tree, VALUE_TEXT) ? tree->text : ""; (at = strstr(at, "{{")); at++) {
+        const char *name = placeholder_at(arena, at, &end);
+        if (name && (text_equal(name, param) || text_ends(name, as_index) || text_equal(name, "tare.context")))
+            return true;
+    }
+    return false;
+}
+
 void plan_find_service_params(Planner *planner, Method *method) {
     Arena *arena = planner->arena;
-    Value *names = value_list(arena), *used = value_map(arena);
+    Value *names = value_list(arena);
     method->service_params = names;
     if (!method->settings.service) return;
-    Value *params = value_overlay(arena, method->parameter_names, NULL);
-    const Value *search = method->settings.search;
-    if (value_count(search)) value_put_number(params, value_key_at(search, 0)->text, 1);
-    /* A mistake in its texts is reported when the method is checked. */
-    Scope scope = settings_scope(arena, &method->settings, params, "", 0, NULL);
-    placeholders_check(&scope, method->settings.service, false, used, &(Error){0});
-    for (size_t i = 0; i < params->length; i++)
-        if (value_get(used, value_key_at(params, i)->text)) value_push(names, value_key_at(params, i));
+    const Value *params = value_overlay(arena, method->parameter_names, method->settings.search);
+    const Settings *class_settings = &method->owner->settings;
+    for (size_t i = 0; i < params->length; i++) {
+        const char *name = value_key_at(params, i)->text;
+        if (mentions(arena, class_settings->service, name) || mentions(arena, class_settings->env, name) ||
+            mentions(arena, class_settings->cwd, name))
+            value_push(names, value_key_at(params, i));
+    }
 }
 
 const Value *planned_service_params(Arena *arena, const PlannedCase *planned) {

@@ -112,7 +112,8 @@ const char *settings_profiler(const Settings *settings) {
 static bool apply_metrics(Arena *arena, Settings *settings, const Value *metrics, Error *error) {
     if (!metrics) return true;
     /* Each spelling is a pattern of its own, since the scanner is fast only where a pattern holds a fixed text. */
-    static const char *const words[NOT_FINITE_WORDS] = {"\\bnan\\b", "\\bNaN\\b", "\\bNAN\\b", "\\binf\\b"};
+    static const char *const words[NOT_FINITE_WORDS] = {"\\bnan\\b", "\\bNaN\\b", "\\bNAN\\b", "\\binf(?:inity)?\\b",
+                                                        "\\bInf(?:inity)?\\b"};
     for (size_t i = 0; i < NOT_FINITE_WORDS; i++)
         if (!settings->not_finite_words[i])
             settings->not_finite_words[i] = regex_compile(arena, words[i], false, error);

@@ -55,7 +55,7 @@ typedef enum {
     OUTPUT_AUTO, /* it is kept unless the first attempt prints much that nothing reads */
 } OutputFate;
 
-enum { NOT_FINITE_WORDS = 4 };
+enum { NOT_FINITE_WORDS = 5 };
 
 typedef struct Variant Variant;
 
@@ -90,7 +90,7 @@ typedef struct {
     int port;               /* the service's */
     Metric *metrics;
     size_t metric_count;
-    const Regex *not_finite_words[NOT_FINITE_WORDS]; /* nan and its like, each of three letters; set with any metric */
+    const Regex *not_finite_words[NOT_FINITE_WORDS]; /* nan and its like; set with any metric */
 } Settings;
 
 /* As a variant's `ref`, this stands for a copy of the working tree. */

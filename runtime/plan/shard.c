@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "plan/internal.h"
 
@@ -37,6 +38,9 @@ bool plan_take_shard(Planner *planner) {
     size_t kept = 0;
     for (const PlannedCase *planned = plan->cases; planned < plan->cases + plan->case_count; planned++) {
         const char *label = variant_label(planner->arena, planned->id, planned->side);
+        const Value *search = planned->method->settings.search;
+        if (value_count(search))
+            label = arena_format(planner->arena, "%s %s", label, json_text(planner->arena, search));
         hash = text_hash_more(hash, label, strlen(label) + 1);
         if (planned->group % (size_t)count != (size_t)number - 1) continue;
         plan->cases[kept] = *planned;

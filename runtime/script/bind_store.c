@@ -66,11 +66,15 @@ static const char *check_workspace(lua_State *L, int index) {
 static int result(lua_State *L) {
     const char *reference = lua_isnoneornil(L, 1) ? "latest" : check_text(L, 1);
     const char *workspace = check_workspace(L, 2);
+    bool has_own_workspace = !lua_isnoneornil(L, 2);
     Arena *arena = push_arena(L);
     Error error;
     Run run;
     Result built;
-    Store *store = open_store_in(arena, workspace, &error);
+    Store *store = script_of(L)->reported_store;
+    bool is_in_reported = false;
+    if (store && !has_own_workspace) store_has_run(store, reference, &is_in_reported, &error);
+    if (!is_in_reported) store = open_store_in(arena, workspace, &error);
     if (!store || !store_find_run(store, reference, NULL, arena, &run, &error) ||
         !result_build(store, &run, &(ResultOptions){.purpose = RESULT_OF_REPORT}, arena, &built, &error) ||
         !push_result(L, store, &built, READ_SERIES, &error))

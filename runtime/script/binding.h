@@ -9,6 +9,7 @@ struct Script {
     lua_State *state;
     const char *workspace;
     CommandRunner *run_command;
+    Store *reported_store; /* while reporters run. It is not the workspace's where two files are compared. */
 };
 
 Script *script_of(lua_State *L);

@@ -190,7 +190,10 @@ static bool report(void *script, Store *store, const Result *result) {
     lua_pushlightuserdata(L, (void *)result);
     lua_pushcclosure(L, load_result, 2);
     Error error;
-    if (!protected_call(L, 3, NULL, &error)) return !error_print(&error);
+    ((Script *)script)->reported_store = store;
+    bool has_returned = protected_call(L, 3, NULL, &error);
+    ((Script *)script)->reported_store = NULL;
+    if (!has_returned) return !error_print(&error);
     bool ok = lua_toboolean(L, -1);
     lua_pop(L, 1);
     return ok;

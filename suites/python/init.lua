@@ -73,7 +73,13 @@ function M.expand(with, ctx, more)
     code[#code + 1] = fs.kind(fs.join(ctx.directory, name)) and name or nil
   end
   local packages = json.decode(ctx:discover(command()):match "\npackages: ([^\n]*)" or "null")
-  return { methods = methods, code = code, source = source_of(with, ctx), profilers = M.profilers(), packages = packages }
+  return {
+    methods = methods,
+    code = code,
+    source = source_of(with, ctx),
+    profilers = M.profilers(),
+    packages = packages,
+  }
 end
 
 return M

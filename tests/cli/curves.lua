@@ -79,7 +79,7 @@ t.test(
 t.test("a golden run that lacks a case is refused before anything runs", function(box)
   record(box, "{against: golden=1, within: 5%}")
   local wider = training(box, "matrix: {width: [1]}\n    checks: {loss: {against: golden=1, within: 5%}}")
-  t.holds(box:refusal(wider), "tare.yaml:9:", "no trial of Net.train[width=1]")
+  t.holds(box:refusal(wider), "tare.yaml:9:", "no case Net.train[width=1]")
   local stepless = box:read("tare.yaml"):gsub("matrix: [^\n]*", "metrics: {loss: {match: 'loss (\\S+)'}}")
   t.holds(box:refusal(stepless), "has no steps")
 end)
@@ -146,13 +146,99 @@ t.test("a series that turns NaN leads the report, and fails under a check or a c
   t.same(compared:all "status", { "ok", "failed" })
 end)
 
-t.test("a regex that takes only digits does not pass over a line where the value is NaN", function(box)
+t.test("a regex that takes only digits does not pass over a line where the value is not finite", function(box)
   local recipe = [[
     trials: 1
-    metrics: {loss: {match: 'loss ([\d.]+)'}}
-    benchmarks: {A: {methods: {m: "printf 'loss %s\\n' 2 nan"}}}
+    metrics: {loss: {match: '%s'}}
+    checks: {loss: {max: 9}}
+    benchmarks: {A: {methods: {m: cat log}}}
   ]]
-  t.holds(box:run(recipe, { code = 1 }).cases[1].message, '"nan" is not a finite number')
+  for _, pair in ipairs {
+    { [[loss=([\d.]+)]], "grad=nan loss=nan" },
+    { [[loss=([\d.]+) acc=\d]], "loss=NaN acc=NaN" },
+    { [[loss=(-?[\d.]+)]], "loss=-nan" },
+    { [[loss=([\d.]+)]], "loss=Infinity" },
+    { [[loss=(\d\.\d+e[-+]\d+)]], "loss=inf" },
+  } do
+    box:write("log", (pair[1]:find "e%[" and "loss=2.0e+00" or "loss=2.0 acc=1") .. "\n" .. pair[2])
+    local case = box:run(recipe:format(pair[1]), { code = 1 }).cases[1]
+    t.holds(case.message, "not finite")
+    t.holds(case.warnings[1], "line 2")
+  end
+  box:write("log", "best_loss=inf\nloss=2 grad=nan\nloss=1")
+  t.same(box:run(recipe:format [[loss=([\d.]+)]]).cases[1].warnings, {})
+end)
+
+t.test("a variant whose figure is NaN fails the gate, and one that misses an optional target is a gap", function(box)
+  box:write("job", [[echo "{\"name\": \"loss\", \"value\": $1, \"better\": \"lower\"}" >> "$TARE_METRICS"]])
+  local variants = "trials: 10\nvariants: {old: {vars: {v: 1}}, new: {vars: {v: %s}}}\n"
+  box:run(
+    variants:format "NaN" .. "benchmarks: {A: {methods: {m: 'sh job {{v}}'}}}",
+    { "--fail-on", "worse", code = 4 }
+  )
+  local reaching = [[
+metrics:
+  acc: {match: '(?<step>\d) (?<value>\d)'}
+  steps_to: {reach: {acc: {min: 1}}, optional: true}
+benchmarks: {A: {methods: {m: 'echo 5 $(({{v}} | {{trial}} % 2))'}}}]]
+  local result = box:run(variants:format "0" .. reaching, { "--fail-on", "missing", code = 4 })
+  t.holds(result:case("A.m", "new").warnings[1], "never reaches its target")
+end)
+
+t.test("a run that failed is never a golden run", function(box)
+  record(box, "{against: golden=1, within: 5%}")
+  box:write("losses", "4 9 1 0.5")
+  box:tare { "run", "--label", "golden=1", "-r", "json=bad.json", code = 1 }
+  t.holds(box:tare({ "run", code = 1 }).stderr, "the golden run is golden=1~1")
+  t.holds(box:refusal((box:read("tare.yaml"):gsub("golden=1", "bad.json"))), "no case Net.train that passed")
+end)
+
+t.test("a curve is not held to a golden run that has only its last value", function(box)
+  box:write("losses", "4 2 1")
+  local stepless = training(box, "metrics: {loss: {match: 'loss (\\S+)', reduce: last}}")
+  box:run(stepless, { "--label", "golden=1" })
+  local case = box:run(training(box, "checks: {loss: {against: golden=1, within: 5%}}"), { code = 1 }).cases[1]
+  t.holds(case.message, "loss has steps, and golden=1 has none")
+end)
+
+t.test("steps come from JSON by a path, and leave a regex its unit", function(box)
+  box:write(
+    "log",
+    '{"at": {"step": 3}, "loss": 2}\n{"at": {"step": 4}, "loss": 1}\nstep 1 took 900 ms\nstep 2 took 3 s'
+  )
+  local recipe = [[
+    trials: 1
+    metrics:
+      loss: {json: loss, step: %s}
+      took: {match: 'step (?<step>\d+) took (\d+) (\w+)', unit: s, reduce: max}
+    benchmarks: {A: {methods: {m: cat log}}}
+  ]]
+  local samples = box:run(recipe:format "at.step").cases[1].trials[1].samples
+  t.same({ samples.loss.steps, samples.took.value }, { { 3, 4 }, 3 })
+  t.holds(box:run(recipe:format "stpe", { code = 1 }).cases[1].message, '"stpe"')
+end)
+
+t.test("`reach` takes the other series' value of the same time where a step repeats", function(box)
+  box:write("log", "1 9 10\n2 9 20\n1 5 30\n2 1 40")
+  local recipe = [[
+    trials: 1
+    metrics:
+      loss: {match: '(?<step>\d) (?<value>\d) \d+', skip: %d}
+      elapsed: {match: '(?<step>\d) \d (?<value>\d+)'}
+      time_to: {reach: {loss: {max: 2}}, value: elapsed}
+    benchmarks: {A: {methods: {m: cat log}}}
+  ]]
+  t.same(box:run(recipe:format(0)):values("A.m", "time_to"), { 40 })
+  t.holds(box:refusal(recipe:format(1)), "has `skip`")
+end)
+
+t.test("the order of a list of reductions does not matter", function(box)
+  box:write("job", [[printf '{"name": "t", "value": %s, "max": 10}\n' 1 2 100 >> "$TARE_METRICS"]])
+  local recipe = "trials: 1\nbenchmarks: {A: {methods: {m: sh job}}}\nmetrics: {t: {reduce: [%s]}}"
+  t.holds(box:run(recipe:format "min, max", { code = 1 }).cases[1].message, "t_max")
+  t.holds(box:run(recipe:format "max, min", { code = 1 }).cases[1].message, "t_max")
+  t.holds(box:refusal(recipe:format "min, min"), 'two metrics called "t_min"')
+  t.holds(box:refusal(recipe:format "min" .. "\nchecks: {t: {max: 1}}"), '"t_min"')
 end)
 
 t.test("a slow first step gets a warning, unless it is skipped", function(box)
@@ -195,6 +281,7 @@ t.test("a Python method times a call, and reports lists as series", function(box
     { { 3, 2, 1 }, { 10, 20, 30 }, { 5, 6 } }
   )
   t.same(result:values("Net.queued[width=3]", "kernel")[1] >= 0.004, true)
+  t.same(#box:lines { "list", "Net.curve", "--param", "width=[1, 2]", "--param", "width=3,4" }, 4)
   t.holds(box:tare({ "run", "--param", "wdith=3", code = 2 }).stderr, '"width"')
 end)
 

@@ -1,20 +1,12 @@
 --- The `html` reporter, as a file and in Chromium.
+local browsing = require "browsing"
 local json = require "tare.json"
 local t = require "sandbox"
 
 local HOSTILE = "</script><img src=x onerror=alert(1)>%s"
 
---- Opens page.html, takes the steps that tests/support/browser.py describes, and gives the values of its scripts.
-local function browse(box, steps)
-  t.needs "chromium"
-  local driver = t.source .. "/tests/support/browser.py"
-  return assert(json.decode(box:execute({ "python3", driver, "page.html", json.encode(steps) }).stdout))
-end
+local browse, focus, texts = browsing.browse, browsing.focus, browsing.texts
 
-local function texts(selector)
-  return ("[...document.querySelectorAll(%q)].map((node) => node.textContent)"):format(selector)
-end
-local function focus(selector) return ("document.querySelector(%q).focus() ?? true"):format(selector) end
 local function markup(box) return box:read("page.html"):match("<main>(.*)</main>") end
 
 local function case(id, value, unit)
@@ -134,7 +126,7 @@ t.test("a long series is thinned, and keeps its extremes", function(box)
   long.trials[1].samples.score.series = series
   import(box, { long })
   local kept = json.decode(box:read("page.html"):match('id="details%-data">(.-)</script>'))[1].metrics[1].series[1]
-  assert(#kept.y <= 600, #kept.y)
+  assert(#kept.y <= 5000, #kept.y)
   t.same({ kept.x[1], kept.x[#kept.x] }, { 1, 100000 })
   t.same({ math.min(table.unpack(kept.y)), math.max(table.unpack(kept.y)) }, { 0.125, 987.5 })
 end)

@@ -88,7 +88,10 @@ t.test("a sheet's status and the unit in a heading break no history and no compa
   box:write("new.csv", "name,time_ms,status\nsort,30,ok\n")
   box:tare { "import", "new.csv" }
   t.same(lines_of(box), { sort = { 10, 30 } })
-  t.same(box:result({ "compare", "latest~1", "latest", "--fail-on", "worse", code = 4 }).comparisons[1].control_median, 10)
+  t.same(
+    box:result({ "compare", "latest~1", "latest", "--fail-on", "worse", code = 4 }).comparisons[1].control_median,
+    10
+  )
 end)
 
 t.test("two logs are one benchmark, but two named cases are not", function(box)

@@ -52,6 +52,19 @@ compare: {fail_on: worse, exact: [best]}]]
   t.same(t.verdicts(result, { "device", "metric" }), { ["a best"] = "worse", ["b best"] = "worse" })
 end)
 
+t.test("without `exact`, a gate on a search does not pass for want of a verdict", function(box)
+  local variants = "variants: {old: {vars: {room: 9}}, new: {vars: {room: 5}}}"
+  box:run(searching(box, variants), { "--fail-on", "worse", "-r", "table=table", code = 3 })
+  t.holds(box:read "table", "exact: [best]")
+end)
+
+t.test("a check on `best` is a floor for the answer, and a skip is no limit", function(box)
+  local result = box:run(searching(box, "vars: {room: 5}\nchecks: {best: {min: 8}}"), { code = 1 })
+  t.holds(result:case("Net.fit").message, "best is 5")
+  box:write("job", [[echo '{"skip": "no card"}' >> "$TARE_METRICS"]])
+  t.same(box:result({ "run" }):case("Net.fit").status, "skipped")
+end)
+
 t.test("an interrupted search resumes without repeating a try, and survives an export", function(box)
   box:write("tare.yaml", searching(box, "vars: {room: 5}"))
   box:sh [[sed -i '1i [ $1 = 8 ] && mkdir once && kill -INT $(cat pid) && exec sleep 60' job]]
@@ -92,6 +105,16 @@ end
 t.test("a service starts once for each value of its parameters, one at a time", function(box)
   local result = box:run(serving(box, "matrix: {clients: [1, 2], slots: [3, 4]}"))
   t.same({ box:sh "xargs < started", #result.cases, result.run.status }, { "3 4\n", 8, "ok" })
+end)
+
+t.test("a parameter reaches a service through `env` and through an index too", function(box)
+  local recipe = serving(box, "matrix: {slots: [3, 4]}\nvars: {flags.3: 3, flags.4: 4}\n")
+  box:run(
+    recipe:gsub('run: "sh server {{slots}}", ready: "[^"]*"', 'run: "sh server $N", ready: "cat alive/slots"')
+      .. 'env: {N: "{{slots}}"}'
+  )
+  box:run((recipe:gsub('server {{slots}}", ready: "[^"]*"', 'server {{flags[slots]}}", ready: "cat alive/slots"')))
+  t.same(box:sh "xargs < started", "3 4 3 4\n")
 end)
 
 t.test("exclusive services of variants never live together", function(box)

@@ -31,6 +31,12 @@ t.test(
   end
 )
 
+t.test("the panels of a chart share their scale", function(box)
+  box:run(RECIPE:gsub('"<b>&", big', "1, 900"):gsub("{{clients}}{{trial}}", "{{model}}"), { code = 1 })
+  local _, tops = chart(box, "x=clients", "y=latency", "by=method"):gsub(">1000<", "")
+  t.same(tops, 2)
+end)
+
 t.test("a chart is a PNG if its file says so", function(box)
   box:needs "rsvg-convert"
   box:run(RECIPE, { "-r", "chart=sweep.png", code = 1 })

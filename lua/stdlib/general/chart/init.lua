@@ -31,6 +31,7 @@ local M = {}
 ---@field width? integer pixels
 ---@field height? integer of a line chart's plot
 ---@field x_unit? string this and the rest are for a line chart
+---@field extent? number[] values that the scale must also cover
 ---@field x_ticks? number[] rising
 ---@field log? "x"|"y"|"xy" the logarithmic axes. One that has a value of zero or less stays linear
 ---@field notes? string[] written under it

@@ -122,6 +122,9 @@ end
 ---@return tare.Axis
 local function axis_up(chart)
   local low, high = plotted.extent(chart, { "values", "low", "high" })
+  for _, value in ipairs(chart.extent or {}) do
+    low, high = math.min(low, value), math.max(high, value)
+  end
   if (chart.log or ""):find("y") and low > 0 then return axis.log(low, high, { count = 5, unit = chart.unit }) end
   return axis.new(math.min(low, chart.from or low), high, { count = 5, unit = chart.unit })
 end

@@ -16,6 +16,7 @@ local M = {}
 ---@field along string the dimension along which a line's points are joined
 ---@field x_metric? string
 ---@field y string
+---@field unit? string of y
 ---@field by string[]
 
 local FEWEST_VALUES = 3
@@ -175,7 +176,7 @@ end
 local function panel_of(placed, layout)
   local values, is_numeric = values_of(placed, layout.along)
   local chart = { series = {}, x_label = layout.x_metric or layout.along, y_label = layout.y }
-  chart.unit, chart.x_unit = unit_of(placed, layout.y), unit_of(placed, layout.x_metric)
+  chart.unit, chart.x_unit = layout.unit, unit_of(placed, layout.x_metric)
   local positions, ticks, left_out = {}, {}, {}
   for i, value in ipairs(values) do
     positions[value] = is_numeric and as_number(value) or i
@@ -223,6 +224,20 @@ local function lay_out(placed, names, sweep, metrics)
   return layout
 end
 
+--- All panels share one scale, or a change between them could not be seen.
+---@param extent number[] the least and the greatest value so far
+---@param chart tare.ChartOptions
+---@return number[] extent the same table
+local function widen(extent, chart)
+  for _, series in ipairs(chart.series) do
+    for i in pairs(series.values) do
+      extent[1], extent[2] =
+        math.min(extent[1] or math.huge, series.low[i]), math.max(extent[2] or -math.huge, series.high[i])
+    end
+  end
+  return extent
+end
+
 --- The panels of a sweep, for `chart.line`: one for each value of whatever varies and is neither `x` nor `by`.
 ---@param result tare.Result
 ---@param sweep tare.Sweep
@@ -247,9 +262,11 @@ function M.charts(result, sweep)
   if not sweep.by then
     layout.by, apart = apart, {}
   end
-  local charts = {}
+  local charts, extent = {}, {}
+  layout.unit = unit_of(placed, y)
   for i, panel in ipairs(split(placed, apart)) do
     charts[i] = panel_of(panel, layout)
+    charts[i].extent = widen(extent, charts[i])
     local subject = apart[1] and ": " .. dimensions.label(panel[1].place, apart) or ""
     charts[i].title = ("%s by %s%s"):format(y, charts[i].x_label, subject)
   end

@@ -117,7 +117,9 @@ end
 function M.also(change, most)
   ---@param value? string
   ---@return string
-  local function short(value) return value and (value:gsub("^(%x%x%x%x%x%x%x%x)" .. ("%x"):rep(24) .. "%x*$", "%1")) or "none" end
+  local function short(value)
+    return value and (value:gsub("^(%x%x%x%x%x%x%x%x)" .. ("%x"):rep(24) .. "%x*$", "%1")) or "none"
+  end
   local words = { change.to.note and "note: " .. change.to.note }
   for i, difference in ipairs(change.also) do
     if most and i > most then
@@ -157,7 +159,9 @@ end
 function M.notes(history)
   local notes = tables.new { "run", "started", "name", "commit", { "note", is_prose = true } }
   for _, run in ipairs(history.runs) do
-    if run.note then notes:add { run.id:sub(1, 8), run.started or "", run.name, run.commit and M.revision(run) or "", run.note } end
+    if run.note then
+      notes:add { run.id:sub(1, 8), run.started or "", run.name, run.commit and M.revision(run) or "", run.note }
+    end
   end
   return notes
 end
