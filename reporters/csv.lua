@@ -134,7 +134,7 @@ end
 ---@return string|number?
 local function pivot_cell(cell)
   if type(cell) ~= "table" then return cell end
-  return cell.value or cell.failed_value and units.exact(cell.failed_value) .. pivot.FAILED_MARK or cell[1]
+  return cell.value or cell.status or cell[1]
 end
 
 ---@param sheet tare.Sheet

@@ -37,12 +37,15 @@ function drawCell(cell, { heading, kind }) {
   return html("td", { class: `${kind} ${style}`, "data-heading": heading }, content);
 }
 
-// A table that fits lets the page scroll under its headings. A wider one scrolls within its own box.
+/** A table that fits lets the page scroll under its headings. A wider one scrolls within its own box.
+ * @param {Element} inside the box, or something in it */
+function fitTable(inside) {
+  const scroller = /** @type {HTMLElement} */ (inside.closest(".scroller"));
+  scroller.classList.toggle("fits", part(scroller, "table").offsetWidth <= scroller.clientWidth);
+}
+
 const tableSizes = new ResizeObserver((entries) => requestAnimationFrame(() => {
-  for (const { target } of entries) {
-    const scroller = /** @type {HTMLElement} */ (target.closest(".scroller"));
-    scroller.classList.toggle("fits", part(scroller, "table").offsetWidth <= scroller.clientWidth);
-  }
+  for (const { target } of entries) fitTable(target);
 }));
 
 class View {

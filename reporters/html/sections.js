@@ -122,5 +122,7 @@ const startingSection = document.getElementById(address.get("at") ?? "");
 if (startingSection) {
   history.scrollRestoration = "manual";
   const openRow = startingSection.querySelector("[aria-expanded=true]");
+  // A box that fitted only afterwards would lose how far it was scrolled, and would move all that is below it.
+  document.querySelectorAll(".listing .scroller").forEach(fitTable);
   (openRow ?? startingSection).scrollIntoView({ block: openRow ? "center" : "start" });
 }

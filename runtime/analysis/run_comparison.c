@@ -22,6 +22,7 @@ typedef struct {
     size_t position; /* where its medians go */
     const Run *run;
     Buffer vanished, failing, skipped; /* lists of names, for the run that the control names */
+    Names unlike_settings;
 } RunReader;
 
 RunSet run_set_of_one(Arena *arena, const char *reference, Run *run) {
@@ -368,19 +369,29 @@ static const char *quoted_or_unset(Arena *arena, const char *text) {
     return text ? arena_format(arena, "\"%s\"", text) : "none";
 }
 
-static void warn_of_other_settings(const RunComparison *comparison, const Run *other) {
-    enum { MOST_NAMED = 10 };
+enum { MOST_SETTINGS_NAMED = 10 };
+
+/* A setting is named once, however many runs of the sets differ in it. */
+static void warn_of_other_settings(RunReader *reader) {
+    const RunComparison *comparison = reader->comparison;
     Arena *arena = comparison->findings->arena;
-    const Value *differences = runs_differences(arena, other, comparison->run, NULL);
-    for (size_t i = 0; i < differences->length && i < MOST_NAMED; i++) {
+    const Value *differences = runs_differences(arena, reader->run, comparison->run, NULL);
+    for (size_t i = 0; i < differences->length; i++) {
         const Value *difference = value_at(differences, i);
-        warn(comparison,
-             arena_format(arena, "the runs differ in `%s`: %s against %s", value_get_text(difference, "what"),
-                          quoted_or_unset(arena, value_get_text(difference, "to")),
-                          quoted_or_unset(arena, value_get_text(difference, "from"))));
+        const char *what = value_get_text(difference, "what");
+        size_t named = names_count(reader->unlike_settings);
+        if (names_add(reader->unlike_settings, what) < named || named >= MOST_SETTINGS_NAMED) continue;
+        warn(comparison, arena_format(arena, "the runs differ in `%s`: %s against %s", what,
+                                      quoted_or_unset(arena, value_get_text(difference, "to")),
+                                      quoted_or_unset(arena, value_get_text(difference, "from"))));
     }
-    if (differences->length > MOST_NAMED)
-        warn(comparison, arena_format(arena, "the runs differ in %zu more ways", differences->length - MOST_NAMED));
+}
+
+static void warn_of_unnamed_settings(const RunReader *reader) {
+    Arena *arena = reader->comparison->findings->arena;
+    size_t count = names_count(reader->unlike_settings);
+    if (count <= MOST_SETTINGS_NAMED) return;
+    warn(reader->comparison, arena_format(arena, "the runs differ in %zu more ways", count - MOST_SETTINGS_NAMED));
 }
 
 static bool read_set(RunReader *reader, const RunSet *set, Error *error) {
@@ -388,7 +399,7 @@ static bool read_set(RunReader *reader, const RunSet *set, Error *error) {
     for (reader->position = 0; reader->position < set->count; reader->position++) {
         reader->run = &set->runs[reader->position];
         warn_of_other_machine(reader->comparison, reader->run);
-        warn_of_other_settings(reader->comparison, reader->run);
+        warn_of_other_settings(reader);
         if (!store_each_case_tree(reader->comparison->store, reader->run, READ_TRIALS, read_tree, reader, error))
             return false;
     }
@@ -415,6 +426,7 @@ bool run_comparison_read(RunComparison *comparison, Error *error) {
     comparison->undirected = names_new(comparison->findings->arena);
     Store *store = comparison->store;
     RunReader reader = {.comparison = comparison, .run = &comparison->control.runs[comparison->control.count - 1]};
+    reader.unlike_settings = names_new(comparison->findings->arena);
     bool ok = store_each_case_tree(store, comparison->run, READ_TRIALS, list_treatment_tree, comparison, error) &&
               store_each_case_tree(store, reader.run, READ_TRIALS, list_control_tree, &reader, error) &&
               read_set(&reader, &comparison->control, error) && read_set(&reader, &comparison->treatment, error);
@@ -422,6 +434,7 @@ bool run_comparison_read(RunComparison *comparison, Error *error) {
     Buffer added = {0};
     for (size_t i = 0; i < comparison->case_count; i++)
         if (!comparison->cases[i].is_in_control) add_name(&added, comparison->cases[i].name);
+    warn_of_unnamed_settings(&reader);
     warn_of_undirected_metrics(comparison);
     warn_of_names(comparison, "newly failing", &reader.failing);
     warn_of_names(comparison, "newly skipped", &reader.skipped);

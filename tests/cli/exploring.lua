@@ -80,17 +80,27 @@ for _, browser in ipairs { "chromium", "firefox" } do
         view[1],
         view[2],
         view[3],
-        "scrollY > 0 ? 'scrolled' : 'at the top'",
         "document.querySelectorAll('#cases figure:not(.large)').length",
         click("#cases .tools button", "Show all"),
         ticks,
       }, browser)
       t.same({ seen[2], seen[3] }, { { "A.net2", "A.net1" }, { "A.net1", "A.net2" } })
       t.same({ seen[1][1], seen[4][1] ~= seen[1][1] }, { "step 10", true })
-      t.same({ table.unpack(seen, 5) }, { seen[2], seen[3], seen[4], "scrolled", 0, seen[1] })
+      t.same({ table.unpack(seen, 5) }, { seen[2], seen[3], seen[4], 0, seen[1] })
     end
   )
 end
+
+t.test("a reload comes back to an open row that is far down the page", function(box)
+  local cases = {}
+  for i = 1, 45 do
+    cases[i] = curve("net" .. i, i)
+  end
+  import(box, cases)
+  local place = "document.querySelector('[aria-expanded=true]').getBoundingClientRect().top"
+  local seen = values(box, { click("#cases td > button", "net44"), { "reload" }, "scrollY", place, "innerHeight" })
+  assert(seen[1] > 0 and seen[2] > 0 and seen[2] < seen[3], json.encode(seen))
+end)
 
 t.test("a comparison of two runs or two files draws both curves", function(box)
   write_run(box, "old.json", { curve("net", 1) })

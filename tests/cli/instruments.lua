@@ -175,7 +175,7 @@ end)
 t.test("stored runs with unlike wraps are compared with a warning", function(box)
   box:tare { "time", "true", "--trials", "1" }
   box:tare { "time", "true", "--trials", "1", "--wrap", "nice" }
-  t.holds(box:result({ "compare", "latest~1", "latest" }).run.warnings, 'differ in `wrap`: "nice" against ""')
+  t.holds(box:result({ "compare", "latest~1", "latest" }).run.warnings, 'differ in `wrap`: "nice" against none')
 end)
 
 t.finish()

@@ -6,7 +6,7 @@ local units = require "tare.units"
 local M = {}
 
 ---@alias tare.Style "bold"|"dim"|"red"|"green"|"yellow"|"cyan"
----@alias tare.Cell string|number|{ [1]: string, style: tare.Style?, value: number? }
+---@alias tare.Cell string|number|{ [1]: string, style: tare.Style?, value: number?, status: string? }
 
 ---@class tare.Column
 ---@field [1] string its heading

@@ -9,8 +9,6 @@ local units = require "tare.units"
 
 local M = {}
 
-M.FAILED_MARK = " (failed)"
-
 ---@class tare.Pivot
 ---@field rows? string|string[] by default, all else that tells the cases apart
 ---@field columns? string|string[]
@@ -227,7 +225,7 @@ local function draw(cell, data, is_total)
     return { why, style = cell.passed == 0 and "red" or "dim" }
   end
   local shown = data.baseline and ("%.2f×"):format(figure) or units.format(figure, data.unit)
-  if not cell.figure then return { shown .. M.FAILED_MARK, failed_value = figure, style = "red" } end
+  if not cell.figure then return { shown .. " (failed)", status = cell.status, style = "red" } end
   local count = not is_total and cell.passed < cell.total and (" (%d/%d)"):format(cell.passed, cell.total) or ""
   return { shown .. count, value = figure, style = is_total and "bold" or nil }
 end
