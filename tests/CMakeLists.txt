@@ -29,6 +29,9 @@ foreach(script IN LISTS scripts)
   set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "(^|\n)FAIL ")
 endforeach()
 
+# These wait on other tools for a minute each, so they run apart from the rest.
+set_tests_properties(cli/suites cli/profiles services/slurm PROPERTIES LABELS slow)
+
 add_library(nvidia-ml SHARED support/nvml.c)
 set_target_properties(nvidia-ml PROPERTIES SOVERSION 1)
 add_library(loopback MODULE support/loopback.c)

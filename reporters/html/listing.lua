@@ -24,8 +24,8 @@ local function quantity(figure, column)
 end
 
 --- Beside its text and style, a cell may have a `value` to sort by and a `plot`: the paths of a guide, a line and
---- dots; or an `href`. A column may have `ticks`, which label its plots, and `is_prose`. A row may have the number of its
---- `detail`, the metric in `focus` there, and `keywords` for searches.
+--- dots; or an `href`. A column may have `ticks`, which label its plots, and `is_prose`. A row may have the number of
+--- its `detail`, the metric in `focus` there, and `keywords` for searches.
 ---@param source table a tare.Table, perhaps with `caption` and `summary_rows`
 ---@return table data a Listing, as listing.js describes it
 function M.data(source)

@@ -12,4 +12,4 @@ typedef struct {
 
 /* Adds the tries to the run, and gives the search's own trial. A resumed search passes through its stored tries again.
    NULL if the run is stopping. The tries and the trial live in `arena`. */
-TrialBuilder *search_run(Recorder *recorder, const Task *search, TryRunner runner, Arena *arena);
+TrialBuilder *search_run(Recorder *recorder, const Task *task, TryRunner runner, Arena *arena);

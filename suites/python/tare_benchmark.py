@@ -68,8 +68,8 @@ class Benchmark:
             for key in metric:
                 if key not in METRIC_KEYS:  # a misspelt bound would be a check that never fails
                     raise TypeError(f"a metric has the unknown key {key!r}; its keys are {', '.join(METRIC_KEYS)}")
-        figures = {"iters": iters, "cpu_time": cpu_time, "wall_time": wall_time, "throughput": throughput}
-        figures = {key: _as_list(figure) or figure for key, figure in figures.items()}  # The caller may reuse a list.
+        given = {"iters": iters, "cpu_time": cpu_time, "wall_time": wall_time, "throughput": throughput}
+        figures = {key: _as_list(figure) or figure for key, figure in given.items()}  # The caller may reuse a list.
         copies = [point for metric in metrics or () for point in _points(metric)]
         _reports.append({**figures, "name": name, "extras": dict(extras or {}), "metrics": copies, "step": step})
 

@@ -91,7 +91,8 @@ class Chromium:
             for kind, place in ("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end):
                 self.call(mouse, type=kind, button="left", **place)
         elif action == "width":
-            self.call("Emulation.setDeviceMetricsOverride", width=argument, height=800, deviceScaleFactor=1, mobile=False)
+            screen = {"width": argument, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+            self.call("Emulation.setDeviceMetricsOverride", **screen)
         elif action == "reload":
             self.load("Page.reload")
         elif action == "screenshot":

@@ -13,6 +13,7 @@ local M = {}
 ---@field align? "left"|"right"|"unit" `unit` lines up the ends of the numbers in cells such as "1.5 ms"
 ---@field optional? integer where room is short, the column with the highest number is dropped first
 ---@field joined? boolean it stays beside the column before it when a wide table is split
+---@field value? string what the heading stands for, where it is shortened or has more in it
 
 ---@class tare.Table
 ---@field columns tare.Column[]

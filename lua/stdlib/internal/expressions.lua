@@ -49,7 +49,7 @@ end
 
 ---@param expression string
 ---@param names tare.ExpressionNames
----@param figures table<string, table> `metrics`, with false for one that is declared but has no value; `series`; `steps`
+---@param figures table<string, table> `metrics`, with false for a declared one that has no value; `series`; `steps`
 ---@return number|string|boolean|{ missing: string }
 function M.evaluate(expression, names, figures)
   local metrics = with_floats(figures.metrics, false)

@@ -66,7 +66,7 @@ end
 --- A logarithmic axis over positive values, with ticks at powers of ten, and at 2 and 5 where those are few.
 ---@param low number
 ---@param high number
----@param given { unit: string?, count: integer }
+---@param given { unit: string?, count: integer, whole: boolean? }
 ---@return tare.Axis
 function M.log(low, high, given)
   if high < 4 * low then
