@@ -127,6 +127,7 @@ function M.history(history, ctx)
     local steps = trends.steps(section.lines)
     ctx:write(trends.levels(section.lines):markdown(), #steps.rows > 0 and "\n" .. steps:markdown() or "")
   end
+  if history.failures[1] then ctx:write("\n## Failing\n\n", trends.failures(history, history.failures):markdown()) end
   local notes = trends.notes(history)
   if notes.rows[1] then ctx:write("\n## Notes\n\n", notes:markdown()) end
 end

@@ -110,6 +110,7 @@ function M.history(history, ctx)
     local steps = trends.steps(section.lines)
     ctx:write(trends.levels(section.lines):text(ctx), #steps.rows > 0 and "\n" .. steps:text(ctx) or "")
   end
+  if history.failures[1] then ctx:write("\n", trends.failures(history, history.failures):text(ctx)) end
   local notes = trends.notes(history)
   if notes.rows[1] then ctx:write("\n", notes:text(ctx)) end
 end

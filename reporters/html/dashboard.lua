@@ -168,20 +168,21 @@ end
 ---@param levels tare.Table
 ---@return tare.Table
 local function failing_table(history, levels)
-  local failing, is_listed = tables.new { "case", "status", "since", "where" }, {}
+  local cases, details, is_listed = {}, {}, {}
   for i, line in ipairs(history.lines) do
     local key = trends.name(line) .. "\0" .. trends.heading(line)
     if line.failing and not is_listed[key] then
       is_listed[key] = true
-      local first = history.runs[line.failing.first + 1]
-      failing:add {
-        trends.name(line),
-        { (assert(trends.failing(line)):gsub(";.*", "")), style = "red" },
-        { trends.revision(first), href = commit_address(first) },
-        trends.heading(line),
-        detail = rawget(levels.rows[i], "detail"),
-      }
+      table.insert(cases, line)
+      details[line] = rawget(levels.rows[i], "detail")
     end
+  end
+  table.move(history.failures, 1, #history.failures, #cases + 1, cases)
+  local failing = trends.failures(history, cases)
+  for i, row in ipairs(failing.rows) do
+    local first = history.runs[cases[i].failing.first + 1]
+    row[3] = { trends.revision(first), href = commit_address(first) }
+    rawset(row, "detail", details[cases[i]])
   end
   return failing
 end

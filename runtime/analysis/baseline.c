@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/run_findings.h"
+#include "base/text.h"
 #include "stats/unpaired.h"
 
 /* Where the run before the judged one stands. Only it can confirm a slowdown. */
@@ -21,6 +22,15 @@ bool baseline_choose(Store *store, const char *reference, Arena *arena, Run *run
     value_put_text(baseline, "reference", reference);
     value_put(run->environment, "baseline", baseline);
     return true;
+}
+
+bool baseline_failed_gate(const Value *environment) {
+    return text_equal(value_get_text(value_get(environment, "baseline"), "gate"), "failed");
+}
+
+void baseline_note_gate(Run *run, bool has_failed) {
+    if (!value_get(run->environment, "baseline") || has_failed == baseline_failed_gate(run->environment)) return;
+    run_note(run, "baseline", "gate", has_failed ? "failed" : NULL);
 }
 
 static bool is_suspect(const MetricHistory *history, size_t run_count, double median) {
@@ -58,6 +68,20 @@ static Previous place_previous_run(const RunSet *latest, const Run *baseline) {
     return latest->runs[0].row == baseline->row ? PREVIOUS_BASELINE : PREVIOUS_NEWER;
 }
 
+static bool are_of_one_machine(const Run *left, const Run *right) {
+    return text_equal(value_get_text(left->environment, "host"), value_get_text(right->environment, "host")) &&
+           text_equal(value_get_text(left->environment, "cpu"), value_get_text(right->environment, "cpu"));
+}
+
+/* A slower machine's runs would hide a slowdown. Hosts that change with every job have only each other's runs. */
+static void keep_own_machine(RunSet *history, const Run *run) {
+    if (!are_of_one_machine(&history->runs[history->count - 1], run)) return;
+    size_t kept = 0;
+    for (size_t i = 0; i < history->count; i++)
+        if (are_of_one_machine(&history->runs[i], run)) history->runs[kept++] = history->runs[i];
+    history->count = kept;
+}
+
 /* The treatment is this run and the one before it with its value of the label, so one branch confirms no other. */
 static bool find_runs(RunComparison *comparison, Error *error) {
     Arena *arena = comparison->findings->arena;
@@ -68,10 +92,20 @@ static bool find_runs(RunComparison *comparison, Error *error) {
     latest->name = "this run";
     if (previous.row) *ARENA_APPEND(arena, latest->runs, latest->count) = previous;
     *ARENA_APPEND(arena, latest->runs, latest->count) = *comparison->run;
-    return run_set_add_earlier(comparison->store, &comparison->control, arena, error);
+    if (!run_set_add_earlier(comparison->store, &comparison->control, arena, error)) return false;
+    keep_own_machine(&comparison->control, comparison->run);
+    return true;
 }
 
-bool baseline_compare(Store *store, const Run *run, Findings *findings, Error *error) {
+static void note_lost_baseline(const Run *run, const char *id, bool needs_verdict, Findings *findings) {
+    findings->has_lost_breach = baseline_failed_gate(run->environment);
+    if (needs_verdict && !findings->has_lost_breach) findings->lacks_verdict = true;
+    const char *outcome = findings->has_lost_breach ? "; the gate failed when the run was held against it" : "";
+    warnings_add(findings->run_warnings,
+                 arena_format(findings->arena, "its baseline, run %.8s, is not in this workspace%s", id, outcome));
+}
+
+bool baseline_compare(Store *store, const Run *run, bool needs_verdict, Findings *findings, Error *error) {
     Arena *arena = findings->arena;
     const Value *chosen = value_get(run->environment, "baseline");
     const char *id = value_get_text(chosen, "run"), *reference = value_get_text(chosen, "reference");
@@ -79,8 +113,7 @@ bool baseline_compare(Store *store, const Run *run, Findings *findings, Error *e
     bool is_stored;
     if (!store_has_run(store, id, &is_stored, error)) return false;
     if (!is_stored) {
-        warnings_add(findings->run_warnings,
-                     arena_format(arena, "its baseline, run %.8s, is not in this workspace", id));
+        note_lost_baseline(run, id, needs_verdict, findings);
         return true;
     }
     Run baseline;

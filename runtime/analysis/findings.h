@@ -9,7 +9,8 @@ typedef struct {
     size_t count;
     Gap *gaps;
     size_t gap_count;
-    bool lacks_verdict; /* `fail_on` asked for a verdict, and nothing at all could be compared */
+    bool lacks_verdict;   /* `fail_on` asked for a verdict, and nothing at all could be compared */
+    bool has_lost_breach; /* it failed its gate against a baseline that is no longer at hand */
     Value *run_warnings;
     Value *case_warnings; /* a list for each case that has any, by its row */
 } Findings;

@@ -2,11 +2,13 @@
 
 static const char *const STATUS_NAMES[] = {[GATE_NONE] = "none", [GATE_PASSED] = "passed", [GATE_FAILED] = "failed"};
 
-bool gate_has_breach(const Gate *gate) { return gate->worse || gate->inconclusive || gate->missing; }
+bool gate_has_breach(const Gate *gate) {
+    return gate->worse || gate->inconclusive || gate->missing || gate->has_lost_breach;
+}
 
 Gate gate_settle(const Findings *findings, GateContext context) {
-    Gate gate = {0};
-    bool is_asked = findings->lacks_verdict || findings_have_gated_verdict(findings);
+    Gate gate = {.has_lost_breach = findings->has_lost_breach};
+    bool is_asked = findings->lacks_verdict || gate.has_lost_breach || findings_have_gated_verdict(findings);
     for (size_t i = 0; i < findings->count; i++) {
         const Comparison *comparison = &findings->comparisons[i];
         if (!comparison_fails_gate(comparison)) continue;

@@ -11,6 +11,7 @@ typedef enum {
 typedef struct {
     GateStatus status;
     size_t worse, inconclusive, missing; /* of those that fail it */
+    bool has_lost_breach;                /* as in the findings */
 } Gate;
 
 /* How the run itself has fared. A gate has not passed while its run is unfinished or has failed. */

@@ -1,6 +1,7 @@
 #include "analysis/history.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analysis/points.h"
 #include "analysis/steps.h"
@@ -14,6 +15,7 @@ typedef struct {
     HistoryLine *lines;
     size_t count;
     Status *failures; /* one for each chosen run; NULL until the case has failed in one */
+    bool *has_values; /* for each chosen run, whether the case gave any metric, wanted or not */
 } Bundle;
 
 typedef struct {
@@ -36,7 +38,8 @@ typedef struct {
     Value *derived_keys;
     Points *derived; /* for each of those keys, the points of the runs that have none stored */
     StepFinder steps;
-    Arena *scratch; /* holds the rest, which is of one case key */
+    Value *failures; /* the failing cases that have no line */
+    Arena *scratch;  /* holds the rest, which is of one case key */
     Bundle *bundles;
     size_t bundle_count;
     bool is_reading_parent;
@@ -86,14 +89,14 @@ static Bundle *bundle_for(Reader *reader, size_t position, const Point *point) {
     for (size_t i = 0; i < reader->bundle_count; i++)
         if (reader->bundles[i].setting == setting) return &reader->bundles[i];
     Bundle *bundle = ARENA_APPEND(reader->scratch, reader->bundles, reader->bundle_count);
-    *bundle = (Bundle){.setting = setting};
+    *bundle =
+        (Bundle){.setting = setting, .has_values = arena_allocate(reader->scratch, reader->run_count * sizeof(bool))};
     return bundle;
 }
 
 /* Converts the point to its line's unit. A unit that converts to no line's starts a new one. */
-static HistoryLine *line_for(Reader *reader, size_t position, Point *point) {
+static HistoryLine *line_for(Reader *reader, Bundle *bundle, size_t position, Point *point) {
     Arena *arena = reader->scratch;
-    Bundle *bundle = bundle_for(reader, position, point);
     for (size_t i = 0; i < bundle->count; i++) {
         HistoryLine *line = &bundle->lines[i];
         if (text_equal(line->metric, point->metric) && text_equal(line->basis, point->basis) &&
@@ -112,23 +115,16 @@ static HistoryLine *line_for(Reader *reader, size_t position, Point *point) {
     return line;
 }
 
-static bool has_values_in(const Bundle *bundle, size_t position) {
-    for (size_t i = 0; i < bundle->count; i++)
-        if (!isnan(bundle->lines[i].values[position])) return true;
-    return false;
-}
-
 /* A parent's failure counts for a child only where it kept the child from reporting. */
 static void add_failure(Reader *reader, size_t position, const Point *mark) {
     Bundle *bundle = bundle_for(reader, position, mark);
-    if (reader->is_reading_parent && has_values_in(bundle, position)) return;
+    if (reader->is_reading_parent && bundle->has_values[position]) return;
     if (!bundle->failures) bundle->failures = arena_allocate(reader->scratch, reader->run_count * sizeof(Status));
     bundle->failures[position] = mark->failure;
 }
 
 static void add_point(Reader *reader, size_t position, Point point) {
-    bool is_wanted = !reader->is_reading_parent && wants_metric(reader->choice.metrics, point.metric);
-    if (!point.failure && !is_wanted) return;
+    if (!point.failure && reader->is_reading_parent) return;
     if (run_is_against(&reader->runs[position])) {
         if (!text_equal(point.variant, WORKING_TREE)) return;
         point.variant = NULL;
@@ -137,7 +133,10 @@ static void add_point(Reader *reader, size_t position, Point point) {
         add_failure(reader, position, &point);
         return;
     }
-    HistoryLine *line = line_for(reader, position, &point);
+    Bundle *bundle = bundle_for(reader, position, &point);
+    bundle->has_values[position] = true;
+    if (!wants_metric(reader->choice.metrics, point.metric)) return;
+    HistoryLine *line = line_for(reader, bundle, position, &point);
     line->values[position] = point.value;
     if (point.better != BETTER_UNKNOWN) line->better = point.better;
 }
@@ -170,7 +169,7 @@ static void keep_derived_point(void *context, const char *key, const Point *poin
 static const Value *describe_failing(const Reader *reader, const Bundle *bundle, Arena *arena) {
     size_t count = 0, first = 0, last = 0;
     for (size_t i = reader->run_count; bundle->failures && i-- > 0;) {
-        if (!bundle->failures[i] && has_values_in(bundle, i)) break;
+        if (!bundle->failures[i] && bundle->has_values[i]) break;
         if (!bundle->failures[i]) continue;
         if (!count++) last = i;
         first = i;
@@ -206,6 +205,16 @@ static Value *describe_line(const Reader *reader, const HistoryLine *line, const
     return described;
 }
 
+/* A case that has no line, as one that never passed, would else be left out in silence. */
+static Value *describe_failure(const Bundle *bundle, const Case *named, const Value *failing, Arena *arena) {
+    Value *described =
+        value_overlay(arena, json_parse(arena, bundle->setting, strlen(bundle->setting), &(Error){0}), NULL);
+    value_put_text(described, "case", named->id);
+    value_put(described, "params", named->params);
+    value_put(described, "failing", failing);
+    return described;
+}
+
 static bool add_points(Reader *reader, Store *store, const char *key, Error *error) {
     size_t derived = value_find(reader->derived_keys, key);
     for (size_t i = 0; derived != SIZE_MAX && i < reader->derived[derived].count; i++) {
@@ -221,11 +230,14 @@ static bool add_lines(Reader *reader, Store *store, const char *key, const Case 
     reader->bundle_count = 0;
     reader->is_reading_parent = false;
     bool ok = add_points(reader, store, key, error);
+    size_t own_count = reader->bundle_count;
     reader->is_reading_parent = true;
     if (ok && named->parent) ok = add_points(reader, store, named->parent, error);
-    for (size_t i = 0; ok && i < reader->bundle_count; i++) {
+    for (size_t i = 0; ok && i < own_count; i++) {
         const Bundle *bundle = &reader->bundles[i];
         const Value *failing = describe_failing(reader, bundle, lines->arena);
+        if (failing && !bundle->count)
+            value_push(reader->failures, describe_failure(bundle, named, failing, lines->arena));
         for (size_t j = 0; j < bundle->count; j++) {
             Value *line = describe_line(reader, &bundle->lines[j], named, lines->arena);
             value_put(line, "failing", failing);
@@ -273,7 +285,8 @@ static bool choose_runs(Reader *reader, Store *store, Arena *arena, Error *error
 }
 
 const Value *history_read(Store *store, HistoryChoice choice, Arena *arena, Error *error) {
-    Reader reader = {.choice = choice, .texts = value_map(arena), .derived_keys = value_map(arena)};
+    Reader reader = {
+        .choice = choice, .texts = value_map(arena), .derived_keys = value_map(arena), .failures = value_list(arena)};
     if (!choose_runs(&reader, store, arena, error)) return NULL;
     reader.steps = (StepFinder){reader.runs, reader.run_count, value_map(arena)};
     reader.positions = arena_allocate(arena, (size_t)(reader.last_row + 1) * sizeof *reader.positions);
@@ -287,5 +300,6 @@ const Value *history_read(Store *store, HistoryChoice choice, Arena *arena, Erro
     }
     value_put(history, "runs", runs);
     value_put(history, "lines", lines);
+    value_put(history, "failures", reader.failures);
     return add_chosen_lines(&reader, store, lines, error) ? history : NULL;
 }

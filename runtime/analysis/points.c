@@ -1,5 +1,6 @@
 #include "analysis/points.h"
 
+#include "analysis/baseline.h"
 #include "analysis/cases.h"
 
 typedef struct {
@@ -76,6 +77,7 @@ bool run_close(Store *store, Run *run, ResultOptions options, Arena *arena, Resu
     bool is_built = result_build(store, run, &options, arena, result, error);
 
     run->status = result->run.status;
+    if (options.purpose == RESULT_OF_RUN) baseline_note_gate(run, gate_has_breach(&result->gate));
     if (!store_update_run(store, run, error)) return false;
     if (writer.ok && !store_mark_points(store, run, error)) return false;
     return store_is_present(store, error) && is_built;

@@ -21,6 +21,7 @@ typedef struct {
     Group *groups;
     size_t group_count;
     Status cases_status;         /* the worst so far */
+    bool has_gate;               /* some case has a `fail_on` */
     bool needs_verdict;          /* some gated pair has finished */
     size_t idle_treatments;      /* those that gave no comparison */
     size_t stored_warning_count; /* of the run; those after them come from the comparisons */
@@ -54,6 +55,7 @@ static void add_to_group(ResultBuilder *builder, const CaseTree *tree) {
 /* A side of a comparison waits until its whole group is known, so the order of the stored cases does not matter. */
 static bool take_tree(void *context, CaseTree *tree, Error *error) {
     ResultBuilder *builder = context;
+    if (fail_on_is_set(rules_fail_on(tree->cases->rules))) builder->has_gate = true;
     if (tree->cases->pairing.side) {
         add_to_group(builder, tree);
         return true;
@@ -160,7 +162,8 @@ static bool judge_own_cases(Store *store, const ResultOptions *options, Result *
 
     if (options->end_visits) options->end_visits(options->context, ok);
     if (!ok || options->ignores_baseline || !run_is_finished(&result->run)) return ok;
-    return baseline_compare(store, &result->run, &result->findings, error);
+    bool needs_verdict = builder.has_gate && options->purpose == RESULT_OF_RUN;
+    return baseline_compare(store, &result->run, needs_verdict, &result->findings, error);
 }
 
 static void settle_gate(Result *result) {

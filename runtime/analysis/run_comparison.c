@@ -282,8 +282,10 @@ static void note_vanished_metrics(RunReader *reader, const CaseTree *tree) {
 /* A run that is held against a baseline may be of a few chosen cases, so there only a lost child is a gap. */
 static void note_vanished_case(RunReader *reader, const CaseTree *tree, const Case *member) {
     const RunComparison *comparison = reader->comparison;
-    add_name(&reader->vanished, name_in_warnings(tree->arena, member));
     const ComparedCase *parent = find_case(comparison, reader->run, tree->cases, tree->arena);
+    bool is_shard = comparison->kind == COMPARISON_HISTORY && value_get(comparison->run->environment, "shard");
+    if (is_shard && !parent) return; /* Another shard has it. */
+    add_name(&reader->vanished, name_in_warnings(tree->arena, member));
     bool is_gap =
         member == tree->cases ? comparison->kind == COMPARISON_UNPAIRED : parent && parent->status == STATUS_OK;
     if (!is_gap || !case_is_usable(tree, member) || member->rules->expects_failure) return;

@@ -15,10 +15,8 @@ static void apply_flags(const Invocation *invocation, Run *run) {
 static bool edit_run(Invocation *invocation, Store *store) {
     Error *error = &invocation->error;
     Run run;
-    if (!store_find_run(store, value_at(invocation->words, 0)->text, NULL, invocation->arena, &run, error))
-        return false;
-    /* It would write its own labels and note back when it ends. */
-    if (run.status == STATUS_RUNNING) return fail_input(error, "run %.8s is still running", run.id);
+    /* A live run would write its own labels and note back when it ends. */
+    if (!store_find_idle_run(store, value_at(invocation->words, 0)->text, invocation->arena, &run, error)) return false;
     apply_flags(invocation, &run);
     return store_annotate_run(store, &run, error);
 }

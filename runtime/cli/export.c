@@ -6,10 +6,8 @@
 static bool find_named_runs(Invocation *invocation, Store *store, Names ids) {
     for (size_t i = 1; i < invocation->words->length; i++) {
         Run run;
-        if (!store_find_run(store, value_at(invocation->words, i)->text, NULL, invocation->arena, &run,
-                            &invocation->error))
-            return false;
-        if (run.status == STATUS_RUNNING) return fail_input(&invocation->error, "run %.8s is still running", run.id);
+        const char *reference = value_at(invocation->words, i)->text;
+        if (!store_find_idle_run(store, reference, invocation->arena, &run, &invocation->error)) return false;
         names_add(ids, run.id);
     }
     return true;

@@ -1,10 +1,10 @@
 #include "base/file.h"
+#include "base/names.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "store/pending.h"
 
 static bool check_removable(const Run *run, const Value *pending, Error *error) {
-    if (run->status == STATUS_RUNNING) return fail_input(error, "run %.8s is still running", run->id);
     for (size_t i = 0; i < pending->length; i++) {
         if (!text_equal(value_get_text(value_at(pending, i), "run"), run->id)) continue;
         fail_input(error, "run %.8s has an upload or a clean-up waiting", run->id);
@@ -20,10 +20,7 @@ static bool remove_runs(Invocation *invocation, Store *store, Run *runs) {
     Value *pending = value_list(invocation->arena);
     bool ok = store_begin(store, error) && store_list_pending(store, pending, error);
     for (size_t i = 0; ok && i < words->length; i++) {
-        const char *word = value_at(words, i)->text;
-        /* An empty word, as from a script's unset variable, would mean the latest run. */
-        if (!*word) ok = fail_input(error, "a RUN is empty");
-        else ok = store_find_run(store, word, NULL, invocation->arena, &runs[i], error);
+        ok = store_find_idle_run(store, value_at(words, i)->text, invocation->arena, &runs[i], error);
         ok = ok && check_removable(&runs[i], pending, error);
     }
     for (size_t i = 0; ok && i < words->length; i++) ok = store_remove_run(store, &runs[i], error);
@@ -38,7 +35,10 @@ static int run(Invocation *invocation) {
     store_close_with(arena, store);
     if (!remove_runs(invocation, store, runs)) return invocation_fail(invocation);
     Buffer report = {0};
+    Names told = names_new(arena);
     for (const Run *removed = runs; removed < runs + invocation->words->length; removed++) {
+        if (names_find(told, removed->id) != NOT_FOUND) continue;
+        names_add(told, removed->id);
         bool is_gone = directory_remove(store_run_directory(store, removed, arena));
         buffer_format(&report, "Removed run %.8s%s.\n", removed->id, is_gone ? "" : ", but not all of its logs");
     }

@@ -6,6 +6,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "commands/commands.h"
+#include "commands/planning.h"
 #include "fetch/git.h"
 #include "host/facts.h"
 
@@ -34,8 +35,17 @@ static const Value *list_commits(Invocation *invocation, const Recipe *recipe) {
     return NULL;
 }
 
-/* The commits with a whole run of this recipe on this host, under the labels that were given. */
-static bool list_measured(Invocation *invocation, const Recipe *recipe, Names measured) {
+static bool add_if_same_cases(Store *store, const Run *run, const Request *request, Names measured, Error *error) {
+    Arena *arena = arena_new();
+    const char *plan;
+    bool ok = store_read_plan(store, run, arena, &plan, error);
+    if (ok && plan_has_same_cases(arena, plan, request)) names_add(measured, run_commit(run));
+    arena_free(arena);
+    return ok;
+}
+
+/* The commits with a whole run of these cases of this recipe on this host, under the labels that were given. */
+static bool list_measured(Invocation *invocation, const Recipe *recipe, const Request *request, Names measured) {
     Arena *arena = invocation->arena;
     Value *machine = value_map(arena);
     facts_add_machine(machine);
@@ -44,15 +54,16 @@ static bool list_measured(Invocation *invocation, const Recipe *recipe, Names me
     size_t count = 0;
     Store *store = store_open(invocation->workspace, false, &invocation->error);
     bool ok = store && store_read_runs(store, selection, arena, &runs, &count, &invocation->error);
-    store_close(store);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; ok && i < count; i++) {
         const Run *run = &runs[i];
         bool is_alike = text_equal(run->name, value_get_text(recipe->tree, "name")) &&
                         text_equal(value_get_text(run->environment, "host"), value_get_text(machine, "host"));
         bool is_whole = run_is_finished(run) && run->status != STATUS_ERROR;
         bool is_of_commit = run_commit(run) && !run_is_dirty(run) && !value_get(run->labels, "bisect");
-        if (is_alike && is_whole && is_of_commit) names_add(measured, run_commit(run));
+        if (is_alike && is_whole && is_of_commit)
+            ok = add_if_same_cases(store, run, request, measured, &invocation->error);
     }
+    store_close(store);
     return ok;
 }
 
@@ -90,7 +101,10 @@ int run_commits(Invocation *invocation, const Recipe *recipe, const Value *words
     double every = 1;
     Names measured = names_new(invocation->arena);
     const Value *commits = check_flags(invocation, &every) ? list_commits(invocation, recipe) : NULL;
-    if (!commits || !list_measured(invocation, recipe, measured)) return invocation_fail(invocation);
+    Request request;
+    if (!commits || !read_request(invocation, recipe, invocation->words, &request) ||
+        !list_measured(invocation, recipe, &request, measured))
+        return invocation_fail(invocation);
 
     Value *wanted = value_list(invocation->arena);
     size_t known_count = 0;

@@ -134,6 +134,7 @@ static void tell_of_breaches(const Result *result) {
     if (result->gate.worse) message("tare: run %.8s: a comparison came out worse", id);
     if (result->gate.inconclusive) message("tare: run %.8s: a comparison is inconclusive", id);
     if (result->gate.missing) message("tare: run %.8s: a case was not compared", id);
+    if (result->gate.has_lost_breach) message("tare: run %.8s: it had failed its gate against its baseline", id);
 }
 
 int conclude(Invocation *invocation, const Result *result) {

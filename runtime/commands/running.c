@@ -215,6 +215,13 @@ static bool prepare_resumption(Invocation *invocation, const char *reference, co
            load_reporters(invocation, &recipe, &config->listener);
 }
 
+/* Fetching and building may take long, and the run must not be removed meanwhile. */
+static bool hold_resumed_run(Store *store, const Run *run, Error *error) {
+    bool is_stored;
+    if (!store_hold_run(store, run, error) || !store_has_run(store, run->id, &is_stored, error)) return false;
+    return is_stored || fail_input(error, "run %.8s has been removed", run->id);
+}
+
 static int resume_in_store(Invocation *invocation, const char *reference, const char *recipe_path, Store *store) {
     Plan plan;
     RunConfig config = config_new(invocation);
@@ -222,7 +229,8 @@ static int resume_in_store(Invocation *invocation, const char *reference, const 
     config.store = store;
     if (!prepare_resumption(invocation, reference, recipe_path, &config, &plan)) return invocation_fail(invocation);
     if (flag_is_given(invocation, "dry-run")) return print_plan(invocation, &plan);
-    if (!provide_for_run(invocation, &plan, config.run)) return invocation_fail(invocation);
+    if (!hold_resumed_run(store, config.run, &invocation->error) || !provide_for_run(invocation, &plan, config.run))
+        return invocation_fail(invocation);
     return execute(invocation, &config);
 }
 

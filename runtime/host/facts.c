@@ -82,12 +82,11 @@ static void add_subject(Value *facts, const char *directory, const char *commit)
 
 Value *facts_git_at(Arena *arena, const char *directory, const Value *tree, const char *commit) {
     Value *facts = value_without(arena, tree, "changes");
-    bool is_past = !text_equal(commit, value_get_text(tree, "commit"));
     value_put_text(facts, "commit", commit);
     value_put(facts, "dirty", value_flag(arena, false));
-    if (!is_past) return facts;
-    value_put(facts, "branch", NULL);
     value_put(facts, "is_past", value_flag(arena, true));
+    if (text_equal(commit, value_get_text(tree, "commit"))) return facts;
+    value_put(facts, "branch", NULL);
     add_subject(facts, directory, commit);
     return facts;
 }

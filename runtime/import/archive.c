@@ -149,7 +149,7 @@ static bool is_wanted(Store *source, const Run *run, Store *store, Arena *arena,
         !store_count_trials(store, run->id, &own_trials, error) ||
         !store_count_trials(source, run->id, &their_trials, error))
         return false;
-    *wanted = own.status != STATUS_RUNNING && their_trials > own_trials;
+    *wanted = !store_run_is_live(store, &own, arena) && their_trials > own_trials;
     return true;
 }
 

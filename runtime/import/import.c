@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analysis/baseline.h"
 #include "analysis/points.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -58,6 +59,7 @@ static void take_description(FileImport *file, const Value *about) {
     if (!run->note) run->note = arena_text(arena, value_get_text(about, "note"));
     warnings_add_all(run->warnings, value_get(about, "warnings"));
     merge_map(arena, &run->environment, value_get(about, "environment"));
+    if (baseline_failed_gate(value_get(about, "environment"))) baseline_note_gate(run, true);
     merge_map(arena, &run->labels, value_get(about, "labels"));
     merge_map(arena, &run->vars, value_get(about, "vars"));
     merge_map(arena, &run->devices, value_get(about, "devices"));
@@ -76,7 +78,8 @@ static bool take_run(FileImport *file, const Value *about, Error *error) {
     Import *import = file->import;
     const Value *shard = value_get(value_get(about, "environment"), "shard");
     if (shard && !import->is_one_file) {
-        if (!shards_check_next(&import->shards, &file->run, shard, import->arena, error)) return false;
+        if (!shards_check_next(&import->shards, &file->run, value_get(about, "environment"), import->arena, error))
+            return false;
         file->shard = value_spelt(import->arena, shard);
         file->shard_id = arena_text(import->arena, value_get_text(about, "id"));
     }

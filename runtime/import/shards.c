@@ -13,10 +13,16 @@ static bool are_of_one_plan(const Value *left, const Value *right) {
            value_get_number(left, "count", 0) == value_get_number(right, "count", 0);
 }
 
-bool shards_check_next(const Shards *shards, const Run *run, const Value *shard, Arena *arena, Error *error) {
-    const Value *first = value_get(run->environment, "shard");
+bool shards_check_next(Shards *shards, const Run *run, const Value *environment, Arena *arena, Error *error) {
+    const Value *first = value_get(run->environment, "shard"), *shard = value_get(environment, "shard");
+    const char *commit = value_get_text(value_get(environment, "git"), "commit");
+
     if (first && !are_of_one_plan(first, shard))
         return fail_input(error, "it is a shard of another plan than the files before it");
+    if (first && commit && shards->commit && !text_equal(commit, shards->commit))
+        return fail_input(error, "it is a shard of commit %.8s, and the files before it are of %.8s", commit,
+                          shards->commit);
+    if (!shards->commit) shards->commit = arena_text(arena, commit);
     /* A shard that came twice would double its trials. */
     if (names_find(shards->numbers, number_of(shard, arena)) != NOT_FOUND)
         return fail_input(error, "shard %s is given twice", number_of(shard, arena));
@@ -24,7 +30,7 @@ bool shards_check_next(const Shards *shards, const Run *run, const Value *shard,
 }
 
 void shards_add(Shards *shards, const Value *shard, const char *run_id, Arena *arena) {
-    if (!names_count(shards->numbers)) *shards = (Shards){names_new(arena), value_list(arena)};
+    if (!names_count(shards->numbers)) *shards = (Shards){names_new(arena), value_list(arena), shards->commit};
     if (run_id) value_push_text(shards->run_ids, run_id);
     names_add(shards->numbers, number_of(shard, arena));
 }

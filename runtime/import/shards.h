@@ -5,12 +5,13 @@
 #include "model/run.h"
 
 typedef struct {
-    Names numbers;  /* of those that are stored */
-    Value *run_ids; /* so that a workspace which has those runs too counts their trials once */
+    Names numbers;      /* of those that are stored */
+    Value *run_ids;     /* so that a workspace which has those runs too counts their trials once */
+    const char *commit; /* that they were run on, if any says */
 } Shards;
 
-/* Refuses a shard that does not belong with those that `run` has so far. `shard` is a run's `environment.shard`. */
-bool shards_check_next(const Shards *shards, const Run *run, const Value *shard, Arena *arena, Error *error);
+/* Refuses a shard that does not belong with those that `run` has so far. `environment` is the shard's. */
+bool shards_check_next(Shards *shards, const Run *run, const Value *environment, Arena *arena, Error *error);
 void shards_add(Shards *shards, const Value *shard, const char *run_id, Arena *arena);
 /* Shards that are all there make a run like any other. With any missing, it is interrupted, and says which. */
 void shards_finish(const Shards *shards, Run *run, Arena *arena);

@@ -136,3 +136,20 @@ bool plan_check_same_request(Arena *arena, const Plan *plan, const Request *requ
     fail_input(error, "the run began with other %s than the command line gives", key->text);
     return error_hint(error, "--resume keeps the run's own selection and settings: leave them out");
 }
+
+static bool are_alike(Arena *arena, const Value *left, const Value *right) {
+    bool are_empty = (!left || !left->length) && (!right || !right->length);
+    return are_empty || is_same(arena, left, right);
+}
+
+bool plan_has_same_cases(Arena *arena, const char *frozen, const Request *request) {
+    static const char *const choices[] = {"patterns", "exclude", "where", "param", "hardware", "shard"};
+    const Value *parts = frozen ? json_parse(arena, frozen, strlen(frozen), &(Error){0}) : NULL;
+    const Value *stored = parts ? value_get(thaw_words(arena, parts), "request") : NULL;
+    const Value *given = request_to_value(arena, request);
+    /* Such a run is stored under the working tree's commit, which it has not measured. */
+    if (value_get(stored, "against") && value_get(stored, "at")) return false;
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        if (!are_alike(arena, value_get(stored, choices[i]), value_get(given, choices[i]))) return false;
+    return are_alike(arena, value_get(value_get(stored, "settings"), "vars"), value_get(request->settings, "vars"));
+}

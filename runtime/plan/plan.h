@@ -109,6 +109,8 @@ bool plan_thaw(Arena *arena, const char *frozen, const Value *current_recipe, co
                Error *error);
 /* Refuses a request that asks for another run than the plan's. */
 bool plan_check_same_request(Arena *arena, const Plan *plan, const Request *request, Error *error);
+/* Whether `request` asks for the same cases of a commit, with the same vars. A NULL plan asked for all, as they are. */
+bool plan_has_same_cases(Arena *arena, const char *frozen, const Request *request);
 
 /* Refuses a metric that is sure to have no steps. `need` begins the message. */
 bool settings_require_steps(const Settings *settings, const Value *place, const char *name, const char *need,

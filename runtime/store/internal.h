@@ -18,6 +18,7 @@ struct Store {
     struct stat file;
     bool is_private;
     int run_lock, pending_lock, depth;
+    const char *held_run; /* the id of the run that has `run_lock` */
     Prepared *prepared;
     size_t prepared_count;
 };
@@ -51,4 +52,3 @@ bool store_migrate(Store *store, Error *error);
 bool store_read_version(Store *store, int64_t *version, Error *error); /* fails for one that is too new */
 bool store_version_is_current(int64_t version);
 bool store_find_live_run(Store *store, Arena *arena, const char **id, Error *error); /* *id is NULL for none */
-bool store_run_is_live(const Store *store, const Run *run, Arena *arena);

@@ -96,7 +96,8 @@ bool store_find_run(Store *store, const char *reference, const char *source, Are
     /* A label goes by when its runs started, since an old result may be imported at any time. */
     Query query =
         query_start(store, "SELECT " RUN_COLUMNS " FROM run WHERE row <= ?1 AND (?2 IS NULL OR source = ?2) AND"
-                           " (?4 IS NULL OR EXISTS (SELECT 1 FROM json_each(labels) WHERE key = ?3 AND value = ?4))"
+                           " (?4 IS NULL OR row IN counted_run AND"
+                           " EXISTS (SELECT 1 FROM json_each(labels) WHERE key = ?3 AND value = ?4))"
                            " ORDER BY ?4 IS NOT NULL AND " IS_OF_PAST ", iif(?4 IS NULL, 0, " START_SECOND
                            ") DESC, row DESC LIMIT 1 OFFSET ?5");
     bind_integer(&query, newest);
@@ -111,6 +112,12 @@ bool store_find_run(Store *store, const char *reference, const char *source, Are
     fail_input(error, "there is no run \"%s\"%s%s in %s", reference, source ? " of " : "", source ? source : "",
                store->workspace);
     return error_hint(error, "`tare runs` lists the stored runs, and --workspace DIR looks elsewhere");
+}
+
+bool store_find_idle_run(Store *store, const char *reference, Arena *arena, Run *run, Error *error) {
+    if (!*reference) return fail_input(error, "a RUN is empty");
+    if (!store_find_run(store, reference, NULL, arena, run, error)) return false;
+    return !store_run_is_live(store, run, arena) || fail_input(error, "run %.8s is still running", run->id);
 }
 
 bool store_runs_until(Store *store, const Run *last, const char *key, const char *value, int64_t limit, Arena *arena,
@@ -134,10 +141,10 @@ bool store_runs_until(Store *store, const Run *last, const char *key, const char
 }
 
 bool store_previous_run(Store *store, const Run *run, const char *key, Arena *arena, Run *previous, Error *error) {
-    Query query =
-        query_start(store, "SELECT " RUN_COLUMNS " FROM run WHERE started < ?1 AND row < ?2 AND name = ?3 AND"
-                           " NOT " IS_OF_PAST " AND (SELECT value FROM json_each(labels) WHERE key = ?4) IS ?5"
-                           " ORDER BY " START_SECOND " DESC, row DESC LIMIT 1");
+    Query query = query_start(store, "SELECT " RUN_COLUMNS " FROM run WHERE started < ?1 AND row < ?2 AND name = ?3 AND"
+                                     " row IN counted_run AND NOT " IS_OF_PAST " AND"
+                                     " (SELECT value FROM json_each(labels) WHERE key = ?4) IS ?5"
+                                     " ORDER BY " START_SECOND " DESC, row DESC LIMIT 1");
     bind_integer(&query, run->started);
     bind_integer(&query, run->row);
     bind_text(&query, run->name);

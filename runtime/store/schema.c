@@ -56,10 +56,12 @@ static const char *const MIGRATIONS[] = {
     /* A history shows only the failures at its end, so only the newest runs need theirs worked out again. */
     "UPDATE run SET has_points = 0 WHERE status != 'ok' AND row IN (SELECT row FROM run ORDER BY started DESC LIMIT "
     "30);"
-    /* Shards that were joined count in the joined run alone, and in the last one if they were joined twice. */
-    "CREATE VIEW counted_run AS SELECT row FROM run"
-    "  WHERE id NOT IN (SELECT value FROM run, json_each(environment, '$.shard_runs') WHERE value IS NOT NULL)"
-    "  AND row IN (SELECT max(row) FROM run GROUP BY coalesce(json_extract(environment, '$.shard_runs'), row));"
+    /* A shard that was joined counts in the joined run alone. Of several, that is the fullest, and then the last. */
+    "CREATE VIEW counted_run AS WITH joined AS ("
+    "  SELECT row, value AS shard, json_array_length(environment, '$.shard_runs') AS size"
+    "  FROM run, json_each(environment, '$.shard_runs') WHERE value IS NOT NULL)"
+    " SELECT row FROM run WHERE id NOT IN (SELECT shard FROM joined) AND row NOT IN"
+    "  (SELECT a.row FROM joined a JOIN joined b USING (shard) WHERE (a.size, a.row) < (b.size, b.row));"
     /* Users query this one, so later versions must keep its columns and their meanings: docs/history.md. */
     "CREATE VIEW measurements AS SELECT"
     "  run.id AS run_id, run.name AS run_name,"

@@ -26,6 +26,7 @@ bool store_end(Store *store, bool ok, Error *error);
 
 /* Marks the run as live until the store is closed. Fails if it is live already. */
 bool store_hold_run(Store *store, const Run *run, Error *error);
+bool store_run_is_live(const Store *store, const Run *run, Arena *arena);   /* whatever its stored status says */
 bool store_add_run(Store *store, Run *run, const char *plan, Error *error); /* sets the row; `plan` may be NULL */
 bool store_update_run(Store *store, const Run *run, Error *error);
 bool store_annotate_run(Store *store, const Run *run, Error *error); /* only its labels and its note */
@@ -42,6 +43,9 @@ bool store_add_trial(Store *store, const Case *subject, const Trial *trial, Erro
 /* `reference` is an id or a unique start of one, `latest` or `label=value`, and then perhaps `~N`. With a `source`,
    only runs of that recipe are looked at. A run that was killed reads as interrupted. */
 bool store_find_run(Store *store, const char *reference, const char *source, Arena *arena, Run *run, Error *error);
+/* For a command that changes or copies a run. It refuses one that any tare holds, and an empty reference, which may
+   come from a script's unset variable and would mean the latest run. */
+bool store_find_idle_run(Store *store, const char *reference, Arena *arena, Run *run, Error *error);
 /* The last runs of `last`'s name to have started up to it, the oldest first, whose label `key` is `value`. NULL matches
    no label. */
 bool store_runs_until(Store *store, const Run *last, const char *key, const char *value, int64_t limit, Arena *arena,

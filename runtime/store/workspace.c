@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "store/internal.h"
 
 /* Another tare may hold the write lock for the length of a large import. */
@@ -144,7 +145,10 @@ Store *store_open(const char *workspace, bool writable, Error *error) {
 }
 
 Store *store_open_existing(const char *workspace, Error *error) {
-    return store_open(workspace, file_is_directory(workspace), error);
+    Arena *arena = arena_new();
+    bool exists = file_size(path_join(arena, workspace, "tare.db")) >= 0;
+    arena_free(arena);
+    return store_open(workspace, exists, error);
 }
 
 void store_close(Store *store) {
@@ -181,18 +185,21 @@ static const char *lock_path(const Store *store, const Run *run, Arena *arena) {
 
 /* The kernel drops the lock when tare ends, however it ends. */
 bool store_hold_run(Store *store, const Run *run, Error *error) {
+    if (text_equal(store->held_run, run->id)) return true;
     if (store->run_lock >= 0) close(store->run_lock);
     store->run_lock = -1;
+    store->held_run = NULL;
     if (!directory_make(store_run_directory(store, run, store->scratch), error)) return false;
     if (store->is_private) return true; /* a requeued job must not wait for its twin on a node that is lost */
     const char *path = lock_path(store, run, store->scratch);
     store->run_lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (store->run_lock < 0) return fail_system(error, "cannot write %s: %m", path);
     /* Any other failure is a file system without locks, where a live run cannot be told from a killed one. */
-    if (fcntl(store->run_lock, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0 ||
-        (errno != EAGAIN && errno != EACCES))
-        return true;
-    return fail_input(error, "run %s is still running", run->id);
+    bool is_taken = fcntl(store->run_lock, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0 &&
+                    (errno == EAGAIN || errno == EACCES);
+    if (is_taken) return fail_input(error, "run %s is still running", run->id);
+    store->held_run = arena_text(store->arena, run->id);
+    return true;
 }
 
 bool store_run_is_live(const Store *store, const Run *run, Arena *arena) {

@@ -200,6 +200,85 @@ t.test("shards that are joined in the workspace that ran them count once", funct
   t.same(line(box).values, { 7 })
 end)
 
+t.test("a shard counts once however it is joined, and no label names it afterwards", function(box)
+  box:write("tare.yaml", (RECIPE:gsub("%[1%]", "[1, 2, 3]")))
+  for i = 1, 3 do
+    run_with(box, { 7 }, { "--shard", i .. "/3", "--label", "branch=main", "-r", "json=" .. i .. ".json" })
+  end
+  box:sh "tare import 1.json 2.json; tare import 3.json 1.json 2.json; tare import 1.json 2.json; true"
+  t.same(t.pluck(history(box, "--metric", "cost").lines, "values"), { { 7 }, { 7 }, { 7 } })
+  t.same(#box:result({ "report", "branch=main" }).cases, 3)
+  box:tare { "report", "branch=main~1", code = 2 }
+end)
+
+t.test("shards of two commits are not joined", function(box)
+  commit_costs(box, { 1, 2 })
+  box:write("tare.yaml", (RECIPE:gsub("%[1%]", "[1, 2]")))
+  box:sh "tare run --shard 1/2 -r json=1.json && git checkout -q main~1 && tare run --shard 2/2 -r json=2.json"
+  t.holds(box:tare({ "import", "1.json", "2.json", code = 1 }).stderr, "it is a shard of commit")
+end)
+
+t.test("a gate that failed stays so where its baseline is not, and one that passed is no error there", function(box)
+  box:write("tare.yaml", (RECIPE:gsub("%[1%]", "[1, 2]")))
+  run_with(box, { 10 }, { "--label", "branch=main" })
+  local gated = "tare run --baseline branch=main --fail-on worse --shard "
+  box:sh(gated .. "1/2 -r json=1.json && " .. gated .. "2/2 -r json=2.json")
+  t.same(box:result({ "import", "1.json", "2.json" }).run.warnings, {})
+  box:tare { "import", "1.json", "2.json", "--workspace", "fresh" }
+  box:sh("echo 30 > cost; " .. gated .. "2/2 -r json=2.json", 4)
+  t.holds(box:tare({ "import", "1.json", "2.json", "--workspace", "fresh", code = 4 }).stdout, "gate failed")
+  box:tare { "rm", "branch=main" }
+  t.same(box:result({ "report" }).run.gate.status, "failed")
+end)
+
+t.test("a gated run does not pass when its baseline is removed meanwhile", function(box)
+  run_with(box, { 10 }, { "--label", "branch=main" })
+  box:write("tare.yaml", (RECIPE:gsub("cat cost;", "cat cost; tare rm branch=main > /dev/null;")))
+  run_with(box, { 30 }, { "--baseline", "branch=main", "--fail-on", "worse", code = 3 })
+  t.holds(box.last.stdout, "is not in this workspace")
+end)
+
+t.test("a slower machine's runs do not hide a slowdown on the baseline's", function(box)
+  box.env.TARE_HOST = "slow"
+  run_with(box, { 30, 30, 30 }, { "--label", "branch=main" })
+  box.env.TARE_HOST = "fast"
+  run_with(box, { 10 }, { "--label", "branch=main" })
+  run_with(box, { 30 }, { "--baseline", "branch=main", "--fail-on", "worse", code = 4 })
+end)
+
+t.test("a run cannot be removed while its resumption builds, nor be named by an empty word", function(box)
+  box:write("tare.yaml", "build: test ! -e again || tare rm latest 2> refusal || true\n" .. RECIPE)
+  run_with(box, { 1 })
+  box:sh "touch again; tare run --resume"
+  t.holds(box:read "refusal", "still running")
+  t.holds(box:tare({ "edit", "", "--note", "x", code = 2 }).stderr, "a RUN is empty")
+  box:sh("mkdir empty; tare rm latest --workspace empty", 2)
+  t.same(box:sh "ls -A empty", "")
+end)
+
+t.test("--commits passes over a commit only for the same cases and vars, and never moves a baseline", function(box)
+  commit_costs(box, { 1, 2, 3 })
+  box:write("tare.yaml", (RECIPE:gsub("%[1%]", "[1, 2]")))
+  box:sh "git commit -qam wider; tare run --label branch=main; git checkout -q main~1; git checkout main tare.yaml"
+  for _, flags in ipairs { "--shard 1/2", "--shard 2/2", "--where size=1", "--set batch=8", "A.m", "" } do
+    local command = "tare run --commits main~2..main~1 --label branch=main 2>&1 " .. flags
+    t.holds(box:sh(command), "1 commit(s) to run")
+    t.holds(box:sh(command), "0 commit(s) to run")
+  end
+  t.same(box:result({ "report", "branch=main" }).run.environment.git.subject, "wider")
+end)
+
+t.test("a failing case that has no line is listed, and one that passes without the metric is not failing", function(box)
+  run_with(box, { "none", "none" }, { code = 1 })
+  t.holds(box:tare({ "history", "--metric", "cost" }).stdout, "A.m[size=1]", "failed in the last 2 runs")
+  t.holds(box:tare({ "history", "--metric", "cost", "-r", "html" }).stdout, "1 failing", "failed in the last 2 runs")
+  run_with(box, { 1 })
+  run_with(box, { "none" }, { code = 1 })
+  box:write("tare.yaml", "trials: 1\nbenchmarks: {A: {matrix: {size: [1]}, methods: {m: 'true'}}}")
+  run_with(box, { 1 })
+  t.same({ line(box).failing, history(box).failures }, { nil, {} })
+end)
+
 t.test("the CSV has a row for each value, in which users' text stays text", function(box)
   run_with(box, { 1, 2 }, { "--label", "case=x", "--note", "=1+1" })
   local rows = {}

@@ -26,7 +26,8 @@ local M = {}
 ---@field also { what: string, from: string?, to: string? }[] all else that differs between those two
 ---@field commits? { commit: string, subject: string }[] the newest of those between them, where git has them
 
----@class tare.HistoryLine
+--- A case on one machine.
+---@class tare.HistoryCase
 ---@field name string
 ---@field case string
 ---@field params table<string, string>
@@ -35,6 +36,9 @@ local M = {}
 ---@field identity? string
 ---@field host? string
 ---@field cpu? string
+---@field failing? { status: tare.Status, count: integer, first: integer, last: integer } its last runs, by position
+
+---@class tare.HistoryLine: tare.HistoryCase
 ---@field metric string
 ---@field unit? string
 ---@field basis? string how it was measured, where figures that were measured in another way have a line of their own
@@ -42,11 +46,11 @@ local M = {}
 ---@field values number[]
 ---@field runs integer[] for each value, the position of its run in the history's, from 0
 ---@field changes tare.HistoryChange[]
----@field failing? { status: tare.Status, count: integer, first: integer, last: integer } its last runs, by position
 
 ---@class tare.History
 ---@field runs tare.HistoryRun[]
 ---@field lines tare.HistoryLine[]
+---@field failures tare.HistoryCase[] the failing cases that have no line
 
 local SPARKLINE_RUNS, MOST_DIFFERENCES = 30, 3
 local LOWEST_BAR, BAR_COUNT = utf8.codepoint "▁", 8
@@ -72,7 +76,7 @@ function M.revision(run)
 end
 
 --- The run name and the machine.
----@param line tare.HistoryLine
+---@param line tare.HistoryCase
 ---@return string
 function M.heading(line)
   local parts = { line.name }
@@ -83,7 +87,7 @@ function M.heading(line)
   return table.concat(parts, ", ")
 end
 
----@param line tare.HistoryLine
+---@param line tare.HistoryCase
 ---@return string
 function M.name(line) return line.case .. (line.variant and " (" .. line.variant .. ")" or "") end
 
@@ -99,13 +103,20 @@ function M.latest(line)
   return not is_outdated and line.values[#line.values] or nil
 end
 
+---@param case tare.HistoryCase one that is failing
+---@return string
+local function failure(case)
+  local failing = assert(case.failing)
+  local runs = failing.count == 1 and "run" or failing.count .. " runs"
+  return ("%s in the last %s"):format(failing.status == "error" and "an error" or "failed", runs)
+end
+
 --- Words for a case that has stopped passing.
 ---@param line tare.HistoryLine
 ---@return string?
 function M.failing(line)
   if not line.failing then return nil end
-  local runs = line.failing.count == 1 and "run" or line.failing.count .. " runs"
-  local words = ("%s in the last %s"):format(line.failing.status == "error" and "an error" or "failed", runs)
+  local words = failure(line)
   if M.latest(line) then return words end
   return ("%s; was %s"):format(words, units.format(line.values[#line.values], line.unit))
 end
@@ -151,6 +162,19 @@ function M.levels(lines)
   end
   if has_failing then table.insert(levels.columns, { "status" }) end
   return levels
+end
+
+--- A row for each failing case, in their order.
+---@param history tare.History
+---@param cases tare.HistoryCase[]
+---@return tare.Table
+function M.failures(history, cases)
+  local failures = tables.new { "case", "status", "since", "where" }
+  for _, case in ipairs(cases) do
+    local first = history.runs[case.failing.first + 1]
+    failures:add { M.name(case), { failure(case), style = "red" }, M.revision(first), M.heading(case) }
+  end
+  return failures
 end
 
 --- A row for each run that has a note.
