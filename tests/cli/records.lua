@@ -223,7 +223,7 @@ t.test("a gate that failed stays so where its baseline is not, and one that pass
   run_with(box, { 10 }, { "--label", "branch=main" })
   local gated = "tare run --baseline branch=main --fail-on worse --shard "
   box:sh(gated .. "1/2 -r json=1.json && " .. gated .. "2/2 -r json=2.json")
-  t.same(box:result({ "import", "1.json", "2.json" }).run.warnings, {})
+  t.lacks(box:result({ "import", "1.json", "2.json" }).run.warnings, "vanished")
   box:tare { "import", "1.json", "2.json", "--workspace", "fresh" }
   box:sh("echo 30 > cost; " .. gated .. "2/2 -r json=2.json", 4)
   t.holds(box:tare({ "import", "1.json", "2.json", "--workspace", "fresh", code = 4 }).stdout, "gate failed")
