@@ -57,6 +57,18 @@ t.test("the page charts a numeric parameter of three values by itself", function
   t.lacks(box:read "page.html", "by clients")
 end)
 
+t.test("a parameter that only numbers hundreds of cases gets no chart", function(box)
+  for count, is_drawn in pairs { [200] = true, [201] = false } do
+    local rows = { "name,size,time_ms" }
+    for size = 1, count do
+      table.insert(rows, ("a,%d,%d"):format(size, size))
+    end
+    box:write("sheet.csv", table.concat(rows, "\n"))
+    local page = box:tare({ "import", "sheet.csv", "--with", "params=size", "-r", "html" }).stdout
+    t.same(page:find "by size" ~= nil, is_drawn)
+  end
+end)
+
 t.test("a case that failed only a check keeps its figures in a pivot, marked", function(box)
   local pivot = "reporters: [{markdown: {columns: clients, value: latency, summary: none}}]"
   box:write("tare.yaml", RECIPE .. pivot)

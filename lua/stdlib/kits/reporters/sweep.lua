@@ -19,7 +19,7 @@ local M = {}
 ---@field unit? string of y
 ---@field by string[]
 
-local FEWEST_VALUES = 3
+local FEWEST_VALUES, MOST_VALUES = 3, 200
 local MOST_NAMED = 6
 
 ---@param text? string
@@ -273,8 +273,8 @@ function M.charts(result, sweep)
   return charts
 end
 
---- The sweeps that a run shows without being asked: each class's own metrics, along a numeric parameter that has three
---- values or more.
+--- The sweeps that a run shows without being asked: each class's own metrics, along a numeric parameter that has 3 to
+--- 200 values. One with more is only a numbering of the cases, and its chart would weigh megabytes.
 ---@param result tare.Result
 ---@return { class: string?, result: tare.Result, sweep: tare.Sweep }[]
 function M.found(result)
@@ -289,7 +289,9 @@ function M.found(result)
     local part = { run = result.run, cases = cases_of[class] }
     for _, y in ipairs(leading_metrics(part.cases)) do
       local x, count = widest_parameter(dimensions.locate(part.cases, y))
-      if count >= FEWEST_VALUES then table.insert(found, { class = class, result = part, sweep = { x = x, y = y } }) end
+      if count >= FEWEST_VALUES and count <= MOST_VALUES then
+        table.insert(found, { class = class, result = part, sweep = { x = x, y = y } })
+      end
     end
   end
   return found
