@@ -1,7 +1,6 @@
 #include "analysis/history.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "analysis/points.h"
 #include "analysis/steps.h"
@@ -12,6 +11,8 @@
 /* The lines of one case that differ only in metric, unit or basis. */
 typedef struct {
     const char *setting;
+    const Run *run; /* the first that had it */
+    const char *device, *variant;
     HistoryLine *lines;
     size_t count;
     Status *failures; /* one for each chosen run; NULL until the case has failed in one */
@@ -89,8 +90,11 @@ static Bundle *bundle_for(Reader *reader, size_t position, const Point *point) {
     for (size_t i = 0; i < reader->bundle_count; i++)
         if (reader->bundles[i].setting == setting) return &reader->bundles[i];
     Bundle *bundle = ARENA_APPEND(reader->scratch, reader->bundles, reader->bundle_count);
-    *bundle =
-        (Bundle){.setting = setting, .has_values = arena_allocate(reader->scratch, reader->run_count * sizeof(bool))};
+    *bundle = (Bundle){.setting = setting,
+                       .run = &reader->runs[position],
+                       .device = intern(reader, point->device),
+                       .variant = intern(reader, point->variant),
+                       .has_values = arena_allocate(reader->scratch, reader->run_count * sizeof(bool))};
     return bundle;
 }
 
@@ -105,8 +109,8 @@ static HistoryLine *line_for(Reader *reader, Bundle *bundle, size_t position, Po
     }
     HistoryLine *line = ARENA_APPEND(arena, bundle->lines, bundle->count);
     *line = (HistoryLine){.run = &reader->runs[position],
-                          .device = intern(reader, point->device),
-                          .variant = intern(reader, point->variant),
+                          .device = bundle->device,
+                          .variant = bundle->variant,
                           .metric = intern(reader, point->metric),
                           .unit = intern(reader, point->unit),
                           .basis = intern(reader, point->basis),
@@ -207,8 +211,7 @@ static Value *describe_line(const Reader *reader, const HistoryLine *line, const
 
 /* A case that has no line, as one that never passed, would else be left out in silence. */
 static Value *describe_failure(const Bundle *bundle, const Case *named, const Value *failing, Arena *arena) {
-    Value *described =
-        value_overlay(arena, json_parse(arena, bundle->setting, strlen(bundle->setting), &(Error){0}), NULL);
+    Value *described = describe_setting(arena, bundle->run, bundle->device, bundle->variant);
     value_put_text(described, "case", named->id);
     value_put(described, "params", named->params);
     value_put(described, "failing", failing);

@@ -46,14 +46,10 @@ static void merge_map(Arena *arena, Value **earlier, const Value *given) {
     if (value_is(given, VALUE_MAP)) *earlier = value_overlay(arena, value_spelt(arena, given), *earlier);
 }
 
-static const char *commit_of(const Value *environment) {
-    return value_get_text(value_get(environment, "git"), "commit");
-}
-
 static void take_description(FileImport *file, const Value *about) {
     Arena *arena = file->import->arena;
     Run *run = &file->run;
-    const char *commit = commit_of(value_get(about, "environment")), *earlier = commit_of(run->environment);
+    const char *commit = environment_commit(value_get(about, "environment")), *earlier = run_commit(run);
     if (commit && earlier && strcmp(commit, earlier) != 0)
         warnings_add(run->warnings, "its files are from several commits; --each makes a run of each file");
     if (!run->note) run->note = arena_text(arena, value_get_text(about, "note"));

@@ -15,8 +15,7 @@ static bool are_of_one_plan(const Value *left, const Value *right) {
 
 bool shards_check_next(Shards *shards, const Run *run, const Value *environment, Arena *arena, Error *error) {
     const Value *first = value_get(run->environment, "shard"), *shard = value_get(environment, "shard");
-    const char *commit = value_get_text(value_get(environment, "git"), "commit");
-
+    const char *commit = environment_commit(environment);
     if (first && !are_of_one_plan(first, shard))
         return fail_input(error, "it is a shard of another plan than the files before it");
     if (first && commit && shards->commit && !text_equal(commit, shards->commit))

@@ -7,7 +7,7 @@
 typedef struct {
     Names numbers;      /* of those that are stored */
     Value *run_ids;     /* so that a workspace which has those runs too counts their trials once */
-    const char *commit; /* that they were run on, if any says */
+    const char *commit; /* that they were run on, if any says; --commit may give the run another */
 } Shards;
 
 /* Refuses a shard that does not belong with those that `run` has so far. `environment` is the shard's. */

@@ -37,7 +37,11 @@ bool run_is_against(const Run *run) {
     return value_count(run->variants) == 2 && text_equal(value_at(run->variants, 1)->text, WORKING_TREE);
 }
 
-const char *run_commit(const Run *run) { return value_get_text(value_get(run->environment, "git"), "commit"); }
+const char *environment_commit(const Value *environment) {
+    return value_get_text(value_get(environment, "git"), "commit");
+}
+
+const char *run_commit(const Run *run) { return environment_commit(run->environment); }
 
 bool run_is_dirty(const Run *run) { return value_get_flag(value_get(run->environment, "git"), "dirty", false); }
 

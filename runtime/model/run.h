@@ -22,8 +22,9 @@ typedef struct {
 Run run_new(Arena *arena, const char *name);
 bool run_id_is_valid(const char *id); /* It names a folder of the workspace. */
 bool run_is_against(const Run *run);
-bool run_is_finished(const Run *run);   /* neither live nor interrupted */
-const char *run_commit(const Run *run); /* of the recipe's folder; NULL if it has none */
+bool run_is_finished(const Run *run);                     /* neither live nor interrupted */
+const char *run_commit(const Run *run);                   /* of the recipe's folder; NULL if it has none */
+const char *environment_commit(const Value *environment); /* the same, for a run that is still being imported */
 bool run_is_dirty(const Run *run);
 const char *run_revision(const Run *run, const char *variant); /* the commit that was checked out for it, or NULL */
 void run_note(Run *run, const char *group, const char *key, const char *text); /* in a map of the environment */

@@ -91,16 +91,19 @@ for _, browser in ipairs { "chromium", "firefox" } do
   )
 end
 
-t.test("a reload comes back to an open row that is far down the page", function(box)
-  local cases = {}
-  for i = 1, 45 do
-    cases[i] = curve("net" .. i, i)
-  end
-  import(box, cases)
-  local place = "document.querySelector('[aria-expanded=true]').getBoundingClientRect().top"
-  local seen = values(box, { click("#cases td > button", "net44"), { "reload" }, "scrollY", place, "innerHeight" })
-  assert(seen[1] > 0 and seen[2] > 0 and seen[2] < seen[3], json.encode(seen))
-end)
+for _, browser in ipairs { "chromium", "firefox" } do
+  t.test("a reload comes back to an open row that is far down the page, in " .. browser, function(box)
+    local cases = {}
+    for i = 1, 45 do
+      cases[i] = curve("net" .. i, i)
+    end
+    import(box, cases)
+    local place = "document.querySelector('[aria-expanded=true]').getBoundingClientRect().top"
+    local seen =
+      values(box, { click("#cases td > button", "net44"), { "reload" }, "scrollY", place, "innerHeight" }, browser)
+    assert(seen[1] > 0 and seen[2] > 0 and seen[2] < seen[3], json.encode(seen))
+  end)
+end
 
 t.test("a comparison of two runs or two files draws both curves", function(box)
   write_run(box, "old.json", { curve("net", 1) })
