@@ -147,7 +147,8 @@ static bool unpack(Item *item, Error *error) {
     if (value_get_text(item->record, "unpacked"))
         message("tare: the unpacked copy of %s was altered, so it is unpacked again", item->shown);
     directory_remove(fresh);
-    bool ok = (extract(content_path(item), fresh, error) || error_prefix(error, "cannot unpack %s: ", item->shown)) &&
+    bool ok = (extract(content_path(item), fresh, LINKS_ANYWHERE, error) ||
+               error_prefix(error, "cannot unpack %s: ", item->shown)) &&
               put_in_place(item, fresh, "unpacked", error);
     directory_remove(fresh);
     value_put_text(item->record, "unpacked", ok ? digest_status(item->arena, path) : NULL);

@@ -31,14 +31,14 @@ static bool link_stays_inside(const char *name, const char *target) {
     return room >= 0 && depth_of(target) >= 0;
 }
 
-static bool place_entry(struct archive_entry *entry, const char *name, const char *root, Arena *arena, Error *error) {
+static bool place_entry(struct archive_entry *entry, const char *name, const char *root, LinkRule links, Arena *arena,
+                        Error *error) {
     if (!name) return fail_system(error, "a member's name is not readable as UTF-8");
     const char *hard = archive_entry_hardlink(entry), *soft = archive_entry_symlink(entry);
     unsigned type = archive_entry_filetype(entry);
-    struct stat twin;
-    bool is_hard_to_soft = hard && lstat(path_join(arena, root, hard), &twin) == 0 && S_ISLNK(twin.st_mode);
-    if (depth_of(name) < 0 || (hard && depth_of(hard) < 0) || is_hard_to_soft ||
-        (type == AE_IFLNK && !(soft && link_stays_inside(name, soft))))
+    bool is_refused_link =
+        type == AE_IFLNK && (hard || !soft || (links == LINKS_INSIDE && !link_stays_inside(name, soft)));
+    if (depth_of(name) < 0 || (hard && depth_of(hard) < 0) || is_refused_link)
         return fail_system(error, "its member \"%s\" leads outside its folder", name);
     if (!hard && type != AE_IFREG && type != AE_IFDIR && type != AE_IFLNK)
         return fail_system(error, "its member \"%s\" is no file, folder or link", name);
@@ -67,7 +67,34 @@ static bool copy_entry(struct archive *reader, struct archive *writer, struct ar
     return archive_write_finish_entry(writer) == ARCHIVE_OK || fail_with(writer, error);
 }
 
-bool extract(const char *archive_path, const char *directory, Error *error) {
+/* Links are made after all else, so that nothing can be written through one. */
+typedef struct {
+    Arena *arena;
+    struct archive_entry **entries;
+    size_t count;
+} HeldLinks;
+
+static void free_entry(void *entry) { archive_entry_free(entry); }
+
+static void hold_link(HeldLinks *held, struct archive_entry *entry) {
+    struct archive_entry *copy = archive_entry_clone(entry);
+    arena_defer(held->arena, free_entry, copy);
+    *ARENA_APPEND(held->arena, held->entries, held->count) = copy;
+}
+
+static bool make_links(const HeldLinks *held, struct archive *writer, const char *root, Error *error) {
+    for (size_t i = 0; i < held->count; i++) {
+        const char *path = archive_entry_pathname(held->entries[i]);
+        struct stat status;
+        if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            return fail_system(error, "its member \"%s\" is both a link and a folder, so it may lead outside",
+                               path + strlen(root) + 1);
+        if (archive_write_header(writer, held->entries[i]) != ARCHIVE_OK) return fail_with(writer, error);
+    }
+    return true;
+}
+
+bool extract(const char *archive_path, const char *directory, LinkRule links, Error *error) {
     char root[PATH_MAX]; /* without links, since libarchive is told to write through none */
     struct statvfs disk;
     if (!directory_make(directory, error)) return false;
@@ -86,21 +113,24 @@ bool extract(const char *archive_path, const char *directory, Error *error) {
     archive_write_disk_set_options(writer, ARCHIVE_EXTRACT_TIME | ARCHIVE_EXTRACT_SECURE_NODOTDOT |
                                                ARCHIVE_EXTRACT_SECURE_SYMLINKS);
     Arena *arena = arena_new();
+    HeldLinks held = {.arena = arena_new()};
     bool ok = archive_read_open_filename(reader, archive_path, 1 << 16) == ARCHIVE_OK || fail_with(reader, error);
     struct archive_entry *entry;
     for (int status; ok && (status = archive_read_next_header(reader, &entry)) != ARCHIVE_EOF; arena_reset(arena)) {
         bool is_lone = archive_format(reader) == ARCHIVE_FORMAT_RAW;
         if (status < ARCHIVE_WARN) ok = fail_with(reader, error);
         else if (is_lone && archive_filter_count(reader) < 2) ok = fail_system(error, "it is no archive");
-        else
-            ok = place_entry(
-                     entry, is_lone ? path_stem(arena, archive_path) : arena_text(arena, archive_entry_pathname(entry)),
-                     root, arena, error) &&
-                 copy_entry(reader, writer, entry, &room, error);
+        if (!ok) break;
+        const char *name = is_lone ? path_stem(arena, archive_path) : arena_text(arena, archive_entry_pathname(entry));
+        ok = place_entry(entry, name, root, links, arena, error);
+        if (ok && archive_entry_filetype(entry) == AE_IFLNK) hold_link(&held, entry);
+        else if (ok) ok = copy_entry(reader, writer, entry, &room, error);
     }
+    ok = ok && make_links(&held, writer, root, error);
     ok = ok && (archive_write_close(writer) == ARCHIVE_OK || fail_with(writer, error));
     archive_read_free(reader);
     archive_write_free(writer);
+    arena_free(held.arena);
     arena_free(arena);
     return ok;
 }

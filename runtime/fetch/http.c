@@ -13,10 +13,12 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "fetch/s3_signature.h"
 
 enum { MOST_REDIRECTS = 10, DEFAULT_RETRIES = 4, DEFAULT_STALL_SECONDS = 60, LONGEST_WAIT_SECONDS = 120 };
 
@@ -141,8 +143,13 @@ static int note_progress(void *thing, curl_off_t total, curl_off_t done, curl_of
     return poll(&(struct pollfd){interrupt_descriptor(), POLLIN, 0}, 1, 0) > 0;
 }
 
-static struct curl_slist *own_headers(Exchange *exchange, bool is_trusted) {
+static struct curl_slist *own_headers(Exchange *exchange, const char *url, const char *method, bool is_trusted) {
     const Value *given = is_trusted ? value_get(exchange->request, "headers") : NULL;
+    const Value *request = exchange->request;
+    const char *secret = value_get_text(request, "password");
+    S3Keys keys = {value_get_text(request, "user"), secret ? secret : "", value_get_text(request, "aws")};
+    if (is_trusted && keys.key_id && keys.region)
+        given = s3_sign(exchange->arena, keys, method, url, given, clock_now());
     struct curl_slist *list = NULL;
     for (size_t i = 0; i < value_count(given); i++)
         list = curl_slist_append(list, arena_format(exchange->arena, "%s: %s", value_key_at(given, i)->text,
@@ -164,11 +171,9 @@ static struct curl_slist *own_headers(Exchange *exchange, bool is_trusted) {
 static void set_request(Exchange *exchange, const char *method, bool is_trusted) {
     CURL *curl = exchange->curl;
     const Value *request = exchange->request, *body = value_get(request, "body");
-    const char *region = value_get_text(request, "aws");
-    if (is_trusted && value_get_text(request, "user")) {
+    if (is_trusted && value_get_text(request, "user") && !value_get_text(request, "aws")) {
         curl_easy_setopt(curl, CURLOPT_USERNAME, value_get_text(request, "user"));
         curl_easy_setopt(curl, CURLOPT_PASSWORD, value_get_text(request, "password"));
-        if (region) curl_easy_setopt(curl, CURLOPT_AWS_SIGV4, arena_format(exchange->arena, "aws:amz:%s:s3", region));
     }
     if (!strcmp(method, "HEAD")) curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
     if (!strcmp(method, "HEAD") || !strcmp(method, "GET")) return;
@@ -191,10 +196,14 @@ static CURLcode perform(Exchange *exchange, const char *url, const char *method,
     exchange->body.length = 0;
     exchange->has_begun = exchange->must_restart = false;
     exchange->problem[0] = '\0';
-    struct curl_slist *headers = own_headers(exchange, is_trusted);
+    struct curl_slist *headers = own_headers(exchange, url, method, is_trusted);
     long stall = (long)ceil(fmin(fmax(value_get_number(exchange->request, "timeout", DEFAULT_STALL_SECONDS), 1), 1e6));
     curl_easy_setopt(curl, CURLOPT_URL, url);
+#if LIBCURL_VERSION_NUM >= 0x075500
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+#else
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
+#endif
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "tare/" TARE_VERSION);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);

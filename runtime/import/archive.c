@@ -177,7 +177,7 @@ bool runs_archive_read(const char *path, Store *store, Arena *arena, ArchiveTall
     Arena *scratch = arena_new();
     const char *folder = make_scratch_folder(scratch, store_workspace(store), error);
     Store *source = NULL;
-    if (folder && extract(path, folder, error))
+    if (folder && extract(path, folder, LINKS_INSIDE, error))
         source = store_open(path_join(scratch, folder, TOP_FOLDER), false, error);
     Run *runs = NULL;
     size_t count = 0;

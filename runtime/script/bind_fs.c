@@ -90,7 +90,8 @@ static int files(lua_State *L) {
 static int unpack_archive(lua_State *L) {
     const char *archive = check_text(L, 1), *directory = check_text(L, 2);
     Error error;
-    return push_outcome(L, directory_make(directory, &error) && extract(archive, directory, &error), &error);
+    return push_outcome(L, directory_make(directory, &error) && extract(archive, directory, LINKS_ANYWHERE, &error),
+                        &error);
 }
 
 static void remove_temporary(void *path) { directory_remove(path); }

@@ -102,15 +102,24 @@ t.test("archives keep their top folder, and stay inside their own", function(box
   for _, making in ipairs {
     "tar cPf bad.tar --transform 's,^,../../../../,' set/sub/f",
     'tar cPf bad.tar "$PWD/set/sub/f"',
-    "ln -sf .. up; tar cf bad.tar up",
-    "ln -sf . here; ln -sf here/.. out; tar cf bad.tar here out",
+    'mkdir away; ln -s "$PWD/away" out; tar cf bad.tar out set/sub/f --transform s,^set/sub,out,',
+    "tar cf bad.tar out set/link --transform s,^set/,out/,",
+    "ln set/sub/f twin; touch away/f; tar cf bad.tar out set/sub/f twin --transform s,^set/sub,out,RS",
     "mkfifo fifo; tar cf bad.tar fifo",
     "echo plain > bad.tar",
     "head -c 100 a.tgz > bad.tar",
   } do
     t.holds(box:sh(making .. "; tare run 2>&1", 3), "cannot unpack")
   end
-  assert(not box:has "ran")
+  t.same({ box:has "ran", box:sh "ls away; stat -c %h away/f" }, { false, "f\n1\n" })
+end)
+
+t.test("an archive's links may lead anywhere", function(box)
+  box:sh "mkdir -p env/bin env/lib; echo hi > env/lib/x; ln -s ../lib/../lib/x env/bin/y; ln -s /bin/cat env/bin/cat"
+  box:sh "tar czf env.tgz env"
+  recipe(box, "{d: {url: env.tgz, extract: true}}", "cd {{data.d}}/env/bin; ./cat y >> ~/got")
+  box:sh "tare run; tare run; tare gc --older-than 0s; test -x /bin/cat"
+  t.same(box:read "got", "hi\nhi\n")
 end)
 
 t.test("gs:// and hf:// give objects and paged folders, and a token stays with its host", function(box)
