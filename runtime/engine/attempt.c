@@ -266,15 +266,6 @@ void attempt_start(Attempt *attempt) {
     attempt->running = step_start(attempt->session, attempt->spec.probes, &attempt->context, step, command);
 }
 
-static void warn_of_flags(const Attempt *attempt, unsigned flags) {
-    Value *warnings = attempt->trial->warnings;
-    if (flags & DONE_SUSPENDED) warnings_add(warnings, "the machine was suspended during a trial");
-    if (flags & DONE_SURVIVORS) warnings_add(warnings, "a trial left a process that could not be killed");
-    if (flags & DONE_LOG_REOPENED)
-        warnings_add(warnings, "the command opened its own output again, as `> /dev/stderr` does, which can erase "
-                               "earlier lines; `>&2` is safe");
-}
-
 static void take_step_ending(Attempt *attempt, const Step *step, size_t number, const Outcome *outcome) {
     /* A message names the recipe's time-out, and not what was left of it. */
     Command command = attempt->running.command;
@@ -292,7 +283,7 @@ static void take_step_ending(Attempt *attempt, const Step *step, size_t number, 
     attempt->trial->exit_code = has_exited ? outcome->exit_code : NO_EXIT_CODE;
     attempt->trial->signal = signal_name(outcome->signal, attempt->arena);
     attempt->reader.is_partial = !is_passing(attempt);
-    warn_of_flags(attempt, outcome->flags);
+    warn_of_outcome(attempt->trial, outcome);
 }
 
 /* After the last step, the trial gets the probe's samples. */

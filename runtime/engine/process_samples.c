@@ -69,3 +69,27 @@ void warn_of_unmarked_method(const Trial *trial, const Outcome *total) {
     warnings_add(trial->warnings, "a duet's time and the counters include the interpreter's start and `setup`, since "
                                   "a wrapper has kept the method from telling where it begins");
 }
+
+void warn_of_outcome(const Trial *trial, const Outcome *outcome) {
+    static const struct {
+        unsigned flag;
+        const char *text;
+    } warnings[] = {
+        {DONE_SUSPENDED, "the machine was suspended during a trial"},
+        {DONE_PAUSED, "a trial was stopped or frozen for a while, and its wall time includes the pause"},
+        {DONE_SURVIVORS, "a trial left a process that could not be killed"},
+        {DONE_SPARSE_MEMORY,
+         "a trial's processes grew faster than they could be sampled, so its peak_memory may be too low"},
+        {DONE_LOG_REOPENED, "the command opened its own output again, as `> /dev/stderr` does, which can erase "
+                            "earlier lines; `>&2` is safe"},
+    };
+    for (size_t i = 0; i < COUNT_OF(warnings); i++)
+        if (outcome->flags & warnings[i].flag) warnings_add(trial->warnings, warnings[i].text);
+    if (!outcome->left_running) return;
+    warnings_add(
+        trial->warnings,
+        arena_format(trial->warnings->arena,
+                     "a trial left the process \"%s\" running, which was ended; `wait` for work that should be timed, "
+                     "and start a server as a `service`",
+                     outcome->left_running));
+}

@@ -12,3 +12,5 @@ void add_service_sample(Arena *arena, Trial *trial, double memory);
 /* Once the method has reported its time, which in a duet includes the other sides' turns. */
 void drop_method_time(Trial *trial);
 void warn_of_unmarked_method(const Trial *trial, const Outcome *total);
+/* Adds a warning for each thing that the probe has seen which casts doubt on the figures. */
+void warn_of_outcome(const Trial *trial, const Outcome *outcome);

@@ -16,6 +16,9 @@
 
 /* How often the log's size is looked at. A command that ends sooner is measured with nothing else running. */
 #define TICK (20 * MILLISECOND)
+/* A tick that comes this late was not held up by other work: the probe was stopped or frozen, and so was its command.
+ */
+#define STANDSTILL (500 * MILLISECOND)
 
 typedef struct {
     Launch *launch;
@@ -68,7 +71,7 @@ static bool answer_question(Measurement *measurement) {
     bool is_question = channel_receive(&frame) && frame_number(&frame) == FRAME_ASK;
     free(frame.bytes);
     if (!is_question) return false;
-    uint64_t sampled = measurement->is_announced ? sampler_stop() : 0, present = sampler_read();
+    uint64_t sampled = measurement->is_announced ? sampler_stop().peak : 0, present = sampler_read();
     if (measurement->is_announced) sampler_start(true);
     size_t start = frame_begin(&measurement->reply, FRAME_MEMORY);
     frame_add_number(&measurement->reply, sampled > present ? sampled : present);
@@ -108,7 +111,9 @@ static Ending await_leader(Measurement *measurement) {
             tick = now + TICK;
         }
         bool has_input = wait_until(measurement, now, tick < deadline ? tick : deadline);
-        if (reap(measurement)) break;
+        bool has_ended = reap(measurement);
+        if (nanoseconds(CLOCK_MONOTONIC) - now > STANDSTILL) measurement->flags |= DONE_PAUSED;
+        if (has_ended) break;
         if (has_input && !answer_question(measurement)) return ENDED_BY_CANCEL;
         channel_forget_children();
         now = nanoseconds(CLOCK_MONOTONIC);
@@ -170,6 +175,32 @@ static void check_log(Measurement *measurement) {
 
 static int64_t time_suspended(void) { return nanoseconds(CLOCK_BOOTTIME) - nanoseconds(CLOCK_MONOTONIC); }
 
+/* What a command leaves behind may still have been doing its work, so tare is told of it. */
+static void end_tree(Measurement *measurement) {
+    if (tree_is_empty(&measurement->usage)) return;
+    Tree tree = tree_list(getpid());
+    char name[32];
+    if (measurement->ending == ENDED_BY_ITSELF && tree.count &&
+        tree_read(tree.members->id, "comm", name, sizeof name)) {
+        measurement->flags |= DONE_LEFT_RUNNING;
+        snprintf(measurement->launch->message, sizeof measurement->launch->message, "%.*s", (int)strcspn(name, "\n"),
+                 name);
+    }
+    free(tree.members);
+    if (!tree_end(0, &measurement->usage)) measurement->flags |= DONE_SURVIVORS;
+}
+
+static void take_sampled(Measurement *measurement, Sampled sampled) {
+    enum { NOTABLE_BYTES = 16 << 20 };
+    Usage *usage = &measurement->usage;
+    if (sampled.peak > usage->peak) {
+        usage->peak = sampled.peak;
+        measurement->flags |= DONE_TREE_MEMORY;
+    }
+    if (sampled.unread_peak > usage->peak + usage->peak / 4 + NOTABLE_BYTES) measurement->flags |= DONE_SPARSE_MEMORY;
+    if (sampled.saw_stop || usage->has_stopped_child) measurement->flags |= DONE_PAUSED;
+}
+
 static void run(Measurement *measurement) {
     Launch *launch = measurement->launch;
     bool is_watched = launch->flags & RUN_WATCH_LOG;
@@ -184,15 +215,12 @@ static void run(Measurement *measurement) {
     if (measurement->leader > 0) measurement->ending = await_leader(measurement);
 
     if (measurement->leader > 0) {
-        uint64_t sampled = measurement->is_announced ? sampler_stop() : 0;
+        Sampled sampled = measurement->is_announced ? sampler_stop() : (Sampled){0};
         if (!measurement->is_announced) add_started(measurement);
         if (!measurement->has_ended) stop_leader(measurement);
         if (launch->flags & RUN_KEEP_TREE) measurement->flags |= tree_is_empty(&(Usage){0}) ? 0 : DONE_LEFT_RUNNING;
-        else if (!tree_end(0, &measurement->usage)) measurement->flags |= DONE_SURVIVORS;
-        if (sampled > measurement->usage.peak) {
-            measurement->usage.peak = sampled;
-            measurement->flags |= DONE_TREE_MEMORY;
-        }
+        else end_tree(measurement);
+        take_sampled(measurement, sampled);
         if (time_suspended() - suspended > SECOND) measurement->flags |= DONE_SUSPENDED;
         check_log(measurement);
     }

@@ -71,9 +71,11 @@ enum {
     DONE_TREE_MEMORY = 1, /* the peak is the tree's sampled sum, not one process's exact peak */
     DONE_SUSPENDED = 2,
     DONE_LOG_REOPENED = 4,
-    DONE_SURVIVORS = 8,     /* something under the probe could not be killed */
-    DONE_LEFT_RUNNING = 16, /* with RUN_KEEP_TREE: the tree is not empty */
-    DONE_METHOD = 32,       /* the command has marked a method */
+    DONE_SURVIVORS = 8,       /* something under the probe could not be killed */
+    DONE_LEFT_RUNNING = 16,   /* the tree outlived the command; without RUN_KEEP_TREE, the message names a process */
+    DONE_METHOD = 32,         /* the command has marked a method */
+    DONE_PAUSED = 64,         /* one of its processes was stopped by a signal, or the probe itself stood still */
+    DONE_SPARSE_MEMORY = 128, /* the tree was seen to be larger than at any reading of its sum */
 };
 
 /* A frame being written or read. Start it zeroed and free `bytes`. */

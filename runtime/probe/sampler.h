@@ -4,7 +4,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+typedef struct {
+    uint64_t peak;        /* the largest sum that was read, in bytes */
+    uint64_t unread_peak; /* an estimate of the largest that there was no time to read */
+    bool saw_stop;        /* a process was stopped at two looks in a row */
+} Sampled;
+
 void sampler_prepare(void);                   /* before the probe is pinned, so that the thread is not */
 void sampler_start(bool counts_lone_process); /* which otherwise has its exact peak anyway */
 uint64_t sampler_read(void);                  /* the sum now, on the caller's thread */
-uint64_t sampler_stop(void);                  /* the largest sum seen since the start, in bytes */
+Sampled sampler_stop(void);

@@ -41,7 +41,7 @@ static char *read_state(pid_t id, const char *name, char *text, size_t size) {
 bool tree_read_stat(pid_t id, uint64_t *fields, int last) {
     char text[512], *next = read_state(id, "stat", text, sizeof text);
     if (!next) return false;
-    next++;
+    fields[3] = (unsigned char)*next++;
     for (int i = 4; i <= last; i++) fields[i] = strtoull(next, &next, 10);
     return true;
 }
@@ -138,8 +138,12 @@ static int64_t from_timeval(struct timeval time) { return time.tv_sec * SECOND +
 
 pid_t tree_reap(Usage *usage, int *status) {
     struct rusage used;
-    pid_t id = wait4(-1, status, WNOHANG | __WALL, &used);
+    int state;
+    pid_t id;
+    while ((id = wait4(-1, &state, WNOHANG | WUNTRACED | __WALL, &used)) > 0 && WIFSTOPPED(state))
+        usage->has_stopped_child = true;
     if (id <= 0) return id;
+    if (status) *status = state;
     usage->user += from_timeval(used.ru_utime);
     usage->system += from_timeval(used.ru_stime);
     usage->page_faults += (uint64_t)(used.ru_minflt + used.ru_majflt);

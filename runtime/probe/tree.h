@@ -18,6 +18,7 @@ typedef struct {
     int64_t user, system; /* nanoseconds, summed */
     uint64_t peak;        /* bytes of the largest process */
     uint64_t page_faults, context_switches;
+    bool has_stopped_child; /* a signal has stopped one of this process's own children */
 } Usage;
 
 Tree tree_list(pid_t root);
@@ -33,7 +34,7 @@ bool tree_end(int64_t grace, Usage *usage);
 
 /* Reads the start of /proc/ID/NAME as a string. False if it is gone or empty. */
 bool tree_read(pid_t id, const char *name, char *text, size_t size);
-/* Reads the numbers of /proc/ID/stat into fields[4] to fields[last], as proc(5) numbers them. */
+/* Reads /proc/ID/stat into fields[3] to fields[last], as proc(5) numbers them. The state, field 3, is a letter. */
 bool tree_read_stat(pid_t id, uint64_t *fields, int last);
 
 #define MILLISECOND INT64_C(1000000)

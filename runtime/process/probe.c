@@ -176,7 +176,7 @@ static void send_request(const Probe *probe, FrameType type, const Command *comm
 }
 
 static Outcome decode_outcome(Frame *frame, Arena *arena) {
-    Outcome outcome;
+    Outcome outcome = {0};
     outcome.ending = (Ending)frame_number(frame);
     outcome.exit_code = (int)frame_number(frame);
     outcome.signal = (int)frame_number(frame);
@@ -186,6 +186,10 @@ static Outcome decode_outcome(Frame *frame, Arena *arena) {
     outcome.system_time = (double)frame_number(frame) / 1e9;
     outcome.peak_memory = (double)frame_number(frame);
     outcome.message = arena_text(arena, frame_text(frame));
+    if (outcome.ending == ENDED_BY_ITSELF && outcome.flags & DONE_LEFT_RUNNING && *outcome.message) {
+        outcome.left_running = outcome.message;
+        outcome.message = "";
+    }
     outcome.has_readings = frame->position < frame->length;
     for (int i = 0; i < READING_COUNT; i++) {
         uint64_t reading = outcome.has_readings ? frame_number(frame) : NO_READING;

@@ -25,6 +25,7 @@ typedef struct {
     double wall_time, user_time, system_time; /* seconds */
     double peak_memory;                       /* bytes */
     const char *message;                      /* for ENDED_NOT_STARTED and ENDED_BY_ERROR */
+    const char *left_running; /* the name of a process that outlived the command and was ended, or NULL */
     bool has_readings;
     double readings[READING_COUNT]; /* times are in seconds, and one that could not be taken is NaN */
 } Outcome;
