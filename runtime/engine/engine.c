@@ -8,6 +8,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "host/facts.h"
+#include "plan/hazards.h"
 
 enum { REDRAW_NANOSECONDS = 250 * 1000 * 1000, NANOSECONDS = 1000 * 1000 * 1000 };
 
@@ -181,8 +182,11 @@ static bool store_new_run(Engine *engine, Error *error) {
               store_cases(engine, error);
     arena_free(scratch);
     if (!store_end(config->store, ok, error)) return false;
-    const char *warning = config->job ? NULL : plan_control_warning(config->arena, config->plan);
+    if (config->job) return true;
+    const char *warning = plan_control_warning(config->arena, config->plan);
     if (warning) recorder_warn(&engine->recorder, warning);
+    const Value *hazards = plan_hazards(config->arena, config->plan);
+    for (size_t i = 0; i < hazards->length; i++) recorder_warn(&engine->recorder, value_at(hazards, i)->text);
     return true;
 }
 
