@@ -1,5 +1,5 @@
 ---@meta tare.internal.pending
---- The workspace's uploads and clean-ups that are not done yet.
+--- The workspace's uploads and clean-ups that are not done yet. A failure of the store is raised.
 local M = {}
 
 ---@alias tare.PendingEntry { row: integer, kind: "upload"|"cleanup", run: string, about: table, is_claimed: boolean }
@@ -13,10 +13,10 @@ local Pending = {}
 ---@param run_id string
 ---@param about table
 ---@param payloads string[]
----@return integer[]? rows, string?
+---@return integer[] rows
 function Pending:add(kind, run_id, about, payloads) end
 
----@return tare.PendingEntry[]?, string?
+---@return tare.PendingEntry[]
 function Pending:list() end
 
 ---@param row integer
@@ -24,12 +24,11 @@ function Pending:list() end
 function Pending:take(row) end
 
 ---@param row integer
----@return true?, string?
 function Pending:remove(row) end
 
 function Pending:close() end
 
----@return tare.Pending?, string?
+---@return tare.Pending
 function M.open() end
 
 return M

@@ -13,3 +13,13 @@ bool interrupt_set_cleaning(bool cleaning);
 /* Becomes readable, and stays so, when this thread should give up waiting. Poll it; never read it. */
 int interrupt_descriptor(void);
 bool interrupt_sleep(double seconds); /* false if it was cut short */
+
+/* While a diversion is set, the next interrupt calls `stop(context)` from the signal's handler and cuts this thread's
+   waits short. It never ends tare or cancels a clean-up. Only one thread at a time may set one. */
+typedef struct {
+    void (*stop)(void *context);
+    void *context;
+} Diversion;
+
+/* NULL sets none. Returns the one before, which the caller is to put back. */
+const Diversion *interrupt_divert(const Diversion *diversion);

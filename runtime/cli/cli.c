@@ -6,29 +6,11 @@
 #include "cli/flags.h"
 #include "cli/help.h"
 
-const Subcommand *const COMMANDS[] = {&RUN_COMMAND,
-                                      &TIME_COMMAND,
-                                      &LIST_COMMAND,
-                                      &INIT_COMMAND,
-                                      &IMPORT_COMMAND,
-                                      &RUNS_COMMAND,
-                                      &REPORT_COMMAND,
-                                      &COMPARE_COMMAND,
-                                      &LOGS_COMMAND,
-                                      &HISTORY_COMMAND,
-                                      &EDIT_COMMAND,
-                                      &RM_COMMAND,
-                                      &EXPORT_COMMAND,
-                                      &BISECT_COMMAND,
-                                      &RESEND_COMMAND,
-                                      &GC_COMMAND,
-                                      &DEVICES_COMMAND,
-                                      &DOCTOR_COMMAND,
-                                      &LUA_COMMAND,
-                                      &COMPAT_COMMAND,
-                                      &DESCRIBE_COMMAND,
-                                      &JOB_COMMAND,
-                                      NULL};
+const Subcommand *const COMMANDS[] = {
+    &RUN_COMMAND,    &TIME_COMMAND,    &LIST_COMMAND,   &INIT_COMMAND,     &IMPORT_COMMAND,  &RUNS_COMMAND,
+    &REPORT_COMMAND, &COMPARE_COMMAND, &LOGS_COMMAND,   &HISTORY_COMMAND,  &EDIT_COMMAND,    &RM_COMMAND,
+    &EXPORT_COMMAND, &BISECT_COMMAND,  &RESEND_COMMAND, &GC_COMMAND,       &RECOVER_COMMAND, &DEVICES_COMMAND,
+    &DOCTOR_COMMAND, &LUA_COMMAND,     &COMPAT_COMMAND, &DESCRIBE_COMMAND, &JOB_COMMAND,     NULL};
 
 static const Subcommand *find_command(const char *name, Error *error) {
     Nearest nearest = {.wanted = name};

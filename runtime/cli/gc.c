@@ -1,4 +1,5 @@
 #include <math.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -48,6 +49,29 @@ static bool trim_runs(Invocation *invocation, Store *store, int64_t before, doub
     return true;
 }
 
+/* A killed `rm`, or a run that failed before it was stored, leaves a folder that belongs to no run. */
+static bool remove_orphans(Invocation *invocation, Store *store, int64_t before, Buffer *report) {
+    Arena *arena = invocation->arena;
+    /* Without a store, these folders may be all that is left of the runs. */
+    if (file_size(path_join(arena, store_workspace(store), "tare.db")) < 0) return true;
+    const Value *names = directory_list(arena, path_join(arena, store_workspace(store), "runs"));
+    size_t count = 0;
+    for (size_t i = 0; i < value_count(names); i++) {
+        Run run = {.id = value_at(names, i)->text};
+        const char *directory = store_run_directory(store, &run, arena);
+        struct stat status;
+        bool is_tares = run_id_is_valid(run.id) && file_size(path_join(arena, directory, "lock")) >= 0;
+        if (!is_tares || stat(directory, &status) != 0 || (int64_t)status.st_mtime * 1000000 >= before) continue;
+        /* A run is live before it is stored, so asking in this order cannot miss one that is beginning. */
+        if (store_run_is_live(store, &run, arena)) continue;
+        bool is_stored;
+        if (!store_has_run(store, run.id, &is_stored, &invocation->error)) return false;
+        if (!is_stored && (flag_is_given(invocation, "dry-run") || directory_remove(directory))) count++;
+    }
+    if (count) buffer_format(report, "; %zu folder(s) of no run", count);
+    return true;
+}
+
 static int run(Invocation *invocation) {
     Arena *arena = invocation->arena;
     double age = 30 * 86400, max_bytes = INFINITY;
@@ -66,7 +90,9 @@ static int run(Invocation *invocation) {
     Buffer report = {0};
     buffer_add_text(&report, is_dry ? "Would remove " : "Removed ");
     Store *store = store_open(invocation->workspace, false, &invocation->error);
-    bool ok = store && trim_runs(invocation, store, before, max_bytes, &report);
+    bool ok = store && trim_runs(invocation, store, before, max_bytes, &report) &&
+              remove_orphans(invocation, store, before, &report);
+    if (ok && !is_dry && flag_is_given(invocation, "results")) ok = store_shrink(store, &invocation->error);
     store_close(store);
     Value *removed = value_list(arena);
     double freed = ok ? cache_trim(before, max_bytes, is_dry, removed) : 0;
@@ -79,7 +105,7 @@ static int run(Invocation *invocation) {
 static const Flag FLAGS[] = {
     {"older-than", 0, TAKES_VALUE, "DURATION", "what counts as old (default: 30d)"},
     {"max-size", 0, TAKES_VALUE, "SIZE", "also remove the oldest until the logs, and the cache, each fit this"},
-    {"results", 0, TAKES_NOTHING, NULL, "remove old runs' results too"},
+    {"results", 0, TAKES_NOTHING, NULL, "remove old runs' results too, and shrink the store"},
     {"dry-run", 0, TAKES_NOTHING, NULL, "only say what would be removed"},
     {0},
 };

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/interrupt.h"
 #include "base/message.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -127,6 +128,7 @@ bool load_reporters(Invocation *invocation, const Recipe *recipe, Listener *list
 
 void report_result(Invocation *invocation, Store *store, Result *result) {
     if (!invocation->lua.report(invocation->lua.context, store, result)) result->incidents.has_system_failure = true;
+    if (interrupt_signal()) result->incidents.signal = interrupt_signal();
 }
 
 static void tell_of_breaches(const Result *result) {

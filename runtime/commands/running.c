@@ -235,9 +235,9 @@ static int resume_in_store(Invocation *invocation, const char *reference, const 
 }
 
 int resume_run(Invocation *invocation, const char *reference, const char *recipe_path) {
-    /* Where there is no workspace there is nothing to resume, and none must be made. */
-    bool is_writable = !flag_is_given(invocation, "dry-run") && file_is_directory(invocation->workspace);
-    Store *store = store_open(invocation->workspace, is_writable, &invocation->error);
+    Error *error = &invocation->error;
+    Store *store = flag_is_given(invocation, "dry-run") ? store_open(invocation->workspace, false, error)
+                                                        : store_open_existing(invocation->workspace, error);
     if (!store) return invocation_fail(invocation);
     int exit_code = resume_in_store(invocation, reference, recipe_path, store);
     store_close(store);

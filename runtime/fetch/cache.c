@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/message.h"
+#include "base/text.h"
 #include "fetch/digest.h"
 
 enum { KEY_DIGITS = 32 };
@@ -31,9 +32,26 @@ static bool take(int descriptor, int command, short type) {
            (errno != EAGAIN && errno != EACCES);
 }
 
-/* Both files stand beside the entry, so that removing it never leaves two runs with different locks. */
 static int open_beside(const char *path, const char *ending, Arena *arena) {
     return open(arena_format(arena, "%s.%s", path, ending), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+}
+
+/* `gc` removes a lock's file while it holds the lock. Whoever was waiting then has a lock that nobody else can see. */
+static bool is_removed(int descriptor) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 ? status.st_nlink == 0 : errno == ESTALE;
+}
+
+static int wait_for_lock(const char *path, const char *name, Arena *arena) {
+    for (;;) {
+        int lock = open_beside(path, "lock", arena);
+        if (lock >= 0 && !take(lock, F_OFD_SETLK, F_WRLCK)) {
+            message("tare: waiting for another run that is fetching %s", name);
+            take(lock, F_OFD_SETLKW, F_WRLCK);
+        }
+        if (lock < 0 || !is_removed(lock)) return lock;
+        close(lock);
+    }
 }
 
 void cache_unlock(CacheEntry *entry) {
@@ -50,14 +68,12 @@ static void release(void *thing) {
 CacheEntry *cache_lock(Arena *arena, const char *path, const char *name, Error *error) {
     CacheEntry *entry = arena_allocate(arena, sizeof *entry);
     bool ok = directory_make(path_directory(arena, path), error);
-    *entry = (CacheEntry){path, open_beside(path, "lock", arena), open_beside(path, "use", arena)};
+    entry->directory = path;
+    entry->lock = wait_for_lock(path, name, arena);
+    entry->use = open_beside(path, "use", arena);
     if (ok && (entry->lock < 0 || entry->use < 0))
         ok = fail_system(error, "cannot write to %s: %m", path_directory(arena, path));
     arena_defer(arena, release, entry);
-    if (ok && !take(entry->lock, F_OFD_SETLK, F_WRLCK)) {
-        message("tare: waiting for another run that is fetching %s", name);
-        take(entry->lock, F_OFD_SETLKW, F_WRLCK);
-    }
     /* This lock is the process's, so that a run which names an entry twice does not take itself for another. */
     if (ok && take(entry->use, F_SETLKW, F_RDLCK)) futimens(entry->use, NULL);
     if (ok && directory_make(path, error)) return entry;
@@ -81,6 +97,20 @@ static int by_use(const void *left, const void *right) {
     return (first > second) - (first < second);
 }
 
+/* False if a run is using the entry. */
+static bool remove_entry(const char *path, bool is_dry, Arena *arena) {
+    CacheEntry entry = {path, open_beside(path, "lock", arena), -1};
+    bool is_held = entry.lock >= 0 && take(entry.lock, F_OFD_SETLK, F_WRLCK) && !is_removed(entry.lock);
+    if (is_held) entry.use = open_beside(path, "use", arena);
+    bool is_gone = is_held && !cache_is_shared(&entry) && (is_dry || directory_remove(path));
+    if (is_gone && !is_dry) {
+        unlink(arena_format(arena, "%s.use", path));
+        unlink(arena_format(arena, "%s.lock", path));
+    }
+    release(&entry);
+    return is_gone;
+}
+
 double cache_trim(int64_t before, double max_bytes, bool is_dry, Value *removed) {
     Arena *arena = removed->arena;
     Candidate *all = NULL;
@@ -90,10 +120,11 @@ double cache_trim(int64_t before, double max_bytes, bool is_dry, Value *removed)
         const char *folder = path_join(arena, cache_directory(arena), *sort);
         const Value *names = directory_list(arena, folder);
         for (size_t i = 0; i < value_count(names); i++) {
-            const char *path = path_join(arena, folder, value_at(names, i)->text);
+            const char *name = value_at(names, i)->text;
+            if (strlen(name) != KEY_DIGITS + strlen(".use") || !text_ends(name, ".use")) continue;
+            const char *path = path_join(arena, folder, arena_bytes(arena, name, KEY_DIGITS));
             struct stat use;
-            if (value_at(names, i)->length != KEY_DIGITS || stat(arena_format(arena, "%s.use", path), &use) != 0)
-                continue; /* not tare's */
+            if (stat(path_join(arena, folder, name), &use) != 0) continue;
             *ARENA_APPEND(arena, all, count) = (Candidate){
                 path, (int64_t)use.st_mtim.tv_sec * 1000000 + use.st_mtim.tv_nsec / 1000, directory_bytes(path)};
             total += all[count - 1].bytes;
@@ -101,14 +132,10 @@ double cache_trim(int64_t before, double max_bytes, bool is_dry, Value *removed)
     }
     if (count) qsort(all, count, sizeof *all, by_use);
     for (size_t i = 0; i < count && (all[i].used < before || total - freed > max_bytes); i++) {
-        CacheEntry entry = {all[i].path, open_beside(all[i].path, "lock", arena),
-                            open_beside(all[i].path, "use", arena)};
-        if (entry.lock >= 0 && take(entry.lock, F_OFD_SETLK, F_WRLCK) && !cache_is_shared(&entry) &&
-            (is_dry || directory_remove(entry.directory))) {
-            value_push_text(removed, entry.directory);
-            freed += all[i].bytes;
-        }
-        release(&entry);
+        bool had_folder = file_is_directory(all[i].path);
+        if (!remove_entry(all[i].path, is_dry, arena) || !had_folder) continue;
+        value_push_text(removed, all[i].path);
+        freed += all[i].bytes;
     }
     return freed;
 }

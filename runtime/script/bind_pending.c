@@ -1,4 +1,3 @@
-#include "base/file.h"
 #include "script/binding.h"
 #include "store/pending.h"
 
@@ -23,7 +22,7 @@ static int add(lua_State *L) {
         ok = store_add_pending(store, kind, run_id, about, value_at(payloads, i), &row, &error);
         value_push(rows, value_number(arena, (double)row));
     }
-    if (!store_end(store, ok, &error)) return push_failure(L, &error);
+    if (!store_end(store, ok, &error)) return raise_failure(L, &error);
     push_value(L, rows);
     return 1;
 }
@@ -32,7 +31,7 @@ static int list(lua_State *L) {
     Store *store = check_store(L);
     Value *entries = value_list(push_arena(L));
     Error error;
-    if (!store_list_pending(store, entries, &error)) return push_failure(L, &error);
+    if (!store_list_pending(store, entries, &error)) return raise_failure(L, &error);
     push_value(L, entries);
     return 1;
 }
@@ -42,16 +41,15 @@ static int take(lua_State *L) {
     lua_Integer row = luaL_checkinteger(L, 2);
     const Value *payload;
     Error error;
-    if (!store_take_pending(store, row, push_arena(L), &payload, &error)) return raise_refusal(L, &error);
+    if (!store_take_pending(store, row, push_arena(L), &payload, &error)) return raise_failure(L, &error);
     if (payload) push_value(L, payload);
     return payload != NULL;
 }
 
 static int remove_entry(lua_State *L) {
     Error error;
-    if (!store_remove_pending(check_store(L), luaL_checkinteger(L, 2), &error)) return push_failure(L, &error);
-    lua_pushboolean(L, true);
-    return 1;
+    if (!store_remove_pending(check_store(L), luaL_checkinteger(L, 2), &error)) return raise_failure(L, &error);
+    return 0;
 }
 
 static int open_list(lua_State *L) {
@@ -60,10 +58,9 @@ static int open_list(lua_State *L) {
     void *slot;
     Arena *arena = push_object(L, PENDING_TYPE, methods, sizeof(Store *), &slot);
     Error error;
-    Store *store = *(Store **)slot =
-        store_open(workspace, file_size(path_join(arena, workspace, "tare.db")) >= 0, &error);
+    Store *store = *(Store **)slot = store_open_existing(workspace, &error);
     store_close_with(arena, store);
-    return store ? 1 : push_failure(L, &error);
+    return store ? 1 : raise_failure(L, &error);
 }
 
 int open_pending(lua_State *L) {

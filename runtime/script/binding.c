@@ -77,6 +77,24 @@ int raise_refusal(lua_State *L, const Error *error) {
     return 0;
 }
 
+static int message_of(lua_State *L) {
+    lua_getfield(L, 1, "message");
+    return 1;
+}
+
+int raise_failure(lua_State *L, const Error *error) {
+    lua_newtable(L);
+    lua_pushstring(L, error->message);
+    lua_setfield(L, -2, "message");
+    lua_pushstring(L, *error->hint ? error->hint : NULL);
+    lua_setfield(L, -2, "hint");
+    lua_newtable(L);
+    lua_pushcfunction(L, message_of);
+    lua_setfield(L, -2, "__tostring");
+    lua_setmetatable(L, -2);
+    return lua_error(L);
+}
+
 static void release_buffer(void *buffer) { buffer_free(buffer); }
 
 Buffer *buffer_in(Arena *arena) {

@@ -24,6 +24,7 @@ void *check_object(lua_State *L, int index, const char *type); /* raises if it i
 const char *check_text(lua_State *L, int index);               /* raises on a NUL inside */
 int push_failure(lua_State *L, const Error *error);            /* nil and the message */
 int raise_refusal(lua_State *L, const Error *error); /* for a fault of the input's, which needs no place in Lua */
+int raise_failure(lua_State *L, const Error *error); /* of the system: it keeps its hint, and gets no place in Lua */
 Buffer *buffer_in(Arena *arena);                     /* freed with the arena */
 
 Part check_part(lua_State *L, int index); /* a path, or {path, name, offset, is_raw}; borrowed from the argument */
@@ -50,6 +51,7 @@ int open_fs(lua_State *L);
 int open_http(lua_State *L);
 int open_json(lua_State *L);
 int open_nvml(lua_State *L);
+int open_interrupt(lua_State *L);
 int open_pending(lua_State *L);
 int open_process(lua_State *L);
 int open_profiles(lua_State *L);

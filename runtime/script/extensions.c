@@ -177,7 +177,7 @@ static int load_result(lua_State *L) {
     Error error;
     if (!push_result(L, lua_touserdata(L, lua_upvalueindex(1)), lua_touserdata(L, lua_upvalueindex(2)),
                      lua_toboolean(L, 1) ? READ_SERIES : READ_TRIALS, &error))
-        return push_failure(L, &error);
+        return raise_failure(L, &error);
     return 1;
 }
 

@@ -25,6 +25,7 @@ static const luaL_Reg NATIVES[] = {
     {"tare.scan", open_scan},
     {"tare.nvml", open_nvml},
     {"tare.internal.commands", open_commands},
+    {"tare.internal.interrupt", open_interrupt},
     {"tare.internal.pending", open_pending},
     {0},
 };

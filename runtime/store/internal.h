@@ -16,7 +16,13 @@ struct Store {
     const char *workspace, *path;
     sqlite3 *database;
     struct stat file;
-    bool is_private;
+    bool is_private, is_damaged;
+    bool has_failed_to_write; /* for want of room, or by a fault of the disk */
+    bool is_unlocked;         /* it is read without locks, so each query must see that the file has not changed */
+    struct {
+        double start;
+        bool is_told, is_given_up;
+    } wait; /* for another process's write lock */
     int run_lock, pending_lock, depth;
     const char *held_run; /* the id of the run that has `run_lock` */
     Prepared *prepared;
@@ -47,7 +53,9 @@ Value *column_json(Query *query, Arena *arena, ValueKind kind); /* NULL gives an
 bool query_finish(Query *query, Error *error);
 bool query_run(Query *query, Error *error); /* one step, then finish */
 
+int store_wait_for_writer(void *store, int earlier_tries); /* SQLite's busy handler */
 bool store_fail(const Store *store, Error *error);
+bool store_fail_as_damaged(const Store *store, const char *cause, Error *error);
 bool store_migrate(Store *store, Error *error);
 bool store_read_version(Store *store, int64_t *version, Error *error); /* fails for one that is too new */
 bool store_version_is_current(int64_t version);

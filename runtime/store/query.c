@@ -4,8 +4,17 @@
 #include "base/json.h"
 #include "store/internal.h"
 
+bool store_fail_as_damaged(const Store *store, const char *cause, Error *error) {
+    fail_system(error, "the store %s is damaged: %s", store->path, cause);
+    return error_hint(error, "`tare recover` keeps the runs that can still be read");
+}
+
 bool store_fail(const Store *store, Error *error) {
     int cause = sqlite3_errcode(store->database), system_cause = sqlite3_system_errno(store->database);
+    if (cause == SQLITE_CORRUPT || cause == SQLITE_NOTADB)
+        return store_fail_as_damaged(store, sqlite3_errmsg(store->database), error);
+    if (cause == SQLITE_BUSY)
+        return fail_system(error, "another process is still writing to the store %s", store->path);
     bool is_system = (cause == SQLITE_IOERR || cause == SQLITE_CANTOPEN) && system_cause;
     return fail_system(error, "the store %s: %s%s%s", store->path, sqlite3_errmsg(store->database),
                        is_system ? ": " : "", is_system ? strerror(system_cause) : "");
@@ -95,11 +104,23 @@ Value *column_json(Query *query, Arena *arena, ValueKind kind) {
     return value_new(arena, kind);
 }
 
+static bool check_unchanged(const Store *store, Error *error) {
+    struct stat now;
+    const struct timespec *opened = &store->file.st_mtim;
+    if (stat(store->path, &now) == 0 && now.st_size == store->file.st_size && now.st_mtim.tv_sec == opened->tv_sec &&
+        now.st_mtim.tv_nsec == opened->tv_nsec)
+        return true;
+    fail_system(error, "another process wrote to the store %s while it was being read", store->path);
+    return error_hint(error, "try again; with leave to write to the workspace, this cannot happen");
+}
+
 bool query_finish(Query *query, Error *error) {
     bool ok = query->code == SQLITE_OK || query->code == SQLITE_ROW || query->code == SQLITE_DONE;
-    if (query->code == SQLITE_CONSTRAINT) fail_input(error, "a run, case or trial is given twice");
-    else if (query->code == SQLITE_CORRUPT) fail_system(error, "the store %s is damaged", query->store->path);
+    if (query->store->is_unlocked && !check_unchanged(query->store, error)) ok = false;
+    else if (query->code == SQLITE_CONSTRAINT) fail_input(error, "a run, case or trial is given twice");
+    else if (query->code == SQLITE_CORRUPT) store_fail_as_damaged(query->store, "a part of it cannot be read", error);
     else if (!ok) store_fail(query->store, error);
+    if (query->code == SQLITE_FULL || query->code == SQLITE_IOERR) query->store->has_failed_to_write = true;
     sqlite3_reset(query->statement);
     return ok;
 }

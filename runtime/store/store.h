@@ -31,6 +31,7 @@ bool store_add_run(Store *store, Run *run, const char *plan, Error *error); /* s
 bool store_update_run(Store *store, const Run *run, Error *error);
 bool store_annotate_run(Store *store, const Run *run, Error *error); /* only its labels and its note */
 bool store_remove_run(Store *store, const Run *run, Error *error);
+bool store_shrink(Store *store, Error *error); /* gives the room of removed runs back to the file system */
 /* Sets the row. A child that its parent already has is found instead. */
 bool store_add_case(Store *store, const Run *run, Case *subject, Error *error);
 bool store_update_case(Store *store, const Case *subject, Error *error); /* status, message and log */

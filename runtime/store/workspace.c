@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statfs.h>
@@ -9,17 +8,26 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "store/internal.h"
+#include "store/salvage.h"
 
-/* Another tare may hold the write lock for the length of a large import. */
-enum { BUSY_MILLISECONDS = 10 * 60 * 1000, JOURNAL_TRIES = 500 };
+enum { JOURNAL_TRIES = 500 };
 
 /* The write-ahead journal needs memory shared by all who open the store, which a network cannot give. */
 static bool is_on_network(const char *path) {
-    enum { LUSTRE = 0x0BD00BD0, GPFS = 0x47504653, BEEGFS = 0x19830326 };
+    /* These are written out, since older kernels' headers lack several. */
     static const uint32_t kinds[] = {
-        NFS_SUPER_MAGIC, SMB_SUPER_MAGIC, CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, CEPH_SUPER_MAGIC,
-        AFS_SUPER_MAGIC, V9FS_MAGIC,      FUSE_SUPER_MAGIC, LUSTRE,           GPFS,
-        BEEGFS};
+        0x6969,     /* NFS */
+        0x517B,     /* SMB */
+        0xFF534D42, /* CIFS */
+        0xFE534D42, /* SMB2 */
+        0x00C36400, /* Ceph */
+        0x5346414F, /* AFS */
+        0x01021997, /* 9P */
+        0x65735546, /* FUSE */
+        0x0BD00BD0, /* Lustre */
+        0x47504653, /* GPFS */
+        0x19830326, /* BeeGFS */
+    };
     struct statfs system;
     if (statfs(path, &system) != 0) return false;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -46,21 +54,43 @@ static bool make_workspace(Store *store, Error *error) {
     return file_write(path_join(store->scratch, store->workspace, ".gitignore"), "*\n", 2, error);
 }
 
-/* Even a reader must make the journal's index. Where it cannot, and no journal is waiting, the file is all there is. */
-static const char *read_only_address(Store *store) {
-    bool has_journal = file_size(arena_format(store->scratch, "%s-wal", store->path)) >= 0;
+static const char *store_address(Store *store, const char *option) {
     Buffer address = {0};
     buffer_add_text(&address, "file:");
     for (const char *at = store->path; *at; at++) buffer_format(&address, "%%%02X", (unsigned char)*at);
-    buffer_add_text(&address, has_journal ? "?mode=ro" : "?immutable=1");
+    buffer_format(&address, "?%s", option);
     return buffer_finish(&address, store->scratch);
 }
 
-static void configure_connection(sqlite3 *database) {
-    sqlite3_busy_timeout(database, BUSY_MILLISECONDS);
-    sqlite3_db_config(database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
-    sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
-    sqlite3_exec(database, "PRAGMA cache_size = -16000", NULL, NULL, NULL); /* KiB; a long series is written once */
+static bool open_database(Store *store, const char *address, Error *error) {
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(address, &store->database, flags, NULL) != SQLITE_OK) return store_fail(store, error);
+    sqlite3_busy_handler(store->database, store_wait_for_writer, store);
+    sqlite3_db_config(store->database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+    sqlite3_db_config(store->database, SQLITE_DBCONFIG_ENABLE_FKEY, 1, NULL);
+    sqlite3_exec(store->database, "PRAGMA cache_size = -16000", NULL, NULL,
+                 NULL); /* KiB; a long series is written once */
+    return true;
+}
+
+/* Byte 18 of SQLite's header is 2 in a file whose journal is write-ahead. */
+static bool has_write_ahead_journal(const Store *store) {
+    sqlite3_file *file = NULL;
+    unsigned char version = 0;
+    sqlite3_file_control(store->database, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    return file && file->pMethods && file->pMethods->xRead(file, &version, 1, 18) == SQLITE_OK && version == 2;
+}
+
+/* A reader takes locks wherever it can. Under a write-ahead journal that needs an index, which only a writer can make.
+   So where no journal is waiting, the file is read without locks, and watched for a change. */
+static bool open_read_only(Store *store, Error *error) {
+    stat(store->path, &store->file);
+    bool is_journal_waiting = file_size(arena_format(store->scratch, "%s-wal", store->path)) >= 0;
+    if (!open_database(store, store_address(store, "immutable=1"), error)) return false;
+    store->is_unlocked = !is_journal_waiting && has_write_ahead_journal(store);
+    if (store->is_unlocked) return true;
+    sqlite3_close(store->database);
+    return open_database(store, store_address(store, "mode=ro"), error);
 }
 
 static void disconnect(Store *store) {
@@ -71,18 +101,15 @@ static void disconnect(Store *store) {
 
 /* Where the store itself cannot be migrated, a temporary copy of it is, which SQLite removes. */
 static bool switch_to_copy(Store *store, Error *error) {
-    sqlite3 *copy = NULL;
-    if (sqlite3_open_v2("", &copy, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL) ==
-        SQLITE_OK) {
-        sqlite3_backup *backup = sqlite3_backup_init(copy, "main", store->database, "main");
-        if (backup) sqlite3_backup_step(backup, -1);
-        sqlite3_backup_finish(backup);
-    }
-    disconnect(store);
-    store->database = copy;
-    if (sqlite3_errcode(copy) != SQLITE_OK) return store_fail(store, error);
-    configure_connection(copy);
-    return true;
+    Store original = *store;
+    store->prepared = NULL;
+    store->prepared_count = 0;
+    bool ok = open_database(store, "", error);
+    sqlite3_backup *backup = ok ? sqlite3_backup_init(store->database, "main", original.database, "main") : NULL;
+    if (backup) sqlite3_backup_step(backup, -1);
+    sqlite3_backup_finish(backup);
+    disconnect(&original);
+    return ok && (sqlite3_errcode(store->database) == SQLITE_OK || store_fail(store, error));
 }
 
 /* A migration would break a live run of an older tare, so a reader takes a copy then, and a writer has to wait. */
@@ -98,17 +125,33 @@ static bool upgrade(Store *store, bool writable, bool is_locked, int64_t version
     return store_migrate(store, error);
 }
 
+/* SQLite takes an empty file for a new store, which would hide that results are lost. */
+static bool check_not_emptied(Store *store, Error *error) {
+    const char *runs = path_join(store->scratch, store->workspace, "runs");
+    if (file_size(store->path) != 0) return true;
+    size_t run_count = value_count(directory_list(store->scratch, runs));
+    /* Another tare may have begun the store, and its first run, between the two looks. */
+    if (!run_count || file_size(store->path) != 0) return true;
+    fail_system(error, "the store %s is an empty file, although %s has the logs of %zu run(s)", store->path, runs,
+                run_count);
+    return error_hint(error,
+                      "put a backup in its place, or remove it to start afresh; `tare import` reads the archives "
+                      "and JSON reports that you have kept");
+}
+
 static bool connect(Store *store, bool writable, Error *error) {
     errno = ENOENT;
     bool exists = !store->is_private && file_size(store->path) >= 0;
     if (!writable && !exists && errno != ENOENT) return fail_system(error, "cannot read the store %s: %m", store->path);
     bool is_locked = exists && (access(store->workspace, W_OK) != 0 || access(store->path, W_OK) != 0);
+    if (exists && store->is_damaged) is_locked = true;
     if (writable && is_locked) return fail_system(error, "cannot write to the workspace %s: %m", store->workspace);
-    const char *address = is_locked ? read_only_address(store) : exists || writable ? store->path : ":memory:";
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2(address, &store->database, flags, NULL) != SQLITE_OK) return store_fail(store, error);
-    configure_connection(store->database);
-    stat(store->path, &store->file);
+    if (exists && !check_not_emptied(store, error)) return false;
+    const char *address = exists || writable ? store->path : ":memory:";
+    if (!(is_locked ? open_read_only(store, error) : open_database(store, address, error))) return false;
+    if (!store->is_unlocked) stat(store->path, &store->file);
+    /* With this, SQLite reads a file that is shorter than its header says. */
+    if (store->is_damaged) sqlite3_db_config(store->database, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
     int64_t version;
     if (!store_read_version(store, &version, error)) return false;
     if (writable && !choose_journal(store, error)) return false;
@@ -131,6 +174,14 @@ static Store *store_new(const char *workspace) {
 Store *store_open_private(const char *workspace, Error *error) {
     Store *store = store_new(workspace);
     store->is_private = true;
+    if (connect(store, false, error)) return store;
+    store_close(store);
+    return NULL;
+}
+
+Store *store_open_damaged(const char *workspace, Error *error) {
+    Store *store = store_new(workspace);
+    store->is_damaged = true;
     if (connect(store, false, error)) return store;
     store_close(store);
     return NULL;

@@ -86,6 +86,15 @@ bool store_remove_run(Store *store, const Run *run, Error *error) {
     return query_run(&query, error);
 }
 
+bool store_shrink(Store *store, Error *error) {
+    Query query = query_start(store, "PRAGMA freelist_count");
+    bool has_free_pages = query_next(&query) && column_integer(&query, 0) > 0;
+    if (!query_finish(&query, error)) return false;
+    if (!has_free_pages) return true;
+    return sqlite3_exec(store->database, "VACUUM; PRAGMA wal_checkpoint(PASSIVE)", NULL, NULL, NULL) == SQLITE_OK ||
+           store_fail(store, error);
+}
+
 static void bind_case_state(Query *query, const Case *subject) {
     bind_text(query, status_name(subject->status));
     bind_quoted_text(query, subject->message);

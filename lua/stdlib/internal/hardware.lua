@@ -58,18 +58,18 @@ end
 local function remember(ctx, what)
   local plain = { kind = ctx.kind, options = ctx.options, run_id = ctx.run_id, prefix = ctx.prefix }
   plain.directory = fs.absolute(ctx.directory)
-  list = list or assert(pending.open())
+  list = list or pending.open()
   local earlier = reminder
-  reminder = assert(list:add("cleanup", ctx.run_id, { what = what, device = device, context = plain }, { "" }))[1]
+  reminder = list:add("cleanup", ctx.run_id, { what = what, device = device, context = plain }, { "" })[1]
   if earlier then list:remove(earlier) end
 end
 
 --- A restoration that raises stays on the list.
 local function restore()
   if kind and kind.restore then kind.restore(device, context) end
-  for _, entry in ipairs(list and assert(list:list()) or {}) do -- a resumed run has also seen to what it left before
+  for _, entry in ipairs(list and list:list() or {}) do -- a resumed run has also seen to what it left before
     local is_own = entry.kind == "cleanup" and entry.run == context.run_id and entry.about.device.name == device.name
-    if list and is_own then assert(list:remove(entry.row)) end
+    if list and is_own then list:remove(entry.row) end
   end
 end
 
@@ -77,16 +77,16 @@ end
 ---@param is_dry boolean
 ---@return boolean ok
 function M.clean_up(is_dry)
-  local left <close> = assert(pending.open())
+  local left <close> = pending.open()
   local all_ok = true
-  for _, entry in ipairs(assert(left:list())) do
+  for _, entry in ipairs(left:list()) do
     local about = entry.about
     if entry.kind == "cleanup" and left:take(entry.row) then
       modules.set_directory(about.context.directory)
       local ok, problem = pcall(function()
         if is_dry then return end
         find_kind(about.context.kind).restore(about.device, about.context)
-        assert(left:remove(entry.row))
+        left:remove(entry.row)
       end)
       local outcome = not ok and "error: cannot clean up" or is_dry and "would clean up" or "cleaned up"
       system.message(("tare: %s %s%s"):format(outcome, about.what, ok and "" or ": " .. options.describe(problem)))

@@ -58,11 +58,11 @@ function M.add(reporter, run_id, payloads)
   for i, payload in ipairs(payloads) do
     payloads[i] = system.blank_secrets(payload)
   end
-  local list, problem = pending.open()
-  local rows
-  if list then
-    rows, problem = list:add("upload", run_id, reporter.description, payloads)
-  end
+  local list, rows
+  local _, problem = pcall(function()
+    list = pending.open()
+    rows = list:add("upload", run_id, reporter.description, payloads)
+  end)
   if not rows then
     system.message(('tare: warning: what "%s" sends cannot be kept in the outbox: %s'):format(reporter.name, problem))
   end
@@ -112,7 +112,7 @@ function M.deliver(parcel)
         is_down = is_down or not (type(problem) == "table" and problem.is_usage)
       else
         sent = sent + 1
-        if list then assert(list:remove(parcel.rows[i])) end
+        if list then list:remove(parcel.rows[i]) end
       end
     end
   end

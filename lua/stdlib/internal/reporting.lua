@@ -1,5 +1,6 @@
 --- Runs a command's reporters. One that fails costs only its own output.
 local fs = require "tare.fs"
+local interrupt = require "tare.internal.interrupt"
 local json = require "tare.json"
 local modules = require "tare.internal.modules"
 local options = require "tare.options"
@@ -227,7 +228,9 @@ local function attempt(reporter, action)
   if reporter.has_failed then return end
   local exit = os.exit
   rawset(os, "exit", function() error("a reporter cannot end tare; raise an error to make it exit 3", 2) end)
-  local ok, problem = xpcall(action, locate)
+  -- Ctrl-C ends a user's reporter, which may be stuck, but lets the built-in ones finish.
+  local call = reporter.is_built_in and xpcall or interrupt.xpcall
+  local ok, problem = call(action, locate)
   rawset(os, "exit", exit)
   reporter.has_failed = not ok
   if not ok then
@@ -256,7 +259,7 @@ function M.notify(event, ...)
   end
 end
 
----@param load_result fun(with_series: boolean): tare.Result?, string?
+---@param load_result fun(with_series: boolean): tare.Result
 ---@return boolean ok false if a reporter that is not optional has failed
 function M.report(load_result)
   local ok, result, with_series = true, nil, false
@@ -265,7 +268,7 @@ function M.report(load_result)
   end
   for _, reporter in ipairs(active) do
     attempt(reporter, function()
-      result = result or assert(load_result(with_series))
+      result = result or load_result(with_series)
       local returned = reporter.module.report(result, reporter.ctx)
       if type(returned) == "string" and #reporter.ctx.pieces == 0 then
         error("`report` returned text; give it to ctx:write", 0)

@@ -21,7 +21,7 @@ local M = {}
 ---@return tare.WaitingUpload[]
 local function waiting(list, chosen)
   local uploads, by_key, is_used = {}, {}, {}
-  for _, entry in ipairs(assert(list:list())) do
+  for _, entry in ipairs(list:list()) do
     local is_chosen = #chosen == 0
     for _, word in ipairs(chosen) do
       if word == entry.about.name or entry.run:sub(1, #word) == word then
@@ -86,7 +86,7 @@ end
 ---@return integer exit_code
 function M.command(request)
   if request.drops and #request.chosen == 0 then options.refuse("--drop needs a reporter's name or a run's id") end
-  local list <close> = assert(pending.open())
+  local list <close> = pending.open()
   local uploads, exit_code, names = waiting(list, request.chosen), 0, {}
   for _, upload in ipairs(uploads) do
     names[upload.about.name] = true
@@ -106,7 +106,7 @@ function M.command(request)
     local name = ('run %s, "%s"'):format(upload.run:sub(1, 8), upload.about.name)
     if request.drops then
       for _, row in ipairs(upload.rows) do
-        if list:take(row) then assert(list:remove(row)) end
+        if list:take(row) then list:remove(row) end
       end
       system.message(("tare: %s: dropped %d batch(es)"):format(name, #upload.rows))
     else

@@ -1,0 +1,10 @@
+---@meta tare.internal.interrupt
+local M = {}
+
+--- As Lua's own, but a second after Ctrl-C the action gets the error "interrupted".
+---@param action fun()
+---@param handler fun(problem: any): any
+---@return boolean ok, any problem
+function M.xpcall(action, handler) end
+
+return M

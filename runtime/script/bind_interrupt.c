@@ -1,0 +1,43 @@
+/* Lets Ctrl-C end a user's Lua function that would otherwise run for ever. */
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "script/binding.h"
+
+/* A function that is merely at work when the interrupt comes has this long to finish. */
+#define GRACE_SECONDS 1.0
+
+static _Atomic double deadline;
+
+/* It raises at every instruction, so a loop around `pcall` ends too. */
+static void raise_when_late(lua_State *L, lua_Debug *unused) {
+    (void)unused;
+    if (clock_seconds() > deadline) luaL_error(L, "interrupted");
+}
+
+/* A hook slows Lua down, so it is set only now. Lua allows that from a signal's handler. */
+static void stop(void *state) {
+    deadline = clock_seconds() + GRACE_SECONDS;
+    lua_sethook(state, raise_when_late, LUA_MASKCOUNT, 1);
+}
+
+/* xpcall(action, handler) -> ok, problem */
+static int interruptible_call(lua_State *L) {
+    lua_settop(L, 2);
+    lua_pushvalue(L, 1);
+    Diversion diversion = {stop, L};
+    const Diversion *before = interrupt_divert(&diversion);
+    bool ok = lua_pcall(L, 0, 1, 2) == LUA_OK;
+    interrupt_divert(before);
+    if (lua_gethook(L) == raise_when_late) lua_sethook(L, NULL, 0, 0);
+    lua_pushboolean(L, ok);
+    lua_insert(L, -2);
+    return 2;
+}
+
+int open_interrupt(lua_State *L) {
+    static const luaL_Reg functions[] = {{"xpcall", interruptible_call}, {0}};
+    luaL_newlib(L, functions);
+    return 1;
+}
