@@ -19,7 +19,15 @@ include_directories(runtime)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54 lua>=5.4)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 libcjson libpcre2-8 sqlite3 libarchive zlib libcurl libcrypto)
+# These versions are RHEL 9's, which scripts/systems builds against.
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 libcjson>=1.7.14 libpcre2-8>=10.37 sqlite3>=3.34 libarchive>=3.5
+                  zlib libcurl>=7.76 libcrypto>=1.1.1)
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_DEFINITIONS -D_GNU_SOURCE)
+check_symbol_exists(posix_spawn_file_actions_addclosefrom_np spawn.h TARE_HAS_NEW_GLIBC)
+if(NOT TARE_HAS_NEW_GLIBC)
+  message(FATAL_ERROR "tare needs glibc 2.34 or later, as in RHEL 9, Ubuntu 22.04 and Debian 12. This C library is older, or is not glibc.")
+endif()
 
 include(cmake/embed.cmake)
 include(cmake/probes.cmake)

@@ -21,5 +21,7 @@ foreach(architecture triple IN ZIP_LISTS architectures triples)
       DEPENDS ${probe_sources} ${probe_headers}
       VERBATIM)
     embed_file(probe/${architecture} ${output})
+  elseif(architecture STREQUAL aarch64 AND NOT architecture STREQUAL CMAKE_SYSTEM_PROCESSOR)
+    message(WARNING "Without ${triple}-gcc there is no probe for arm64, so this build cannot use Android phones.")
   endif()
 endforeach()
