@@ -50,6 +50,19 @@ function M.reporter.report(result, ctx)
   ctx:write(json.encode(records), "\n")
 end
 
+--- Whether a device ran the benchmark, and yet no figure of any device could be read.
+---@param result tare.Result
+---@return boolean
+local function has_lost_all_results(result)
+  local has_lost_some = false
+  for _, case in ipairs(result.cases) do
+    if case.status == "ok" then return false end
+    local conclusion = case.extra.info.job_conclusion
+    if conclusion == "PASSED" or conclusion == "WARNED" then has_lost_some = true end
+  end
+  return has_lost_some
+end
+
 function M.command(arguments)
   local given = flags.parse(arguments, FLAGS, USAGE)
   if not given then return 0 end
@@ -59,10 +72,16 @@ function M.command(arguments)
   for _, folder in ipairs { given.output_dir, given.benchmark_configs } do
     if fs.kind(folder) ~= "directory" then options.refuse(folder .. " is no folder") end
   end
-  local settings = { format = "devicefarm", with = { configs = given.benchmark_configs, app = given.app } }
+  local settings =
+    { format = "devicefarm", result = true, with = { configs = given.benchmark_configs, app = given.app } }
   local output = fs.join(given.output_dir, "v3/" .. given.artifacts:match("[^/]*$"))
-  local exit_code = dropin.import({ given.artifacts }, settings, { output = output }, given)
-  return exit_code == 1 and 0 or exit_code -- a failure is a record
+  local exit_code, result = dropin.import({ given.artifacts }, settings, { output = output }, given)
+  if exit_code ~= 1 or not result then return exit_code end
+  if has_lost_all_results(result) then
+    system.message "tare: error: no result could be read, though Device Farm says that the benchmark ran"
+    return 1
+  end
+  return 0 -- A job that failed is a record, which the workflow must go on to upload.
 end
 
 return M

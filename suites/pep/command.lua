@@ -238,7 +238,9 @@ end
 ---@return integer
 local function status_of(exit_code, result)
   if exit_code > 128 then return 130 end
-  local status = (exit_code == 2 or exit_code == 3) and 2 or 0
+  local status = 0
+  if exit_code == 1 then status = 1 end
+  if exit_code == 2 or exit_code == 3 then status = 2 end
   for _, case in ipairs(result and result.cases or {}) do
     local is_empty = case.status == "ok" and not next(entries.of(case))
     if is_empty then system.message(("tare: error: %s reported no metric"):format(case.id)) end

@@ -124,4 +124,13 @@ t.test("a CI job that died is a failure record, and a bad flag is refused", func
   box:sh(COMMAND .. "ios", 2)
 end)
 
+t.test("the exit is 1 if the benchmark ran and none of its results can be read", function(box)
+  write_run(box, "ANDROID_APP", { { "A", "PASSED", "absent.zip" }, { "B", "FAILED" } })
+  box:sh(COMMAND .. "android", 1)
+  t.holds(box.last.stderr, "no result could be read")
+  t.same(#summaries(box), 2)
+  write_run(box, "ANDROID_APP", { { "B", "FAILED" } })
+  box:sh(COMMAND .. "android")
+end)
+
 t.finish()

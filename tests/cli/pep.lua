@@ -7,6 +7,7 @@ local SAY = [[#!/bin/sh
 echo "$*" >> calls
 for value in ${VALUES:-10}; do echo "I $MARK{\"type\": \"NET\", \"metric\": \"latency\", \"unit\": \"us\", \"value\": \"$value\"}"; done
 ]]
+local SKIPS = [[echo '{"skip": "no accelerator"}' >> "$TARE_METRICS"]]
 
 local function words(box, framework, test, model, info)
   box:write("say", SAY)
@@ -148,6 +149,9 @@ t.test("every way of failing has its status, and a bad spec is told by its file 
   box:sh(words(box, "generic", { commands = { "false" } }), 1)
   box:sh(words(box, "generic", { commands = { "true" } }), 1)
   t.holds(box.last.stderr, "reported no metric")
+  box:write("skips", SKIPS)
+  box:sh(words(box, "generic", { commands = { "sh skips" } }), 1)
+  t.holds(box.last.stderr, "every benchmark was skipped")
   box:sh(words(box, "generic", { commands = { "sleep 60" }, timeout = 0.1 }), 124)
   box:sh(
     words(box, "generic", { commands = { "sh -c 'touch began; sleep 60'" } })

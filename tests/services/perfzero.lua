@@ -7,7 +7,7 @@ local t = require "sandbox"
 local CLASSES = [[
   import os, time
   import tensorflow
-  from tare_benchmark import Benchmark
+  from tare_benchmark import Benchmark, report
   class Net(Benchmark):
       def __init__(self, output_dir=None, root_data_dir=None, tpu=None, size=1):
           self.out, self.data, self.tpu, self.size = output_dir, root_data_dir, tpu, size
@@ -18,6 +18,7 @@ local CLASSES = [[
       def reads(self):
           assert open(os.path.join(self.data, "pack/in")).read() == "x"
           assert open(os.environ["GOOGLE_APPLICATION_CREDENTIALS"]).read() == "key"
+      def skips(self): report(skip="no accelerator")
       def crash(self): os._exit(9)
       def slow(self): time.sleep(0.3)
   class Bare(Benchmark):
@@ -68,6 +69,8 @@ t.test("each method and trial has its folder and summary, whatever becomes of it
   t.holds(box:read "w/output/e-2/perfzero.log", "ERROR: exited with code 9")
   t.lacks(box:read "w/output/e/perfzero_summary.json", "hidden")
   perfzero(box, "--benchmark_methods b.Net.filter:none", 2)
+  perfzero(box, "--benchmark_methods b.Net.skips", 1)
+  t.holds(box.last.stderr, "every benchmark was skipped")
 end)
 
 t.test("downloads, repositories and the key are in place, and the printed recipe does the same", function(box)

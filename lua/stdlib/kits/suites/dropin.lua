@@ -85,7 +85,16 @@ local function with_flags(reporters, given)
   return reporters
 end
 
---- Runs a recipe, or prints it.
+---@param result tare.Result
+---@return boolean
+local function is_all_skipped(result)
+  for _, case in ipairs(result.cases) do
+    if case.status ~= "skipped" then return false end
+  end
+  return true
+end
+
+--- Runs a recipe, or prints it. The exit code is 1 if every case was skipped, since a script would take 0 for a pass.
 ---@param recipe table
 ---@param given table<string, any> the drop-in's flags
 ---@return integer exit_code, tare.Result?
@@ -102,19 +111,25 @@ function M.run(recipe, given)
   if result and result.run.status == "interrupted" then
     system.message "tare: the same command with --resume runs the rest"
   end
+  if exit_code == 0 and result and is_all_skipped(result) then
+    system.message "tare: error: every benchmark was skipped, so nothing ran"
+    return 1, result
+  end
   return exit_code, result
 end
 
 --- Imports files, and reports them with the format's own reporter and those of `-r`.
 ---@param paths string[]
----@param settings tare.CommandOptions with `format`
+---@param settings tare.CommandOptions with `format`, and with `result = true` if the result is wanted
 ---@param own table<string, any> the options of the format's reporter
 ---@param given table<string, any> the drop-in's flags
----@return integer exit_code
+---@return integer exit_code, tare.Result?
 function M.import(paths, settings, own, given)
   settings.reporters, settings.option = with_flags({ { [settings.format] = own } }, given), given.option
-  settings.label, settings.workspace, settings.result = given.label, given.workspace, false
-  return (select(2, tare.import(paths, settings)))
+  settings.label, settings.workspace, settings.result = given.label, given.workspace, settings.result or false
+  local result, exit_code = tare.import(paths, settings)
+  if not settings.result then return exit_code end
+  return exit_code, result
 end
 
 return M
