@@ -1,4 +1,5 @@
 --- The drop-in for PyTorch's benchmarks/dynamo/runner.py.
+local compilers = require "tare.suites.dynamo.compilers"
 local dropin = require "tare.dropin"
 local flags = require "tare.flags"
 local fs = require "tare.fs"
@@ -14,8 +15,8 @@ local FLAGS = dropin.flags {
   { "--training", help = "the mode" },
   { "--inference", help = "the other mode" },
   { "--run", help = "run the benchmarks and report them (the default)" },
-  { "--print_run_commands", help = "only write ./run.sh" },
-  { "--visualize_logs", help = "only report the CSVs of the output folder" },
+  { "--print_run_commands", alias = "--print-run-commands", help = "only write ./run.sh" },
+  { "--visualize_logs", alias = "--visualize-logs", help = "only report the CSVs of the output folder" },
   { "--suites", value = "NAME", repeats = true, help = "default: torchbench, huggingface and timm_models" },
   { "--devices", value = "NAME", repeats = true, help = "cuda (the default) or cpu" },
   {
@@ -29,10 +30,19 @@ local FLAGS = dropin.flags {
   { "--flag-compilers", value = "NAME", repeats = true, help = "those checked for warnings and regressions" },
   { "--quick", help = "only a few models of each suite" },
   { "--output-dir", value = "DIR", help = "default: benchmark_logs" },
+  { "--keep-output-dir", help = "do not delete a command's CSV before it runs" },
   { "--extra-args", value = "TEXT", help = "pasted into each command" },
+  { "--batch-size", alias = "--batch_size", value = "N", is_number = true, help = "passed on" },
+  { "--threads", letter = "-t", value = "N", is_number = true, help = "passed on" },
+  { "--total-partitions", value = "N", is_number = true, help = "split each suite into so many parts" },
+  { "--partition-id", value = "N", is_number = true, help = "the part to run, counted from 0" },
+  { "--no-cold-start-latency", help = "let inductor use the caches of earlier commands" },
   { "--log-operator-inputs", help = "passed on; nothing is then reported" },
   { "--timeout", value = "DURATION", help = "end a command that takes longer" },
+  { "--base-sha", value = "COMMIT", help = "the commit under test, for the build summary" },
+  { "--no-graphs", help = "draw and upload no charts" },
   { "--update-dashboard", help = "upload the charts, list the run in the archive, and comment" },
+  { "--no-gh-comment", help = "update the dashboard without the comment" },
   { "--archive-name", value = "NAME", help = "the run's folder in the archive" },
   { "--dashboard-archive-path", value = "DIR", help = "the archive" },
   { "--dashboard-image-uploader", value = "PROGRAM", help = "takes a chart's path and prints its URL" },
@@ -40,9 +50,107 @@ local FLAGS = dropin.flags {
   { "--dashboard-gh-cli-path", value = "PROGRAM", help = "asked for a token if GITHUB_TOKEN is not set" },
 }
 
+--- The flags that go on to the scripts, each with its least value. All scripts know the spelling `--batch_size`.
+local PASSED_ON = {
+  { key = "batch_size", flag = "--batch_size", least = 1 },
+  { key = "threads", flag = "--threads", least = 1 },
+  { key = "total_partitions", flag = "--total-partitions", least = 1 },
+  { key = "partition_id", flag = "--partition-id", least = 0 },
+}
+local COMMAND_FLAGS = "--quick --extra-args --batch-size --threads --total-partitions --partition-id"
+  .. " --no-cold-start-latency --log-operator-inputs"
+local RUN_FLAGS = "--timeout --resume"
+
 ---@param list string[]
 ---@return string[]?
 local function if_any(list) return list[1] and list or nil end
+
+--- The text of `--extra-args`, and after it the flags that go on to the scripts.
+---@param given table<string, any>
+---@return string?
+local function extra_args(given)
+  local words = { given.extra_args }
+  for _, passed in ipairs(PASSED_ON) do
+    if given[passed.key] then
+      local value = math.tointeger(given[passed.key])
+      if not value or value < passed.least then
+        options.refuse(("%s needs a whole number of at least %d"):format(passed.flag, passed.least))
+      end
+      table.insert(words, ("%s %d"):format(passed.flag, value))
+    end
+  end
+  -- The scripts accept an id that equals the total, and then run no model or a few of the last part.
+  if given.partition_id and given.partition_id >= (given.total_partitions or 1) then
+    options.refuse("--partition-id must be less than --total-partitions", "the parts are counted from 0")
+  end
+  if not words[1] then return nil end
+  return table.concat(words, " ")
+end
+
+---@param given table<string, any>
+---@param names string flags, with spaces between them
+---@param action string the flag under which they do nothing
+local function warn_of_unused(given, names, action)
+  for name in names:gmatch("%S+") do
+    if given[name:sub(3):gsub("%-", "_")] then
+      system.message(("tare: warning: %s has no effect with %s"):format(name, action))
+    end
+  end
+end
+
+--- The paths of the CSVs that the commands of a matrix write.
+---@param with table<string, any>
+---@return string[] existing, string[] all
+local function csv_paths(with)
+  local existing, all = {}, {}
+  for _, cell in ipairs(matrix.cells(matrix.complete(with))) do
+    for _, test in ipairs { "accuracy", "performance" } do
+      local path = fs.join(with.output_dir, matrix.file(cell, test))
+      table.insert(all, path)
+      if fs.kind(path) then table.insert(existing, path) end
+    end
+  end
+  return existing, all
+end
+
+--- Whether any model was timed. Where there are only accuracy files, a model that was checked will do.
+---@param result tare.Result
+---@return boolean
+local function has_any_model_run(result)
+  local has_performance, has_checked = false, false
+  for _, case in ipairs(result.cases) do
+    if case.method == "performance" then has_performance = true end
+    for _, trial in ipairs(case.parent and case.trials or {}) do
+      local speedup, accuracy = trial.samples.speedup or {}, trial.samples.accuracy or {}
+      if (speedup.value or 0) > 0 then return true end
+      if accuracy.text == "pass" or accuracy.text == "fail_accuracy" then has_checked = true end
+    end
+  end
+  return has_checked and not has_performance
+end
+
+--- Some models always fail, so a failure gives 0 as it did with the runner. A report without any figure gives 1.
+---@param exit_code integer tare's own
+---@param result? tare.Result
+---@return integer
+local function status_of(exit_code, result)
+  if exit_code > 1 or not result then return exit_code end
+  if has_any_model_run(result) then return 0 end
+  system.message "tare: error: no model was timed"
+  return 1
+end
+
+--- With `--log-operator-inputs` no CSV is read, so only the commands can tell whether anything ran.
+---@param exit_code integer tare's own
+---@param result? tare.Result
+---@return integer
+local function status_of_logging(exit_code, result)
+  if exit_code ~= 1 or not result then return exit_code end
+  for _, case in ipairs(result.cases) do
+    if case.status == "ok" then return 0 end
+  end
+  return 1
+end
 
 --- The command that a run would start for one cell of the matrix, as a line of shell.
 ---@param class table
@@ -63,7 +171,10 @@ end
 --- Writes the commands of the run to run.sh.
 ---@param with table<string, any>
 local function write_script(with)
-  local class = dropin.class("dynamo", with)
+  local class, common = dropin.class("dynamo", with), matrix.script(with, "common")
+  if not fs.kind(common) then
+    system.message(("tare: warning: there is no %s, so the commands may not suit your PyTorch"):format(common))
+  end
   local lines = { "#!/bin/bash", "mkdir -p -- " .. process.quote { with.output_dir } }
   for _, test in ipairs { "performance", "accuracy" } do
     local last_heading
@@ -71,7 +182,8 @@ local function write_script(with)
       local heading = ("\n# The %s of %s on %s with %s"):format(test, cell.suite, cell.dev, cell.dtype)
       if heading ~= last_heading then table.insert(lines, heading) end
       last_heading = heading
-      table.insert(lines, "rm -f -- " .. process.quote { fs.join(with.output_dir, matrix.file(cell, test)) })
+      local path = fs.join(with.output_dir, matrix.file(cell, test))
+      if not with.keep_output then table.insert(lines, "rm -f -- " .. process.quote { path }) end
       table.insert(lines, command_line(class, test, cell))
     end
   end
@@ -79,27 +191,37 @@ local function write_script(with)
   system.message "tare: wrote run.sh"
 end
 
+--- The compilers to report if none is named. The logs may be of another time than the checkout, so they decide.
+---@param with table<string, any>
+---@return string[]
+local function logged_defaults(with)
+  ---@param names string[]
+  ---@return boolean
+  local function has_logs(names) return csv_paths(setmetatable({ compilers = names }, { __index = with }))[1] ~= nil end
+  if not has_logs(compilers.RETIRED) then return compilers.DEFAULTS end
+  local names = { table.unpack(compilers.LEGACY_DEFAULTS[with.mode]) }
+  for _, name in ipairs(compilers.DEFAULTS) do
+    if has_logs { name } then table.insert(names, name) end -- The matrix drops a name that comes twice.
+  end
+  return names
+end
+
 ---@param with table<string, any>
 ---@param reporting table<string, any>
 ---@param given table<string, any>
 ---@return integer exit_code
 local function visualize(with, reporting, given)
-  local paths, names = {}, {}
-  for _, cell in ipairs(matrix.cells(matrix.complete(with))) do
-    for _, test in ipairs { "accuracy", "performance" } do
-      names[#names + 1] = fs.join(with.output_dir, matrix.file(cell, test))
-      paths[#paths + 1] = fs.kind(names[#names]) and names[#names] or nil
-    end
-  end
+  with.compilers = with.compilers or logged_defaults(with)
+  local paths, expected = csv_paths(with)
   if not paths[1] then
     options.refuse(
-      ("there is no %s, nor any other file of these flags"):format(names[1]),
+      ("there is no %s, nor any other file of these flags"):format(expected[1]),
       "check --output-dir and --dtypes"
     )
   end
   reporting.expect = { mode = with.mode, suites = with.suites, devices = with.devices, dtypes = with.dtypes }
   reporting.expect.compilers = with.compilers
-  return dropin.import(paths, { format = "dynamo" }, reporting, given)
+  return status_of(dropin.import(paths, { format = "dynamo", result = true }, reporting, given))
 end
 
 ---@param with table<string, any>
@@ -113,15 +235,18 @@ local function run(with, reporting, given)
       options.refuse("there is no " .. script, "run it from the top of PyTorch's checkout")
     end
   end
+  if with.keep_output and csv_paths(with)[1] then
+    system.message "tare: warning: with --keep-output-dir, rows that an earlier run left may count as this run's"
+  end
   reporting.copy = reporting.archive and true
-  return (
-    dropin.run({
-      name = "dynamo",
-      timeout = given.timeout,
-      benchmarks = { Dynamo = { suite = "dynamo", with = with, gate = false } },
-      reporters = { with.log_operator_inputs and "table" or { dynamo = reporting } },
-    }, given)
-  )
+  local exit_code, result = dropin.run({
+    name = "dynamo",
+    timeout = given.timeout,
+    benchmarks = { Dynamo = { suite = "dynamo", with = with, gate = false } },
+    reporters = { with.log_operator_inputs and "table" or { dynamo = reporting } },
+  }, given)
+  if with.log_operator_inputs then return status_of_logging(exit_code, result) end
+  return status_of(exit_code, result)
 end
 
 ---@param arguments string[]
@@ -143,13 +268,15 @@ return function(arguments)
     dtypes = if_any(given.dtypes),
     compilers = if_any(given.compilers),
     output_dir = given.output_dir or "benchmark_logs",
-    extra_args = given.extra_args,
+    keep_output = given.keep_output_dir,
+    extra_args = extra_args(given),
     quick = given.quick,
     log_operator_inputs = given.log_operator_inputs,
   }
   local reporting = {
     directory = with.output_dir,
     flag_compilers = if_any(given.flag_compilers),
+    base_sha = given.base_sha,
     update = given.update_dashboard,
     archive = given.dashboard_archive_path,
     archive_name = given.archive_name,
@@ -157,15 +284,19 @@ return function(arguments)
     issue = given.dashboard_issue,
     gh = given.dashboard_gh_cli_path,
   }
+  if given.no_cold_start_latency then with.cold_flag = "" end
+  if given.no_graphs then reporting.charts = false end
+  if given.no_gh_comment then reporting.issue = nil end
   if given.print_recipe and given.visualize_logs then
     options.refuse "--visualize_logs is an import, and has no recipe"
   end
-  local exit_code = 0
-  if given.print_recipe or not (given.print_run_commands or given.visualize_logs) then
-    exit_code = run(with, reporting, given)
-  else
-    if given.print_run_commands then write_script(with) end
-    if given.visualize_logs or given.update_dashboard then exit_code = visualize(with, reporting, given) end
+  if given.visualize_logs then
+    warn_of_unused(given, COMMAND_FLAGS .. " " .. RUN_FLAGS, "--visualize_logs")
+    return visualize(with, reporting, given)
   end
-  return exit_code == 1 and 0 or exit_code -- some models always fail
+  if given.print_recipe or not given.print_run_commands then return run(with, reporting, given) end
+  warn_of_unused(given, RUN_FLAGS, "--print_run_commands")
+  write_script(with)
+  if given.update_dashboard then return visualize(with, reporting, given) end
+  return 0
 end

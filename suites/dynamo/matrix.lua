@@ -1,4 +1,5 @@
 --- The benchmarks of PyTorch's benchmarks/dynamo: which there are, their commands, and the names of their files.
+local compilers = require "tare.suites.dynamo.compilers"
 local fs = require "tare.fs"
 local json = require "tare.json"
 local options = require "tare.options"
@@ -12,30 +13,7 @@ M.DTYPES = { "float32", "float16", "amp", "bfloat16" }
 M.PARAMETERS = { "suite", "dev", "dtype", "mode", "compiler" }
 M.FILE = "{{compiler}}_{{suite}}_{{dtype}}_{{mode}}_{{dev}}_%s.csv"
 
-local DEFAULTS = {
-  training = { "eager", "aot_eager", "aot_cudagraphs", "nvprims_nvfuser", "inductor", "inductor_no_cudagraphs" },
-  inference = { "ts_nvfuser_cudagraphs", "inductor" },
-}
-local FLAGS = {
-  training = {
-    ts_nnc = { "--training", "--speedup-ts" },
-    ts_nvfuser = { "--training", "--nvfuser", "--speedup-dynamo-ts" },
-    eager = { "--training", "--backend=eager" },
-    aot_eager = { "--training", "--backend=aot_eager" },
-    aot_cudagraphs = { "--training", "--backend=aot_cudagraphs" },
-    nvprims_nvfuser = { "--training", "--backend=nvprims_nvfuser" },
-    aot_nvfuser = { "--training", "--nvfuser", "--backend=aot_ts_nvfuser" },
-    inductor = { "--training", "--inductor" },
-    inductor_no_cudagraphs = { "--training", "--inductor", "--disable-cudagraphs" },
-  },
-  inference = {
-    ts_nnc = { "--speedup-ts" },
-    ts_nvfuser = { "-n100", "--speedup-ts", "--nvfuser" },
-    inductor = { "-n50", "--inductor" },
-    trt = { "-n100", "--speedup-trt" },
-    ts_nvfuser_cudagraphs = { "--backend=cudagraphs_ts" },
-  },
-}
+local IS_MODE = { training = true, inference = true }
 local QUICK = {
   torchbench = { "-k", "resnet..$" },
   huggingface = { "-k", "Albert" },
@@ -49,6 +27,7 @@ local QUICK = {
 ---@field devices string[]
 ---@field dtypes string[]
 ---@field compilers string[]
+---@field legacy boolean the scripts are from before they had `--inference`
 ---@field [string] any
 
 ---@param given any
@@ -63,13 +42,29 @@ local function names(given, default)
   return list[1] and list or default
 end
 
+--- Whether the checkout's scripts have the flag `--inference`. Their text tells, which spares an import of PyTorch.
+---@param matrix tare.DynamoMatrix
+---@param directory string
+---@return boolean
+local function has_inference_flag(matrix, directory)
+  for _, name in ipairs { "common", table.unpack(matrix.suites) } do
+    local source = fs.read(fs.join(directory, M.script(matrix, name))) or ""
+    if source:find("[\"']%-%-inference[\"']") then return true end
+  end
+  return false
+end
+
 ---@param with table<string, any>
+---@param directory? string where the path of the scripts starts; by default the working folder
 ---@return tare.DynamoMatrix
-function M.complete(with)
-  if not DEFAULTS[with.mode] then options.refuse("`mode` must be training or inference", nil, "mode") end
+function M.complete(with, directory)
+  if not IS_MODE[with.mode] then options.refuse("`mode` must be training or inference", nil, "mode") end
   local matrix = setmetatable({}, { __index = with })
-  matrix.suites, matrix.devices = names(with.suites, M.SUITES), names(with.devices, { "cuda" })
-  matrix.dtypes, matrix.compilers = names(with.dtypes, { "float32" }), names(with.compilers, DEFAULTS[with.mode])
+  matrix.suites = names(with.suites, M.SUITES)
+  matrix.devices = names(with.devices, { "cuda" })
+  matrix.dtypes = names(with.dtypes, { "float32" })
+  if with.legacy == nil then matrix.legacy = not has_inference_flag(matrix, directory or ".") end
+  matrix.compilers = names(with.compilers, matrix.legacy and compilers.LEGACY_DEFAULTS[with.mode] or compilers.DEFAULTS)
   return matrix
 end
 
@@ -100,7 +95,7 @@ function M.file(cell, test) return text.expand(M.FILE:format(test), cell) end
 ---@return table<string, string>? cell, string? test
 function M.parse_file(name)
   local both, dtype, mode, dev, test = name:match("^(.+)_(%w+)_(%a+)_(%w+)_(%a+)%.[cC][sS][vV][.%w]*$")
-  if not (DEFAULTS[mode] and (test == "performance" or test == "accuracy")) then return nil end
+  if not (IS_MODE[mode] and (test == "performance" or test == "accuracy")) then return nil end
   local compiler, suite = both:match("^(.+)_(timm_models)$")
   if not compiler then
     compiler, suite = both:match("^(.+)_(.+)$")
@@ -128,29 +123,47 @@ end
 ---@return string
 function M.script(matrix, suite) return fs.join(matrix.scripts or "benchmarks/dynamo", suite .. ".py") end
 
+--- The flags that choose a suite's models.
+---@param matrix tare.DynamoMatrix
+---@param suite string
+---@param ctx tare.SuiteContext
+---@return string[]
+local function model_flags(matrix, suite, ctx)
+  local models, words = skipped(matrix, M.script(matrix, suite), ctx), {}
+  -- Later scripts have no SKIP to ask for. They skip models by themselves, unless `--no-skip` stops them.
+  if matrix.legacy or matrix.skip or models[1] then table.insert(words, "--no-skip") end
+  table.insert(words, "--dashboard")
+  for _, model in ipairs(models) do
+    table.insert(words, "-x")
+    table.insert(words, model)
+  end
+  if matrix.log_operator_inputs then table.insert(words, "--log-operator-inputs") end
+  for _, word in ipairs(matrix.quick and QUICK[suite] or {}) do
+    table.insert(words, word)
+  end
+  return words
+end
+
+--- The flag, if any, that makes a compiler start with empty caches.
+---@param matrix tare.DynamoMatrix
+---@param compiler string
+---@return string[]
+local function cold_flags(matrix, compiler)
+  if matrix.cold_flag == "" or not compiler:find("^inductor") then return {} end
+  return { matrix.cold_flag or "--cold_start_latency" }
+end
+
 ---@param matrix tare.DynamoMatrix
 ---@param ctx tare.SuiteContext
 ---@return table<string, string|string[]>
 local function vars_of(matrix, ctx)
   local vars = { logs = matrix.output_dir }
   for _, compiler in ipairs(matrix.compilers) do
-    local flags = (matrix.flags or {})[compiler] or FLAGS[matrix.mode][compiler]
-    vars["flags." .. compiler] = flags
-      or options.refuse(
-        ('there are no flags for the compiler "%s" in %s'):format(compiler, matrix.mode),
-        ("%s; a recipe adds one with `flags`"):format(text.suggest(compiler, options.keys(FLAGS[matrix.mode]))),
-        "compilers"
-      )
-    vars["cold." .. compiler] = compiler:find("^inductor") and { matrix.cold_flag or "--cold_start_latency" } or {}
+    vars["flags." .. compiler] = compilers.flags(matrix, compiler)
+    vars["cold." .. compiler] = cold_flags(matrix, compiler)
   end
   for _, suite in ipairs(matrix.suites) do
-    local words = {}
-    for _, model in ipairs(skipped(matrix, M.script(matrix, suite), ctx)) do
-      table.move({ "-x", model }, 1, 2, #words + 1, words)
-    end
-    words[#words + 1] = matrix.log_operator_inputs and "--log-operator-inputs" or nil
-    local quick = matrix.quick and QUICK[suite] or {}
-    vars["models." .. suite] = table.move(quick, 1, #quick, #words + 1, words)
+    vars["models." .. suite] = model_flags(matrix, suite, ctx)
     vars["script." .. suite] = M.script(matrix, suite)
   end
   return vars
@@ -161,18 +174,23 @@ end
 ---@param ctx tare.SuiteContext
 ---@return table class
 function M.class(with, ctx)
-  local matrix, methods = M.complete(with), {}
+  local matrix, methods = M.complete(with, ctx.directory), {}
   local folder = matrix.output_dir and "{{logs}}" or "benchmark_logs/{{variant}}"
   for _, test in ipairs { "accuracy", "performance" } do
     local file = folder .. "/" .. M.FILE:format(test)
+    -- The scripts join a relative path to the folder in which PyTorch is installed.
+    local output = ('"$(realpath -- %s)"/%s'):format(folder, M.FILE:format(test))
     local words = {
       process.quote { matrix.python or "python" },
-      ("{{script[suite]}} --%s --{{dtype}} -d{{dev}} --output=%s {{flags[compiler]}}"):format(test, file),
-      (matrix.extra_args and matrix.extra_args .. " " or "") .. "--no-skip --dashboard {{models[suite]}}",
+      ("{{script[suite]}} --%s --{{dtype}} -d{{dev}} --output=%s {{flags[compiler]}}"):format(test, output),
+      (matrix.extra_args and matrix.extra_args .. " " or "") .. "{{models[suite]}}",
       test == "performance" and "{{cold[compiler]}}" or nil,
     }
+    local steps = { { "mkdir", "-p", "--", folder } }
+    -- The scripts may append to the file, and an earlier run's rows must not pass for this one's.
+    if not matrix.keep_output then table.insert(steps, { "rm", "-f", "--", file }) end
     methods[test] = {
-      before = { steps = { { "mkdir", "-p", "--", folder }, { "rm", "-f", "--", file } } }, -- the scripts append
+      before = { steps = steps },
       run = table.concat(words, " "),
       parse = not matrix.log_operator_inputs and { format = "dynamo", file = file } or nil,
     }

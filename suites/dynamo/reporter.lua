@@ -138,6 +138,7 @@ end
 --- Of the machine that reports, as the runner's was.
 function Report:add_build()
   local lines, here = {}, { cwd = self.ctx.directory, timeout = 300 }
+  if self.given.base_sha then table.insert(lines, "Commit under test: " .. self.given.base_sha) end
   for _, folder in ipairs { ".", "../pytorch", "../functorch", "../torchbenchmark" } do
     local done = fs.kind(fs.join(self.ctx.directory, folder .. "/.git"))
       and process.run({ "git", "-C", folder, "log", "-1", "--format=%H of %cI" }, here)
@@ -213,7 +214,8 @@ end
 ---@param ctx tare.ReportContext
 function M.report(result, ctx)
   local given = ctx.options
-  local groups = figures.groups(result, given.expect and matrix.cells(matrix.complete(given.expect)) or {})
+  local groups =
+    figures.groups(result, given.expect and matrix.cells(matrix.complete(given.expect, ctx.directory)) or {})
   local first = groups[1] or options.refuse "the run has no case of the dynamo suite, with its compiler and suite"
   local root = given.archive and fs.join(ctx.directory, tostring(given.archive))
   local report = setmetatable({ given = given, ctx = ctx, root = root, parts = {}, files = {} }, Report)

@@ -33,25 +33,69 @@ local function visualize(box, more, code)
   )
 end
 
-local function script(box)
-  box:write("bin/python", '#!/bin/sh\nexec python3 "$@"\n')
+--- Stands in for the scripts' common.py, and takes what its parser takes. `$FLAGS` are those that differ by age.
+local COMMON = [[
+  import argparse, os, sys, time
+  def main(skips):
+      print(*sys.argv[1:], sep="|", file=open("calls", "a"))
+      parser = argparse.ArgumentParser()
+      for flag in "accuracy performance float32 inductor disable-cudagraphs no-skip dashboard log-operator-inputs".split():
+          parser.add_argument("--" + flag, action="store_true")
+      for flag in "-d -n -k --output --batch_size --threads --total-partitions --partition-id --a".split():
+          parser.add_argument(flag)
+      parser.add_argument("-x", action="append", default=[])
+      parser.add_argument("--cold_start_latency", action="store_true")
+      $FLAGS
+      given = parser.parse_args()
+      if given.performance and os.path.exists("hang"):
+          os.rename("hang", "hangs")
+          time.sleep(60)
+      column, value = ("accuracy", "pass") if given.accuracy else ("speedup", os.environ.get("SPEEDUP", 3))
+      with open(os.path.join("site-packages", given.output), "a") as out:
+          out.write(f"dev,name,batch_size,{column}\ncpu,a,1,{value}\ncpu,b,0,0.0000\n")
+          if given.no_skip:
+              out.writelines(f"cpu,{name},0,0.0000\n" for name in skips if name not in given.x)
+]]
+local LEGACY_FLAGS = {
+  'parser.add_argument("--training", action="store_true")',
+  'parser.add_argument("--backend")',
+}
+local CURRENT_FLAGS = {
+  "modes = parser.add_mutually_exclusive_group(required=True)",
+  'modes.add_argument("--training", action="store_true")',
+  'modes.add_argument("--inference", action="store_true")',
+  'parser.add_argument("--backend", choices=["eager", "aot_eager", "mine"])',
+  'parser.add_argument("--inductor-compile-mode")',
+}
+
+local function checkout(box, flags, skips)
+  box:write("bin/python", '#!/bin/sh\nexec python3 -B "$@"\n')
   box:sh "chmod +x bin/python"
   box.env.PATH = box:path "bin" .. ":" .. box.env.PATH
+  box:write("benchmarks/dynamo/common.py", (COMMON:gsub("$FLAGS", table.concat(flags, "; "))))
   box:write(
     "benchmarks/dynamo/torchbench.py",
-    [[
-    import os, signal, sys, time
-    SKIP, SKIP_TRAIN = {"too big"}, {"frozen"}
-    if __name__ == "__main__":
-        print(*sys.argv[1:], sep="|", file=open("calls", "a"))
-        if "--performance" in sys.argv and os.path.exists("hang"):
-            os.rename("hang", "hangs")
-            time.sleep(60)
-        with open(next(word[9:] for word in sys.argv if word.startswith("--output=")), "a") as out:
-            column, value = ("accuracy", "pass") if "--accuracy" in sys.argv else ("speedup", 3)
-            out.write(f"dev,name,batch_size,{column}\ncpu,a,1,{value}\ncpu,b,0,0.0000\n")
-  ]]
+    skips .. '\nif __name__ == "__main__":\n    __import__("common").main(["too big"])\n'
   )
+end
+
+local function legacy_checkout(box) checkout(box, LEGACY_FLAGS, 'SKIP, SKIP_TRAIN = {"too big"}, {"frozen"}') end
+
+local function current_checkout(box) checkout(box, CURRENT_FLAGS, "# Its skips are in a file of their own.") end
+
+local function dynamo(box, flags, code)
+  box:write("calls", "")
+  local command = "tare compat dynamo --suites=torchbench --devices=cpu -O dynamo.build_summary=false "
+  return box:sh(command .. flags, code)
+end
+
+--- The compilers that have a row in passrate.csv, each with its models that passed.
+local function pass_rates(box)
+  local rows = {}
+  for compiler, rate in box:read("benchmark_logs/passrate.csv"):gmatch('\n([%w_]+),[^"]*"%d+%%, (%S+)"') do
+    table.insert(rows, compiler .. " " .. rate)
+  end
+  return table.concat(rows, ", ")
 end
 
 t.test("accuracy gates the summaries, and a model that a compiler lacks has not passed", function(box)
@@ -111,14 +155,15 @@ t.test("a missing, empty, reordered or resaved file costs no other its figures",
 end)
 
 t.test("the script, the run and the printed recipe give the same commands", function(box)
-  script(box)
+  legacy_checkout(box)
   box:write("it's/mine.txt", "keep")
   local command = ([[tare compat dynamo %s --quick --output-dir "it's" --extra-args "--a 'b c'" ]]):format(FLAGS)
   local function calls(action) return box:sh("rm -f calls; (" .. action .. ") > /dev/null; sort calls") end
   local run = calls(command)
   t.holds(
     run,
-    "--performance|--float32|-dcpu|--output=it's/inductor_torchbench_float32_training_cpu_performance.csv|"
+    "--performance|--float32|-dcpu|--output=/",
+    "/it's/inductor_torchbench_float32_training_cpu_performance.csv|"
       .. "--training|--inductor|--a|b c|--no-skip|--dashboard|-x|frozen|-x|too big|-k|resnet..$|--cold_start_latency\n"
   )
   t.same(calls(command .. "--print_run_commands; bash run.sh"), run)
@@ -126,7 +171,6 @@ t.test("the script, the run and the printed recipe give the same commands", func
   t.holds(box:read "it's/passrate.csv", 'inductor,"50%, 1/2"')
   t.holds(box:read "it's/gh_build_summary.txt", "../pytorch: Absent")
   t.same(box:read "it's/mine.txt", "keep")
-  t.lacks(calls "tare compat dynamo --inference --suites=torchbench", "frozen")
   t.holds(
     box:tare({ code = 2, "compat", "dynamo", "--training", "--suites=torchbench", "--compilers=inductr" }).stderr,
     '"inductor"'
@@ -134,17 +178,91 @@ t.test("the script, the run and the printed recipe give the same commands", func
 end)
 
 t.test("an interrupted run is resumed, and a recipe adds a compiler", function(box)
-  script(box)
+  current_checkout(box)
   box:write("hang", "")
   local command = "tare compat dynamo " .. FLAGS
   box:sh(command .. " & until [ -e hangs ]; do sleep 0.05; done; kill $!; wait $!", 143)
   t.same(box:sh(command .. " --resume -r json=r.json > /dev/null; wc -l < calls"), "5\n")
   t.holds(box:read "benchmark_logs/geomean.csv", "eager,3.00x", "inductor,3.00x")
   box:run(
-    "benchmarks: {D: {suite: dynamo, with: {mode: inference, suites: torchbench, compilers: x, flags: {x: [--x]}}}}",
+    "benchmarks: {D: {suite: dynamo, with: {mode: inference, suites: torchbench, compilers: x, flags: {x: [--backend=mine]}}}}",
     { code = 1 }
   )
-  t.holds(box:read "calls", "|--x|")
+  t.holds(box:read "calls", "|--inference|--backend=mine|")
+end)
+
+t.test("a current checkout gets its mode, its default compilers, its own skips and a whole path", function(box)
+  current_checkout(box)
+  for _, mode in ipairs { "--inference", "--training" } do
+    dynamo(box, mode .. " --no-graphs")
+    t.same(pass_rates(box), "eager 1/2, aot_eager 1/2, inductor 1/2, inductor_no_cudagraphs 1/2")
+  end
+  dynamo(box, "--inference --no-graphs --compilers=inductor_max_autotune")
+  t.holds(box:read "calls", "|--inference|-n50|--inductor|--inductor-compile-mode|max-autotune|")
+  t.same(pass_rates(box), "inductor_max_autotune 1/2")
+  t.same(box:sh "ls benchmark_logs | grep -c -e png -e svg || true", "0\n")
+end)
+
+t.test("a legacy checkout gets no --inference, and its logs keep their compilers", function(box)
+  legacy_checkout(box)
+  dynamo(box, "--inference --no-graphs")
+  t.same(pass_rates(box), "ts_nvfuser_cudagraphs 1/2, inductor 1/2")
+  t.lacks(box:read "calls", "frozen")
+  current_checkout(box)
+  dynamo(box, "--inference --no-graphs --compilers=eager")
+  dynamo(box, "--inference --no-graphs --visualize-logs")
+  t.same(pass_rates(box), "ts_nvfuser_cudagraphs 1/2, inductor 1/2, eager 1/2")
+  box:run(
+    "benchmarks: {D: {suite: dynamo, with: {mode: inference, suites: torchbench, compilers: eager, legacy: true}}}",
+    { code = 1 }
+  )
+  t.holds(box:read "calls", ".csv|--backend=eager|--no-skip|")
+end)
+
+t.test("the later runner's flags take effect, or say that they have none", function(box)
+  current_checkout(box)
+  local flags = "--inference --compilers=inductor --no-graphs "
+  local passed_on = "--batch-size 4 -t 2 --total-partitions 3 --partition-id 0 --no-cold-start-latency "
+  dynamo(box, flags .. passed_on .. "--print-run-commands --timeout 1m")
+  t.holds(box.last.stderr, "--timeout has no effect with --print_run_commands")
+  box:sh "bash run.sh"
+  t.holds(box:read "calls", "|--batch_size|4|--threads|2|--total-partitions|3|--partition-id|0|")
+  t.lacks(box:read "calls", "cold")
+
+  local csv = "benchmark_logs/inductor_torchbench_float32_inference_cpu_performance.csv"
+  box:write(csv, PERFORMANCE .. "cpu,earlier,1,2\n")
+  dynamo(box, flags .. "--keep-output-dir")
+  t.holds(box.last.stderr, "rows that an earlier run left")
+  t.holds(box:read(csv), "earlier")
+  dynamo(box, flags)
+  t.lacks(box:read(csv), "earlier")
+
+  local dashboard = "--update-dashboard --dashboard-archive-path archive --dashboard-issue o/r#7 --no-gh-comment "
+  box.env.GITHUB_TOKEN, box.env.GITHUB_API_URL = "actions", "nowhere" -- A comment would fail the command.
+  dynamo(box, flags .. dashboard .. "--vis --batch_size 4 --base-sha 1234567 -O dynamo.build_summary=true")
+  t.holds(box.last.stderr, "--batch-size has no effect with --visualize_logs")
+  t.holds(box:read "archive/lookup.csv", "performance,float32")
+  t.holds(box:read "benchmark_logs/gh_build_summary.txt", "Commit under test: 1234567")
+  for _, bad in ipairs { "--threads 0", "--batch-size 1.5", "--partition-id 1", "--total-partitions 2 --partition-id 2" } do
+    dynamo(box, flags .. bad, 2)
+  end
+end)
+
+t.test("a run or a report in which no model was timed exits 1", function(box)
+  current_checkout(box)
+  local flags = "--inference --compilers=eager --no-graphs "
+  dynamo(box, flags .. "--compilers=ts_nvfuser_cudagraphs")
+  t.same(pass_rates(box), "eager 1/2, ts_nvfuser_cudagraphs 0/2")
+  dynamo(box, flags .. "--keep-output-dir --extra-args=--unknown", 1)
+  t.holds(box.last.stderr, "no model was timed")
+  local logging = "tare compat dynamo --suites=torchbench --log-operator-inputs " .. flags
+  box:sh(logging)
+  box:sh(logging .. "--extra-args=--unknown", 1)
+  box.env.SPEEDUP = "0.0000"
+  dynamo(box, flags, 1)
+  dynamo(box, flags .. "--visualize_logs", 1)
+  box:sh "rm benchmark_logs/*_performance.csv"
+  dynamo(box, flags .. "--visualize_logs")
 end)
 
 t.test("the dashboard holds this run against the last, lists it once, and comments", function(box)

@@ -11,6 +11,7 @@ local M = {}
 ---@field value? string what it takes, for the help; nil for a switch
 ---@field help string
 ---@field letter? string such as "-r"
+---@field alias? string another spelling, which cannot be shortened
 ---@field repeats? boolean its values are gathered in a list
 ---@field takes_several? boolean with `repeats`: all words up to the next flag
 ---@field choices? string[]
@@ -31,7 +32,10 @@ local COMMON = {
 local function print_help(usage, flags)
   local listed = tables.new { "Flags:", "" }
   for _, flag in ipairs(flags) do
-    listed:add { (flag.letter and flag.letter .. ", " or "") .. flag[1] .. " " .. (flag.value or ""), flag.help }
+    local names = flag[1]
+    if flag.letter then names = flag.letter .. ", " .. names end
+    if flag.alias then names = names .. ", " .. flag.alias end
+    listed:add { names .. " " .. (flag.value or ""), flag.help }
   end
   system.write(usage .. "\n\n" .. listed:text())
 end
@@ -74,15 +78,17 @@ end
 ---@return table<string, any>?
 function M.parse(arguments, own, usage, passes_unknown)
   local flags, known, given = table.move(COMMON, 1, #COMMON, #own + 1, { table.unpack(own) }), {}, {}
+  local aliases = {}
   for _, flag in ipairs(flags) do
     known[flag[1]], known[flag.letter or flag[1]] = flag, flag
+    if flag.alias then aliases[flag.alias] = flag end
     given[key_of(flag)] = flag.repeats and {} or nil
   end
   local position = 1
   while arguments[position] do
     local name, value = arguments[position]:match("^(%-%-[^=]+)=(.*)$")
     name, position = name or arguments[position], position + 1
-    local flag = find(name, known)
+    local flag = aliases[name] or find(name, known)
     if not flag then
       local problem, hint = ("there is no flag %s"):format(name), text.suggest(name, options.keys(known))
       if not passes_unknown then options.refuse(problem, hint) end
