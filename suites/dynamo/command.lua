@@ -6,6 +6,7 @@ local fs = require "tare.fs"
 local matrix = require "tare.suites.dynamo.matrix"
 local options = require "tare.options"
 local process = require "tare.process"
+local status = require "tare.suites.dynamo.status"
 local system = require "tare.system"
 local text = require "tare.text"
 
@@ -30,7 +31,7 @@ local FLAGS = dropin.flags {
   { "--flag-compilers", value = "NAME", repeats = true, help = "those checked for warnings and regressions" },
   { "--quick", help = "only a few models of each suite" },
   { "--output-dir", value = "DIR", help = "default: benchmark_logs" },
-  { "--keep-output-dir", help = "do not delete a command's CSV before it runs" },
+  { "--keep-output-dir", help = "accepted; only a command's own CSV is ever deleted" },
   { "--extra-args", value = "TEXT", help = "pasted into each command" },
   { "--batch-size", alias = "--batch_size", value = "N", is_number = true, help = "passed on" },
   { "--threads", letter = "-t", value = "N", is_number = true, help = "passed on" },
@@ -87,6 +88,21 @@ local function extra_args(given)
   return table.concat(words, " ")
 end
 
+--- With `--only` or `--retain-output`, the runner's `--keep-output-dir` let a CSV grow over several runs. Here the CSV
+--- would be deleted, because an earlier run's rows must not pass for this one's.
+---@param given table<string, any>
+local function refuse_appending(given)
+  if not given.keep_output_dir or given.visualize_logs then return end
+  for word in (given.extra_args or ""):gmatch("[^%s=]+") do
+    if word == "--only" or word == "--retain-output" then
+      options.refuse(
+        ("--keep-output-dir with %s would add to a CSV, and tare writes each one anew"):format(word),
+        "choose several models with -k in --extra-args, or leave out --keep-output-dir; other files are kept anyway"
+      )
+    end
+  end
+end
+
 ---@param given table<string, any>
 ---@param names string flags, with spaces between them
 ---@param action string the flag under which they do nothing
@@ -111,45 +127,6 @@ local function csv_paths(with)
     end
   end
   return existing, all
-end
-
---- Whether any model was timed. Where there are only accuracy files, a model that was checked will do.
----@param result tare.Result
----@return boolean
-local function has_any_model_run(result)
-  local has_performance, has_checked = false, false
-  for _, case in ipairs(result.cases) do
-    if case.method == "performance" then has_performance = true end
-    for _, trial in ipairs(case.parent and case.trials or {}) do
-      local speedup, accuracy = trial.samples.speedup or {}, trial.samples.accuracy or {}
-      if (speedup.value or 0) > 0 then return true end
-      if accuracy.text == "pass" or accuracy.text == "fail_accuracy" then has_checked = true end
-    end
-  end
-  return has_checked and not has_performance
-end
-
---- Some models always fail, so a failure gives 0 as it did with the runner. A report without any figure gives 1.
----@param exit_code integer tare's own
----@param result? tare.Result
----@return integer
-local function status_of(exit_code, result)
-  if exit_code > 1 or not result then return exit_code end
-  if has_any_model_run(result) then return 0 end
-  system.message "tare: error: no model was timed"
-  return 1
-end
-
---- With `--log-operator-inputs` no CSV is read, so only the commands can tell whether anything ran.
----@param exit_code integer tare's own
----@param result? tare.Result
----@return integer
-local function status_of_logging(exit_code, result)
-  if exit_code ~= 1 or not result then return exit_code end
-  for _, case in ipairs(result.cases) do
-    if case.status == "ok" then return 0 end
-  end
-  return 1
 end
 
 --- The command that a run would start for one cell of the matrix, as a line of shell.
@@ -182,8 +159,7 @@ local function write_script(with)
       local heading = ("\n# The %s of %s on %s with %s"):format(test, cell.suite, cell.dev, cell.dtype)
       if heading ~= last_heading then table.insert(lines, heading) end
       last_heading = heading
-      local path = fs.join(with.output_dir, matrix.file(cell, test))
-      if not with.keep_output then table.insert(lines, "rm -f -- " .. process.quote { path }) end
+      table.insert(lines, "rm -f -- " .. process.quote { fs.join(with.output_dir, matrix.file(cell, test)) })
       table.insert(lines, command_line(class, test, cell))
     end
   end
@@ -221,7 +197,7 @@ local function visualize(with, reporting, given)
   end
   reporting.expect = { mode = with.mode, suites = with.suites, devices = with.devices, dtypes = with.dtypes }
   reporting.expect.compilers = with.compilers
-  return status_of(dropin.import(paths, { format = "dynamo", result = true }, reporting, given))
+  return status.of_logs(dropin.import(paths, { format = "dynamo" }, reporting, given), paths)
 end
 
 ---@param with table<string, any>
@@ -235,9 +211,6 @@ local function run(with, reporting, given)
       options.refuse("there is no " .. script, "run it from the top of PyTorch's checkout")
     end
   end
-  if with.keep_output and csv_paths(with)[1] then
-    system.message "tare: warning: with --keep-output-dir, rows that an earlier run left may count as this run's"
-  end
   reporting.copy = reporting.archive and true
   local exit_code, result = dropin.run({
     name = "dynamo",
@@ -245,8 +218,8 @@ local function run(with, reporting, given)
     benchmarks = { Dynamo = { suite = "dynamo", with = with, gate = false } },
     reporters = { with.log_operator_inputs and "table" or { dynamo = reporting } },
   }, given)
-  if with.log_operator_inputs then return status_of_logging(exit_code, result) end
-  return status_of(exit_code, result)
+  if with.log_operator_inputs then return status.of_logging(exit_code, result) end
+  return status.of_run(exit_code, result)
 end
 
 ---@param arguments string[]
@@ -261,6 +234,7 @@ return function(arguments)
   if given.update_dashboard and not (given.dashboard_archive_path or given.dashboard_issue) then
     system.message "tare: warning: --update-dashboard has no --dashboard-archive-path or --dashboard-issue to update"
   end
+  refuse_appending(given)
   local with = {
     mode = given.training and "training" or "inference",
     suites = if_any(given.suites),
@@ -268,7 +242,6 @@ return function(arguments)
     dtypes = if_any(given.dtypes),
     compilers = if_any(given.compilers),
     output_dir = given.output_dir or "benchmark_logs",
-    keep_output = given.keep_output_dir,
     extra_args = extra_args(given),
     quick = given.quick,
     log_operator_inputs = given.log_operator_inputs,

@@ -43,7 +43,6 @@ return {
     cold_flag = "string",
     log_operator_inputs = "boolean",
     output_dir = "string",
-    keep_output = "boolean",
     scripts = "string",
     legacy = "boolean",
     python = "string",

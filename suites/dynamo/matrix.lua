@@ -186,11 +186,8 @@ function M.class(with, ctx)
       (matrix.extra_args and matrix.extra_args .. " " or "") .. "{{models[suite]}}",
       test == "performance" and "{{cold[compiler]}}" or nil,
     }
-    local steps = { { "mkdir", "-p", "--", folder } }
-    -- The scripts may append to the file, and an earlier run's rows must not pass for this one's.
-    if not matrix.keep_output then table.insert(steps, { "rm", "-f", "--", file }) end
     methods[test] = {
-      before = { steps = steps },
+      before = { steps = { { "mkdir", "-p", "--", folder }, { "rm", "-f", "--", file } } }, -- the scripts append
       run = table.concat(words, " "),
       parse = not matrix.log_operator_inputs and { format = "dynamo", file = file } or nil,
     }

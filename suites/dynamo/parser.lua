@@ -55,8 +55,7 @@ end
 ---@return string? failure
 local function judge(row, accuracies)
   if row.accuracy then return not sheets.passes(row.accuracy) and "its accuracy is " .. row.accuracy or nil end
-  local has_run = (scan.number(row.speedup or "", (row.speedup or ""):match("[.,]")) or 0) > 0
-  if not has_run then return "it did not run" end
+  if not sheets.was_timed(row) then return "it did not run" end
   local accuracy = accuracies and (accuracies.by_name[row.name] or {}).accuracy
   return accuracies and not sheets.passes(accuracy) and "its accuracy is " .. (accuracy or "not known") or nil
 end

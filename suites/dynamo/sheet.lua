@@ -104,6 +104,14 @@ function M.read(file, test)
   return sheet
 end
 
+--- A model that crashed has a speedup of 0.
+---@param row tare.DynamoRow
+---@return boolean
+function M.was_timed(row)
+  local cell = row.speedup or ""
+  return (scan.number(cell, cell:match("[.,]")) or 0) > 0
+end
+
 ---@param accuracy? string
 ---@return boolean
 function M.passes(accuracy) return accuracy == "pass" or accuracy == "pass_due_to_skip" end

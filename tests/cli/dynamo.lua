@@ -231,10 +231,9 @@ t.test("the later runner's flags take effect, or say that they have none", funct
 
   local csv = "benchmark_logs/inductor_torchbench_float32_inference_cpu_performance.csv"
   box:write(csv, PERFORMANCE .. "cpu,earlier,1,2\n")
-  dynamo(box, flags .. "--keep-output-dir")
-  t.holds(box.last.stderr, "rows that an earlier run left")
+  dynamo(box, flags .. "--keep-output-dir --extra-args=--only=a", 2)
   t.holds(box:read(csv), "earlier")
-  dynamo(box, flags)
+  dynamo(box, flags .. "--keep-output-dir")
   t.lacks(box:read(csv), "earlier")
 
   local dashboard = "--update-dashboard --dashboard-archive-path archive --dashboard-issue o/r#7 --no-gh-comment "
@@ -248,21 +247,22 @@ t.test("the later runner's flags take effect, or say that they have none", funct
   end
 end)
 
-t.test("a run or a report in which no model was timed exits 1", function(box)
+t.test("a run that timed no model exits 1, as do logs in which none ran", function(box)
   current_checkout(box)
   local flags = "--inference --compilers=eager --no-graphs "
   dynamo(box, flags .. "--compilers=ts_nvfuser_cudagraphs")
   t.same(pass_rates(box), "eager 1/2, ts_nvfuser_cudagraphs 0/2")
-  dynamo(box, flags .. "--keep-output-dir --extra-args=--unknown", 1)
+  dynamo(box, flags .. "--extra-args=--unknown", 1)
   t.holds(box.last.stderr, "no model was timed")
   local logging = "tare compat dynamo --suites=torchbench --log-operator-inputs " .. flags
   box:sh(logging)
   box:sh(logging .. "--extra-args=--unknown", 1)
   box.env.SPEEDUP = "0.0000"
   dynamo(box, flags, 1)
+  dynamo(box, flags .. "--visualize_logs") -- Its accuracies are still a result.
+  t.holds(box.last.stderr, "warning: no model was timed")
+  box:sh "rm benchmark_logs/*_accuracy.csv"
   dynamo(box, flags .. "--visualize_logs", 1)
-  box:sh "rm benchmark_logs/*_performance.csv"
-  dynamo(box, flags .. "--visualize_logs")
 end)
 
 t.test("the dashboard holds this run against the last, lists it once, and comments", function(box)
