@@ -11,8 +11,18 @@ local M = {}
 ---@field max_clock? integer MHz
 ---@field max_memory_clock? integer
 ---@field temperature? number °C
+---@field instances? tare.MigInstance[] if MIG has split it
+
+---@class tare.MigInstance
+---@field index integer within its card
+---@field uuid? string
+---@field model? string
+---@field memory? integer bytes
+---@field gpu_instance? integer
+---@field compute_instance? integer
 
 ---@class tare.GpuReadings
+---@field seconds number how long the cards were watched
 ---@field memory? number peak bytes, less what others held at the start
 ---@field utilization? number mean percent
 ---@field energy? number joules
@@ -30,7 +40,7 @@ function Watch:finish() end
 function M.cards() end
 
 --- Samples these cards every 50 ms, on a thread of its own.
----@param indexes integer[]
+---@param indexes (integer|string)[] a MIG instance goes by its UUID
 ---@return tare.GpuWatch?, string?
 function M.watch(indexes) end
 

@@ -28,6 +28,7 @@ typedef struct {
     unsigned long long memory;
     unsigned gpu_instance, compute_instance;
 } GpuProcess;
+enum { COMPUTE_CLIENTS, GRAPHICS_CLIENTS, MPS_CLIENTS, CLIENT_LISTS };
 
 static struct {
     int (*init)(void);
@@ -35,6 +36,12 @@ static struct {
     int (*driver)(char *, unsigned);
     int (*count)(unsigned *);
     int (*card)(unsigned, Card *);
+    int (*card_by_uuid)(const char *, Card *);
+    int (*most_instances)(Card, unsigned *);
+    int (*instance)(Card, unsigned, Card *);
+    int (*card_of_instance)(Card, Card *);
+    int (*gpu_instance_id)(Card, unsigned *);
+    int (*compute_instance_id)(Card, unsigned *);
     int (*name)(Card, char *, unsigned);
     int (*uuid)(Card, char *, unsigned);
     int (*memory)(Card, Memory *);
@@ -45,7 +52,7 @@ static struct {
     int (*power)(Card, unsigned *);
     int (*energy)(Card, unsigned long long *);
     int (*throttling)(Card, unsigned long long *);
-    int (*processes)(Card, unsigned *, GpuProcess *);
+    int (*clients[CLIENT_LISTS])(Card, unsigned *, GpuProcess *);
 } nvml;
 static Error load_error;
 
@@ -62,6 +69,12 @@ static void load(void) {
         {&nvml.driver, "nvmlSystemGetDriverVersion"},
         {&nvml.count, "nvmlDeviceGetCount_v2"},
         {&nvml.card, "nvmlDeviceGetHandleByIndex_v2"},
+        {&nvml.card_by_uuid, "nvmlDeviceGetHandleByUUID"},
+        {&nvml.most_instances, "nvmlDeviceGetMaxMigDeviceCount"},
+        {&nvml.instance, "nvmlDeviceGetMigDeviceHandleByIndex"},
+        {&nvml.card_of_instance, "nvmlDeviceGetDeviceHandleFromMigDeviceHandle"},
+        {&nvml.gpu_instance_id, "nvmlDeviceGetGpuInstanceId"},
+        {&nvml.compute_instance_id, "nvmlDeviceGetComputeInstanceId"},
         {&nvml.name, "nvmlDeviceGetName"},
         {&nvml.uuid, "nvmlDeviceGetUUID"},
         {&nvml.memory, "nvmlDeviceGetMemoryInfo"},
@@ -72,7 +85,12 @@ static void load(void) {
         {&nvml.power, "nvmlDeviceGetPowerUsage"},
         {&nvml.energy, "nvmlDeviceGetTotalEnergyConsumption"},
         {&nvml.throttling, "nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetCurrentClocksThrottleReasons"},
-        {&nvml.processes, "nvmlDeviceGetComputeRunningProcesses_v3", "nvmlDeviceGetComputeRunningProcesses_v2"},
+        {&nvml.clients[COMPUTE_CLIENTS], "nvmlDeviceGetComputeRunningProcesses_v3",
+         "nvmlDeviceGetComputeRunningProcesses_v2"},
+        {&nvml.clients[GRAPHICS_CLIENTS], "nvmlDeviceGetGraphicsRunningProcesses_v3",
+         "nvmlDeviceGetGraphicsRunningProcesses_v2"},
+        {&nvml.clients[MPS_CLIENTS], "nvmlDeviceGetMPSComputeRunningProcesses_v3",
+         "nvmlDeviceGetMPSComputeRunningProcesses_v2"},
     };
     void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
     for (size_t i = 0; library && i < COUNT_OF(symbols); i++) {
@@ -97,31 +115,57 @@ static bool is_loaded(Error *error) {
     return !load_error.exit_code;
 }
 
+/* The facts that a card and a MIG instance both have. */
+static Value *describe_card(Arena *arena, Card card, unsigned index) {
+    char text[NAME_BYTES];
+    Memory memory;
+    Value *facts = value_map(arena);
+    value_put_number(facts, "index", index);
+    value_put_text(facts, "uuid", ASK(uuid, card, text, sizeof text) ? text : NULL);
+    value_put_text(facts, "model", ASK(name, card, text, sizeof text) ? text : NULL);
+    value_put_number(facts, "memory", ASK(memory, card, &memory) ? (double)memory.total : NAN);
+    return facts;
+}
+
+/* NULL for a card that MIG has not split. An instance that was destroyed leaves a hole among the indexes. */
+static Value *list_instances(Arena *arena, Card card) {
+    unsigned most, id;
+    if (!ASK(most_instances, card, &most)) return NULL;
+    Value *instances = value_list(arena);
+    for (unsigned i = 0; i < most; i++) {
+        Card instance;
+        if (!ASK(instance, card, i, &instance)) continue;
+        Value *facts = describe_card(arena, instance, i);
+        value_put_number(facts, "gpu_instance", ASK(gpu_instance_id, instance, &id) ? (double)id : NAN);
+        value_put_number(facts, "compute_instance", ASK(compute_instance_id, instance, &id) ? (double)id : NAN);
+        value_push(instances, facts);
+    }
+    return value_count(instances) ? instances : NULL;
+}
+
 Value *gpus_list(Arena *arena, Error *error) {
     if (!is_loaded(error)) return NULL;
     Value *cards = value_list(arena);
-    unsigned count = 0, number;
-    char text[NAME_BYTES];
-    Memory memory;
-    Card card;
-    for (unsigned i = 0; (i || ASK(count, &count)) && i < count; i++) {
+    unsigned count, number;
+    if (!ASK(count, &count)) return cards;
+    for (unsigned i = 0; i < count; i++) {
+        Card card;
+        char text[NAME_BYTES];
         if (!ASK(card, i, &card)) continue;
-        Value *facts = value_map(arena);
-        value_put_number(facts, "index", i);
-        value_put_text(facts, "uuid", ASK(uuid, card, text, sizeof text) ? text : NULL);
-        value_put_text(facts, "model", ASK(name, card, text, sizeof text) ? text : NULL);
+        Value *facts = describe_card(arena, card, i);
         value_put_text(facts, "driver", ASK(driver, text, sizeof text) ? text : NULL);
-        value_put_number(facts, "memory", ASK(memory, card, &memory) ? (double)memory.total : NAN);
         value_put_number(facts, "max_clock", ASK(max_clock, card, CLOCK_SM, &number) ? (double)number : NAN);
         value_put_number(facts, "max_memory_clock", ASK(max_clock, card, CLOCK_MEMORY, &number) ? (double)number : NAN);
         value_put_number(facts, "temperature", ASK(temperature, card, 0, &number) ? (double)number : NAN);
+        value_put(facts, "instances", list_instances(arena, card));
         value_push(cards, facts);
     }
     return cards;
 }
 
 typedef struct {
-    Card card;
+    Card card;                          /* or a MIG instance, which has its own memory and processes */
+    Card whole;                         /* the card itself, which has the clock */
     double others_memory, first_energy; /* at the start */
 } Watched;
 
@@ -152,13 +196,31 @@ static int kinship(unsigned pid) {
     return 1;
 }
 
+static bool has_process(const GpuProcess *processes, size_t count, unsigned pid) {
+    for (size_t i = 0; i < count; i++)
+        if (processes[i].pid == pid) return true;
+    return false;
+}
+
+/* A process that both computes and draws is in two of the driver's lists, but is given once. Gives their number. */
+static size_t list_processes(Card card, GpuProcess processes[CLIENT_LISTS * MOST_PROCESSES]) {
+    size_t count = 0;
+    for (size_t list = 0; list < CLIENT_LISTS; list++) {
+        GpuProcess listed[MOST_PROCESSES];
+        unsigned listed_count = MOST_PROCESSES;
+        if (!ASK(clients[list], card, &listed_count, listed)) continue;
+        for (unsigned i = 0; i < listed_count; i++)
+            if (!has_process(processes, count, listed[i].pid)) processes[count++] = listed[i];
+    }
+    return count;
+}
+
 /* In a container the driver's ids are the host's, so there only those from before the trial are known for strangers.
    Gives the bytes that tare's own processes hold. */
 static double note_processes(GpuWatch *watch, Card card, bool is_first) {
-    GpuProcess processes[MOST_PROCESSES];
-    unsigned count = MOST_PROCESSES;
+    GpuProcess processes[CLIENT_LISTS * MOST_PROCESSES];
+    size_t count = list_processes(card, processes);
     double own_memory = 0;
-    if (!ASK(processes, card, &count, processes)) return 0;
     for (const GpuProcess *process = processes; process < processes + count; process++) {
         size_t seen = 0;
         while (seen < watch->stranger_count && watch->strangers[seen] != process->pid) seen++;
@@ -189,9 +251,9 @@ static void take_sample(GpuWatch *watch) {
         unsigned long long causes;
         memory += used_memory(own->card) - own->others_memory;
         watch->busy_seconds += ASK(utilization, own->card, &use) ? seconds * use.gpu / 100 : NAN;
-        watch->clock_sum += ASK(clock, own->card, CLOCK_SM, &number) ? seconds * number : NAN;
+        watch->clock_sum += ASK(clock, own->whole, CLOCK_SM, &number) ? seconds * number : NAN;
         if (isnan(own->first_energy)) watch->joules += ASK(power, own->card, &number) ? seconds * number / 1e3 : NAN;
-        if (ASK(throttling, own->card, &causes)) watch->throttling |= causes;
+        if (ASK(throttling, own->whole, &causes)) watch->throttling |= causes;
         note_processes(watch, own->card, false);
     }
     watch->peak_memory = isnan(memory) ? watch->peak_memory : fmax(watch->peak_memory, fmax(memory, 0));
@@ -203,18 +265,30 @@ static void *keep_watch(void *thing) {
     return NULL;
 }
 
-GpuWatch *gpu_watch_start(const Value *indexes, Error *error) {
+/* `name` is the index of a card, or the UUID of a MIG instance. */
+static bool find_watched(const Value *name, Watched *own, Error *error) {
+    if (name->kind == VALUE_TEXT) {
+        if (ASK(card_by_uuid, name->text, &own->card) && ASK(card_of_instance, own->card, &own->whole)) return true;
+        return fail_system(error, "the MIG instance %s no longer answers", name->text);
+    }
+    if (!ASK(card, (unsigned)name->number, &own->card))
+        return fail_system(error, "the GPU %.0f no longer answers", name->number);
+    own->whole = own->card;
+    return true;
+}
+
+GpuWatch *gpu_watch_start(const Value *names, Error *error) {
     if (!is_loaded(error)) return NULL;
     Arena *arena = arena_new();
     GpuWatch *watch = arena_allocate(arena, sizeof *watch);
     *watch = (GpuWatch){.arena = arena, .stop = eventfd(0, EFD_CLOEXEC), .peak_memory = NAN};
     bool ok = true;
-    for (size_t i = 0; ok && i < value_count(indexes); i++) {
+    for (size_t i = 0; ok && i < value_count(names); i++) {
         Watched *own = ARENA_APPEND(arena, watch->cards, watch->count);
-        ok = ASK(card, (unsigned)value_at(indexes, i)->number, &own->card) ||
-             fail_system(error, "the GPU %.0f no longer answers", value_at(indexes, i)->number);
+        ok = find_watched(value_at(names, i), own, error);
         own->others_memory = ok ? used_memory(own->card) - note_processes(watch, own->card, true) : 0;
         own->first_energy = ok ? joules_so_far(own->card) : 0;
+        if (own->card != own->whole) watch->joules = NAN; /* A card's energy is that of all its instances. */
     }
     watch->start = watch->last = clock_seconds();
     if (ok && watch->stop >= 0 && pthread_create(&watch->thread, NULL, keep_watch, watch) == 0) return watch;
@@ -233,10 +307,15 @@ Value *gpu_watch_finish(GpuWatch *watch, Arena *arena) {
     pthread_join(watch->thread, NULL);
     close(watch->stop);
     take_sample(watch);
-    for (const Watched *own = watch->cards; own < watch->cards + watch->count; own++)
-        if (!isnan(own->first_energy)) watch->joules += joules_so_far(own->card) - own->first_energy;
+    for (const Watched *own = watch->cards; own < watch->cards + watch->count; own++) {
+        if (isnan(own->first_energy)) continue;
+        /* A card always draws some power, so a counter that has not moved has given no reading. */
+        double joules = joules_so_far(own->card) - own->first_energy;
+        watch->joules += joules > 0 ? joules : NAN;
+    }
     double card_seconds = (watch->last - watch->start) * (double)watch->count;
     Value *seen = value_map(arena), *throttled = value_list(arena), *strangers = value_list(arena);
+    value_put_number(seen, "seconds", watch->last - watch->start);
     value_put_number(seen, "memory", watch->peak_memory);
     value_put_number(seen, "utilization", 100 * watch->busy_seconds / card_seconds);
     value_put_number(seen, "energy", watch->joules);

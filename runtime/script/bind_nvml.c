@@ -28,12 +28,12 @@ static int finish(lua_State *L) {
 }
 
 static int watch(lua_State *L) {
-    const Value *indexes = check_value(L, 1, push_arena(L), SIZE_MAX);
+    const Value *names = check_value(L, 1, push_arena(L), SIZE_MAX);
     void *slot;
     Arena *arena = push_object(L, WATCH_TYPE, (const luaL_Reg[]){{"finish", finish}, {0}}, sizeof(GpuWatch *), &slot);
     arena_defer(arena, abandon, slot);
     Error error;
-    return (*(GpuWatch **)slot = gpu_watch_start(indexes, &error)) ? 1 : push_failure(L, &error);
+    return (*(GpuWatch **)slot = gpu_watch_start(names, &error)) ? 1 : push_failure(L, &error);
 }
 
 int open_nvml(lua_State *L) {

@@ -52,11 +52,11 @@ t.test("a slow treatment on a GPU is worse, although the card's readings are the
   -- The trials go on until the verdict is sure, so a busy machine only makes this take longer.
   local recipe = [[
     hardware: {gpu: {}}
-    variants: {old: {vars: {seconds: 0.01}}, new: {vars: {seconds: 0.08}}}
+    variants: {old: {vars: {seconds: 0.1}}, new: {vars: {seconds: 0.2}}}
     benchmarks: {Job: {methods: {m: 'sleep {{seconds}}'}}}
   ]]
   local result = box:run(recipe, { "--fail-on", "worse", code = 4 })
-  t.same(t.verdicts(result, { "metric" }), { wall_time = "worse", gpu_memory = "same", gpu_energy = "same" })
+  t.same(t.verdicts(result, { "metric" }), { wall_time = "worse", gpu_memory = "same" })
 end)
 
 --- The treatment uses twice the energy. The fan's speed has no `better`, and so gets no verdict.

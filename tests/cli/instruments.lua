@@ -95,7 +95,8 @@ t.test(
 t.test("the GPU's readings can be asked for on any local hardware, and are of the visible cards", function(box)
   box.env.FAKE_GPU, box.env.CUDA_VISIBLE_DEVICES = box.dir, "1"
   box.env.LD_LIBRARY_PATH = fs.parent(system.program()) .. "/tests"
-  local recipe = "trials: 1\nmeasure: gpu\nbenchmarks: {A: {methods: {m: echo 9000 | tee energy-0 > energy-1}}}"
+  local recipe =
+    "trials: 1\nmeasure: gpu\nbenchmarks: {A: {methods: {m: echo 9000 | tee energy-0 > energy-1; sleep 1}}}"
   t.same(box:run(recipe):values("A.m", "gpu_energy"), { 4 })
   box:write("init-0", "9")
   local case = box:run(recipe):case "A.m"

@@ -142,7 +142,7 @@ t.test("a job that has GPUs reads the cards that Slurm gave it, and one without 
   local recipe = [[
     trials: 1
     hardware: {gpus: {kind: slurm, gpus: 1}, cpus: {kind: slurm}}
-    benchmarks: {A: {methods: {m: echo 7500 | tee energy-0 energy-1 > energy-2}}}
+    benchmarks: {A: {methods: {m: echo 7500 | tee energy-0 energy-1 > energy-2; sleep 1}}}
   ]]
   serve(box, "tare run -r json=gpus.json; tare run --hardware cpus -r json=cpus.json", recipe)
   local energy = json.decode(box:read "gpus.json").cases[1].metrics.gpu_energy

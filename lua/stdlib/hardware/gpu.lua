@@ -1,5 +1,6 @@
 --- This machine's GPUs. A device is the cards that one trial gets.
 local devices = require "tare.devices"
+local gpus = require "tare.gpus"
 local json = require "tare.json"
 local nvml = require "tare.nvml"
 local options = require "tare.options"
@@ -32,6 +33,7 @@ local function amd_cards()
     local driver = (answer.system or {})["Driver version"]
     if index then table.insert(cards, { index = index, model = model, sku = about["Card SKU"], driver = driver }) end
   end
+  table.sort(cards, function(a, b) return a.index < b.index end)
   return cards
 end
 
@@ -43,38 +45,43 @@ function M.cards()
   return amd_cards(), (problem or "NVIDIA's driver sees no card") .. ", and rocm-smi names none"
 end
 
---- Whether a list of indexes and starts of UUIDs has the card.
+--- Whether the variable by which a user or a scheduler hands out cards leaves this one, or a part of it, to tare.
 ---@param card tare.Card
----@param list any
 ---@return boolean
-local function is_among(card, list)
-  for _, name in ipairs(options.names(list)) do
-    if name == tostring(card.index) or name:find("^GPU%-") and (card.uuid or ""):sub(1, #name) == name then
-      return true
-    end
+function M.is_visible(card)
+  for _, gpu in ipairs((gpus.visible((M.cards())))) do
+    if gpu.card.index == card.index then return true end
   end
   return false
 end
 
---- Whether the variable by which a user or a scheduler hands out cards leaves this one to tare.
----@param card tare.Card
+---@param gpu tare.Gpu
+---@param list any indexes and starts of UUIDs
 ---@return boolean
-function M.is_visible(card)
-  local visible = os.getenv(card.uuid and "CUDA_VISIBLE_DEVICES" or "ROCR_VISIBLE_DEVICES")
-  return not visible or is_among(card, visible)
+local function is_among(gpu, list)
+  for _, name in ipairs(options.names(list)) do
+    if gpus.is_named(gpu, name) then return true end
+  end
+  return false
 end
 
----@param card tare.Card
+--- Such as 1 for a card, and 1.0 for its first MIG instance.
+---@param gpu tare.Gpu
+---@return string
+local function number_of(gpu)
+  if gpu.instance then return ("%d.%d"):format(gpu.card.index, gpu.instance.index) end
+  return tostring(gpu.card.index)
+end
+
+---@param gpu tare.Gpu
 ---@param given table<string, any>
 ---@return string?
-local function objection(card, given)
-  if not M.is_visible(card) then return "is hidden from tare" end
-  if given.devices and not is_among(card, given.devices) then return "is not among `devices`" end
-  if given.name and not assert(regex.compile(given.name)):match(card.model or "") then
-    return "does not match `name`"
-  end
-  if (card.memory or 0) < units.parse(given.min_memory or 0, "B") then
-    return card.memory and "has only " .. units.format(card.memory, "B") or "does not say how much memory it has"
+local function objection(gpu, given)
+  local own = gpu.instance or gpu.card
+  if given.devices and not is_among(gpu, given.devices) then return "is not among `devices`" end
+  if given.name and not assert(regex.compile(given.name)):match(own.model or "") then return "does not match `name`" end
+  if (own.memory or 0) < units.parse(given.min_memory or 0, "B") then
+    return own.memory and "has only " .. units.format(own.memory, "B") or "does not say how much memory it has"
   end
 end
 
@@ -84,40 +91,74 @@ function M.check(given)
   if not compiled then options.refuse(tostring(problem), nil, "name") end
 end
 
---- The device that these cards make together.
----@param cards tare.Card[]
----@return tare.Device
-local function device_of(cards)
-  local indexes, ids = {}, {}
-  for i, card in ipairs(cards) do
-    indexes[i], ids[i] = card.index, card.uuid or card.index
+--- What a run records of a device. A MIG instance has a model and a memory of its own, and the rest is its card's.
+---@param members tare.Gpu[]
+---@return table<string, any>
+local function facts_of(members)
+  local facts = {}
+  for key, value in pairs(members[1].card) do
+    facts[key] = value
   end
-  local facts = cards[1] --[[@as table]]
+  local instance = members[1].instance
+  if instance then
+    facts.model, facts.memory = instance.model, instance.memory
+  end
+  facts.index, facts.uuid, facts.temperature, facts.instances = nil, nil, nil, nil
+  facts.count = #members
+  return facts
+end
+
+--- The device that these GPUs make together.
+---@param members tare.Gpu[]
+---@return tare.Device
+local function device_of(members)
+  local numbers, indexes, ids = {}, {}, {}
+  for i, gpu in ipairs(members) do
+    numbers[i], indexes[i] = number_of(gpu), gpu.card.index
+    ids[i] = (gpu.instance or gpu.card).uuid or gpu.card.index
+  end
   local list = table.concat(ids, ",")
-  local device = { name = "gpu" .. table.concat(indexes, "+"), identity = "gpu " .. list, facts = facts, parts = ids }
-  local is_nvidia = facts.uuid ~= nil
+  local device = { name = "gpu" .. table.concat(numbers, "+"), identity = "gpu " .. list, parts = ids }
+  device.facts = facts_of(members)
+  local is_nvidia = members[1].card.uuid ~= nil
   if is_nvidia then
     device.env = { CUDA_VISIBLE_DEVICES = list } -- By UUID, since CUDA may number the cards in another order.
-    device.indexes, device.instruments = indexes, { "gpu" }
+    device.indexes, device.watched, device.instruments = indexes, gpus.watched(members), { "gpu" }
   else
     device.env = { ROCR_VISIBLE_DEVICES = list }
   end
-  facts.index, facts.uuid, facts.temperature, facts.count = nil, nil, nil, #cards
   return device
+end
+
+--- The GPUs that trials may get, in the order of the variable that hands them out, and why each other one is left out.
+---@param cards tare.Card[]
+---@param given table<string, any>
+---@return tare.Gpu[] fit, string[] reasons
+local function choose(cards, given)
+  local visible, fault = gpus.visible(cards)
+  local fit, reasons, is_visible = {}, { fault }, {}
+  for _, gpu in ipairs(visible) do
+    is_visible[gpu.card] = true
+    local reason = objection(gpu, given)
+    if reason then
+      table.insert(reasons, ("GPU %s (%s) %s"):format(number_of(gpu), (gpu.instance or gpu.card).model, reason))
+    else
+      table.insert(fit, gpu)
+    end
+  end
+  for _, card in ipairs(cards) do
+    if not is_visible[card] then
+      table.insert(reasons, ("GPU %d (%s) is hidden from tare"):format(card.index, card.model))
+    end
+  end
+  return fit, reasons
 end
 
 function M.find(given)
   local cards, why_none = M.cards()
   if not cards[1] then options.refuse("there is no GPU: " .. why_none) end
-  local count, fit, reasons = given.count or 1, {}, {}
-  for _, card in ipairs(cards) do
-    local reason = objection(card, given)
-    if reason then
-      table.insert(reasons, ("GPU %d (%s) %s"):format(card.index, card.model, reason))
-    else
-      table.insert(fit, card)
-    end
-  end
+  local count = given.count or 1
+  local fit, reasons = choose(cards, given)
   if #fit < count then
     table.insert(reasons, 1, ("%d GPU(s) are needed, and %d fit"):format(count, #fit))
     options.refuse(table.concat(reasons, "; "))
@@ -129,17 +170,37 @@ function M.find(given)
   return found
 end
 
+--- The temperatures of NVIDIA's cards by index. A card that gives none, or no longer answers, has no entry.
+---@return table<integer, number>
+local function temperatures()
+  local by_index = {}
+  for _, card in ipairs(assert(nvml.cards())) do
+    by_index[card.index] = card.temperature
+  end
+  return by_index
+end
+
 function M.before_trial(device, _, ctx)
   local limit = ctx.options.max_temperature
-  if not (limit and device.indexes) then return end
+  if not limit then return end
+  if not device.indexes then
+    return { warnings = { "`max_temperature` has no effect, since tare reads no temperature of AMD's cards" } }
+  end
+  local latest
   local heat = devices.await(ctx, function()
-    for _, card in ipairs(assert(nvml.cards())) do
-      if is_among(card, device.indexes) and (card.temperature or 0) > limit then
-        return ("GPU %d is above %s °C"):format(card.index, limit)
-      end
+    latest = temperatures()
+    for _, index in ipairs(device.indexes) do
+      if latest[index] and latest[index] > limit then return ("GPU %d is above %s °C"):format(index, limit) end
     end
   end)
-  if heat then return { warnings = { "a trial began although " .. heat } } end
+  local warnings = {}
+  if heat then table.insert(warnings, "a trial began although " .. heat) end
+  for _, index in ipairs(device.indexes) do
+    if not latest[index] then
+      table.insert(warnings, ("`max_temperature` has no effect on GPU %d, which gives no temperature"):format(index))
+    end
+  end
+  return { warnings = warnings }
 end
 
 --- The readings come from the device's instruments. A kind that builds on this one may still call its hook.
