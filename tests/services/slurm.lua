@@ -123,6 +123,56 @@ t.test(
   end
 )
 
+t.test("a job's comment is the user's, and may be rewritten", function(box)
+  -- The cluster takes two jobs in an array, so the case that is held is in the second one.
+  local recipe = "trials: 3\nhardware: {slurm: {jobs: 3, options: [--comment=mine]}}\n"
+    .. "benchmarks: {A: {matrix: {name: [a, b, hang]}, methods: {m: 'sh work {{name}}'}}}"
+  local script = "squeue -h -j $job -o %k > comment; scontrol update jobid=$job comment='7|site'; scancel $job; "
+    .. "wait $tare || true"
+  serve(box, HELD .. script, recipe)
+  t.same(box:read "comment", "mine\n")
+  t.holds(box.last.stderr, "the job 2_0 ended as CANCELLED")
+end)
+
+t.test("--clusters reaches every program, also after --resume without its variable", function(box)
+  -- The real flag needs Slurm's database. Here the real cluster is called far, and the submitter's own is not there.
+  box:write(
+    "bin/sbatch",
+    [[
+    #!/bin/sh
+    name=${0##*/} clusters=
+    [ $name != sbatch ] || clusters=$SBATCH_CLUSTERS
+    for word; do
+      shift
+      case $word in --clusters=*) clusters=${word#*=} ;; -M*) clusters=${word#-M} ;; *) set -- "$@" "$word" ;; esac
+    done
+    echo "$name $clusters" >> "$HOME/calls"
+    case $name:$clusters in scontrol:*,* | *:) exit 1 ;; squeue:* | sinfo:*) echo "CLUSTER: far" ;; esac
+    if [ $name = squeue ] && [ -e "$HOME/forget" ]; then exit; fi
+    if [ $name = sacct ]; then echo CANCELLED; exit; fi
+    unset SBATCH_CLUSTERS; exec /usr/bin/$name "$@"
+  ]]
+  )
+  local script = [[
+    chmod +x bin/sbatch; for name in squeue sacct scancel sinfo scontrol; do ln -s sbatch bin/$name; done
+    PATH=$PWD/bin:$PATH; touch hold; SBATCH_CLUSTERS=far,near tare run --detach
+    tare run --resume 2> second & tare=$!; until grep -q '1 running' second; do sleep 0.05; done
+    kill $tare; wait $tare || true
+    sed -i 's/slurm: {}/slurm: {options: [-Mfar]}/' tare.yaml; tare devices > devices
+    tare run 2> third & tare=$!; until grep -q '1 running' third; do sleep 0.05; done
+    touch forget; wait $tare || true
+    until [ -z "$(/usr/bin/squeue -h)" ]; do sleep 0.05; done]] -- A node that is stopped while it ends a job can hang.
+  serve(box, script, "trials: 2\nhardware: {slurm: {}}\nbenchmarks: {A: {methods: {m: sh work hang}}}")
+  t.same(
+    box:sh "sort -u calls | paste -sd ';'",
+    "sacct far;sbatch far;sbatch far,near;scancel far;scancel far,near;scontrol far;scontrol near;sinfo far;"
+      .. "squeue far;squeue far,near\n"
+  )
+  t.holds(box:read "third", "ended as CANCELLED")
+  t.holds(box:read "devices", "nodes: ")
+  t.lacks(box:read "devices", "CLUSTER")
+end)
+
 t.test("cases are shared out by how long they last took, and variants stay together", function(box)
   local recipe = "trials: 1\nhardware: {slurm: {jobs: 2}, local: {}}\nvariants: {a: {}, b: {}}\n"
     .. "benchmarks: {A: {matrix: {s: [0.01, 0.02, 0.4]}, methods: {m: 'sleep {{s}}'}}}"

@@ -20,18 +20,64 @@ local M = {
 
 local DEFAULT_JOBS, MOST_JOBS, DEFAULT_ARRAY_SIZE = 8, 10000, 1001
 local PATIENCE_SECONDS = 20 -- with a job that neither squeue nor sacct knows
+local PROGRAM_SECONDS = 300
 local OVER = "COMPLETED FAILED CANCELLED TIMEOUT NODE_FAIL PREEMPTED OUT_OF_MEMORY BOOT_FAIL DEADLINE REVOKED"
 local SCRIPT = '#!/bin/sh\nshare="$1/$(($2 + SLURM_ARRAY_TASK_ID))"\nexec "$1/tare" job "$share" >> "$share.log" 2>&1\n'
 
 local seen = {} ---@type table<string, { id: string?, fate: string?, unlisted: integer? }> by batch and job
 
---- A user's own defaults for these programs, such as SQUEUE_STATES, must not hide a job.
----@param words (string|integer)[]
+-- A user's own defaults for Slurm's programs, such as SQUEUE_STATES, must not hide a job.
+local WITHOUT_DEFAULTS = [[
+unset SLURM_CLUSTERS $(env | sed -n 's/^\(S\(QUEUE\|CANCEL\)_[A-Z_]*\)=.*/\1/p'); exec "$@"]]
+
+---@param done tare.ProcessResult
+---@param program string
 ---@return string stdout
-local function call(words)
-  local script = 'unset $(env | sed -n "s/^\\(S\\(QUEUE\\|CANCEL\\)_[A-Z_]*\\)=.*/\\1/p"); exec "$@"'
-  local done = process.run({ "sh", "-c", script, "sh", table.unpack(words) }, { timeout = 300 })
-  return done.ok and done.stdout or options.refuse(("%s: %s"):format(words[1], devices.complaint(done)))
+local function output_of(done, program)
+  if not done.ok then options.refuse(("%s: %s"):format(program, devices.complaint(done))) end
+  return done.stdout
+end
+
+---@param words string[]
+---@return string stdout
+local function call(words) return output_of(process.run(words, { timeout = PROGRAM_SECONDS }), words[1]) end
+
+--- Runs a program of Slurm's other than sbatch.
+---@param clusters? string those that it is to ask, in place of the submitter's own
+---@param words string[]
+---@return string stdout
+local function ask(clusters, words)
+  local command = { "sh", "-c", WITHOUT_DEFAULTS, "sh", words[1] }
+  if clusters then table.insert(command, "--clusters=" .. clusters) end
+  table.move(words, 2, #words, #command + 1, command)
+  return output_of(process.run(command, { timeout = PROGRAM_SECONDS }), words[1])
+end
+
+--- The clusters that sbatch chooses among, if it is told of any. Its last such flag wins over its variables.
+---@param given table<string, any>
+---@return string?
+local function wanted_clusters(given)
+  local clusters = os.getenv "SLURM_CLUSTERS" or os.getenv "SBATCH_CLUSTERS"
+  local words = given.options or {}
+  for i = 1, #words do
+    local word = tostring(words[i])
+    if word == "-M" or word:find("^%-%-clusters?$") then
+      clusters = tostring(words[i + 1] or "")
+    else
+      clusters = word:match("^%-M(.+)") or word:match("^%-%-clusters?=(.*)") or clusters
+    end
+  end
+  if clusters ~= "" then return clusters end
+end
+
+--- The batch has a note of its clusters, since the tare that resumes it may have other variables.
+---@param batch tare.Batch
+---@param ctx tare.HardwareContext
+---@return string?
+local function clusters_of(batch, ctx)
+  local noted = fs.read(batch.directory .. "/clusters")
+  if not noted then return wanted_clusters(ctx.options) end
+  return noted:match("%S+")
 end
 
 --- Slurm's own forms, such as 1-12:00 or a number of minutes, stand.
@@ -69,40 +115,69 @@ function M.find(given)
 end
 
 function M.survey(_, given)
-  local listed = call { "sinfo", "--noheader", "--format=%D %T", given.partition and "--partition=" .. given.partition }
-  return listed:find("%S") and "nodes: " .. listed:gsub("\n$", ""):gsub("\n", ", ")
-    or options.refuse "there is no such partition"
+  local words = { "sinfo", "--noheader", "--format=%D %T", given.partition and "--partition=" .. given.partition }
+  local counts = {}
+  for line in ask(wanted_clusters(given), words):gmatch("[^\n]+") do
+    if line:find("^%d") then table.insert(counts, line) end -- Other lines name a cluster.
+  end
+  if not counts[1] then options.refuse "there is no such partition" end
+  return "nodes: " .. table.concat(counts, ", ")
+end
+
+--- scontrol asks one cluster at a time, so it cannot ask `all`. The submitter's own cluster then stands for them.
+---@param cluster? string
+---@return integer
+local function array_limit(cluster)
+  if cluster == "all" then cluster = nil end
+  local limit = ask(cluster, { "scontrol", "show", "config" }):match("MaxArraySize%s*=%s*(%d+)")
+  return math.tointeger(tonumber(limit or "")) or DEFAULT_ARRAY_SIZE
+end
+
+--- The most jobs that an array may have, whichever of the clusters gets it.
+---@param clusters? string
+---@return integer
+local function array_size(clusters)
+  if not clusters then return array_limit() end
+  local size = MOST_JOBS
+  for _, cluster in ipairs(options.names(clusters)) do
+    size = math.min(size, array_limit(cluster))
+  end
+  return size
+end
+
+--- The words for sbatch that every array of a batch has.
+---@param ctx tare.HardwareContext
+---@return string[]
+local function sbatch_words(ctx)
+  local given = ctx.options
+  local words = { "sbatch", "--parsable", "--requeue", "--nodes=" .. (given.nodes or 1) }
+  table.insert(words, "--chdir=" .. fs.absolute(ctx.directory))
+  if given.partition then table.insert(words, "--partition=" .. given.partition) end
+  if given.gpus then table.insert(words, "--gres=gpu:" .. given.gpus) end
+  if given.time then table.insert(words, "--time=" .. minutes(given.time)) end
+  return table.move(given.options or {}, 1, #(given.options or {}), #words + 1, words)
 end
 
 function M.submit(_, batch, ctx)
-  local given, folder = ctx.options, batch.directory
+  local folder, clusters = batch.directory, wanted_clusters(ctx.options)
+  assert(fs.write(folder .. "/clusters", clusters or ""))
   -- A copy, so that the nodes see it and a new build does not change the jobs that are still queued.
   call { "cp", system.program(), folder .. "/tare" }
-  assert(fs.write(folder .. "/job.sh", SCRIPT))
-  local size = math.tointeger(tonumber(call({ "scontrol", "show", "config" }):match("MaxArraySize%s*=%s*(%d+)") or ""))
-    or DEFAULT_ARRAY_SIZE
+  local size = array_size(clusters)
   if size < 1 then options.refuse "this cluster allows no job arrays" end
   for first = 0, batch.jobs - 1, size do
-    local words = {
-      "sbatch",
-      "--parsable",
-      "--requeue",
-      "--nodes=" .. (given.nodes or 1),
-      "--chdir=" .. fs.absolute(ctx.directory),
-    }
-    words[#words + 1] = given.partition and "--partition=" .. given.partition
-    words[#words + 1] = given.gpus and "--gres=gpu:" .. given.gpus
-    words[#words + 1] = given.time and "--time=" .. minutes(given.time)
+    -- The script's name tells `poll` where the array starts. Unlike a comment, it cannot be changed once it is queued.
+    local script = ("%s/job-%d.sh"):format(folder, first)
+    assert(fs.write(script, SCRIPT))
+    local words = sbatch_words(ctx)
     local own = {
       "--job-name=" .. batch.name,
-      "--comment=" .. first,
       "--array=0-" .. math.min(size, batch.jobs - first) - 1,
       ("--output=%s/slurm-%%A_%%a.out"):format((folder:gsub("%%", "%%%%"))),
-      folder .. "/job.sh",
+      script,
       folder,
       first,
     }
-    table.move(given.options or {}, 1, #(given.options or {}), #words + 1, words)
     system.message("tare: submitted job " .. call(table.move(own, 1, #own, #words + 1, words)):match("%d*"))
   end
 end
@@ -112,27 +187,35 @@ end
 local function is_over(state) return (" " .. OVER .. " "):find(" " .. state .. " ", 1, true) ~= nil end
 
 --- squeue forgets a job some minutes after its end. Accounting may still know of it, where there is any.
+--- Another cluster may have given the same id to someone else's job, so the name must match too.
+---@param clusters? string
+---@param name string
 ---@param id? string
 ---@return string?
-local function accounted_state(id)
+local function accounted_state(clusters, name, id)
   if not id then return nil end
-  local ok, said =
-    pcall(call, { "sacct", "--noheader", "--parsable2", "--allocations", "--format=state", "--jobs=" .. id })
+  local words =
+    { "sacct", "--noheader", "--parsable2", "--allocations", "--format=state", "--name=" .. name, "--jobs=" .. id }
+  local ok, said = pcall(ask, clusters, words)
   if ok then return said:match("^[%u_]+") end
 end
 
-function M.poll(_, batch)
-  local listed = call {
+function M.poll(_, batch, ctx)
+  local clusters = clusters_of(batch, ctx)
+  local listed = ask(clusters, {
     "squeue",
     "--noheader",
     "--all",
     "--array",
     "--states=all",
     "--name=" .. batch.name,
-    "--format=%k|%K|%i|%T|%r",
-  }
+    "--format=%K|%i|%T|%r|%o",
+  })
   local states = {}
-  for first, index, id, state, reason in listed:gmatch("(%d+)|(%d+)|([^|]*)|([^|]*)|([^\n]*)") do
+  -- Lines that start with no index name a cluster, or an array that was cancelled before its jobs began.
+  for index, id, state, reason, command in ("\n" .. listed):gmatch("\n(%d+)|([^|]*)|([^|]*)|([^|]*)|([^\n]*)") do
+    -- The script of an older tare has the number only as its last argument, which not every Slurm shows.
+    local first = command:match(".*/job%-(%d+)%.sh") or command:match("/job%.sh .* (%d+)$") or 0
     local waiting = state == "PENDING" and reason:gsub("^None$", "just submitted")
       or state:find("^REQUEUE") and "requeued"
       or nil
@@ -144,7 +227,7 @@ function M.poll(_, batch)
     local known = seen[batch.name .. "/" .. job] or {}
     seen[batch.name .. "/" .. job] = known
     if not states[job] then
-      local state = not known.unlisted and accounted_state(known.id)
+      local state = not known.unlisted and accounted_state(clusters, batch.name, known.id)
       if state and is_over(state) then known.fate = ("the job %s ended as %s"):format(known.id, state) end
       if not state or known.fate then known.unlisted = known.unlisted or os.time() end
       local is_lost = known.unlisted and os.time() - known.unlisted > PATIENCE_SECONDS
@@ -155,6 +238,6 @@ function M.poll(_, batch)
   return states
 end
 
-function M.cancel(_, batch) call { "scancel", "--name=" .. batch.name } end
+function M.cancel(_, batch, ctx) ask(clusters_of(batch, ctx), { "scancel", "--name=" .. batch.name }) end
 
 return M
