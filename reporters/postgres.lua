@@ -61,23 +61,41 @@ local function connection(ctx)
   return url, env
 end
 
---- Runs statements as one transaction. Raises on a fault other than a missing table.
+--- The server's fault and its SQLSTATE. psql prints `SEVERITY:  STATE: message`, and only the state is the same in
+--- every language. The classes 00 and 01 are notices and warnings. A failure to connect has no state.
+---@param stderr string
+---@return string? line, string? state
+local function find_fault(stderr)
+  for line in stderr:gmatch("[^\n]+") do
+    local fault, state = line:match("(%S+:  ([%u%d][%u%d][%u%d][%u%d][%u%d]): .*)")
+    if state and not state:find("^0[01]") then return fault, state end
+  end
+end
+
+--- Runs statements as one transaction. Notices are switched off, since some have the state of an error.
 ---@param ctx tare.ReportContext
 ---@param statements string
----@return boolean has_table
+---@return tare.ProcessResult
 local function execute(ctx, statements)
   local url, env = connection(ctx)
-  local done = process.run(
-    { "psql", "-Xqw1", "-v", "ON_ERROR_STOP=1", "-v", "VERBOSITY=verbose", "-d", url, "-f", "-" },
-    { input = statements, env = env, timeout = 5 * (ctx.options.timeout or 60) }
-  )
-  local state = done.stderr:match("ERROR: +(%w%w%w%w%w):")
-  if done.ok or state == UNDEFINED_TABLE and not statements:find("^SELECT") then return done.ok end
-  local cause = text.printable(done.stderr:match("ERROR:[^\n]*") or done.stderr:match("[^\n]+") or done.message or "")
+  return process.run({ "psql", "-Xqw1", "-v", "ON_ERROR_STOP=1", "-v", "VERBOSITY=verbose", "-d", url, "-f", "-" }, {
+    input = "SET LOCAL client_min_messages = error;\n" .. statements,
+    env = env,
+    timeout = 5 * (ctx.options.timeout or 60),
+  })
+end
+
+--- Raises an error that is tried again if the fault may pass, and else a refusal.
+---@param done tare.ProcessResult
+local function raise_fault(done)
+  local fault, state = find_fault(done.stderr)
+  local cause = text.printable(fault or done.stderr:match("[^\n]+") or done.message or "")
   if not done.exit_code and not done.signal and not done.timed_out then
     options.refuse(cause, "Debian's package of psql is postgresql-client")
   end
-  if state and not PASSING_CLASSES[state:sub(1, 2)] or cause:find("password") then options.refuse(cause) end
+  if state and not PASSING_CLASSES[state:sub(1, 2)] then options.refuse(cause) end
+  -- Only its words tell a wrong password from a server that is down. In another language it costs a few more tries.
+  if not state and cause:find("password") then options.refuse(cause) end
   error(cause, 0)
 end
 
@@ -95,7 +113,13 @@ function M.send(payload, ctx)
     list,
     rows.declare(as_sent, '"%s" %s')
   )
-  if not execute(ctx, insert) then execute(ctx, CREATE:format(name, rows.declare(TYPES, '"%s" %s')) .. insert) end
+  local done = execute(ctx, insert)
+  if done.ok then return end
+  local _, state = find_fault(done.stderr)
+  if state == UNDEFINED_TABLE then
+    done = execute(ctx, CREATE:format(name, rows.declare(TYPES, '"%s" %s')) .. insert)
+  end
+  if not done.ok then raise_fault(done) end
 end
 
 return M

@@ -82,6 +82,23 @@ t.test("postgres", function(box)
   t.holds(box:read "refusal", "password authentication failed")
 end)
 
+t.test("postgres makes its table, and knows a lasting fault, in any language", function(box)
+  box:needs "initdb"
+  box:write("tare.yaml", "trials: 1\nbenchmarks: {A: {methods: {m: 'true'}}}")
+  -- The name of a locale chooses the language of messages, so a copy of the plain one serves.
+  box:sh "mkdir locales; cp -RL /usr/lib/locale/C.utf8 locales/de_DE.UTF-8"
+  box.env.PGPASSWORD, box.env.PGOPTIONS = "test-password", "-c lc_messages=de_DE.UTF-8"
+  local count = box:with_server(
+    'LOCPATH="$PWD/locales" ' .. t.server "postgres",
+    [[url=postgresql://test@127.0.0.1:$PORT/postgres
+    tare run -r postgres -O postgres.url=$url -O postgres.retries=0; psql -XAt $url -c 'SELECT count(*) FROM tare_results'
+    tare report -r postgres -O postgres.url=$url -O postgres.schema=absent 2> refusal || true]]
+  )
+  t.same(count, "4\n")
+  t.holds(box:read "refusal", "FEHLER:  3F000")
+  t.same(box:sh "grep -c 'FEHLER:  Schema' server.log", "1\n")
+end)
+
 t.test("examples/influxdb", function(box)
   box:needs "influxd"
   box.env.REPORTER = t.source .. "/examples/influxdb/influxdb.lua"
