@@ -6,7 +6,13 @@ local upload = require "tare.upload"
 ---@type tare.Reporter
 local M = {
   ignores_series = true,
-  options = upload.options { project = "string", dataset = "string", table = "string", check_first = "boolean" },
+  options = upload.options {
+    project = "string",
+    dataset = "string",
+    table = "string",
+    check_first = "boolean",
+    max_wait = "number",
+  },
   check = function(given) bigquery.locate(given) end,
   report = rows.upload,
 }

@@ -154,13 +154,22 @@ end)
 t.test(
   "bigquery makes its table, fails on rows rejected inside a 200, and doubles none after a lost answer",
   function(box)
-    serve(box, ("exits 3 tare run %s; tare resend; tare report %s"):format(BIGQUERY, BIGQUERY), "ok reject silent")
+    serve(box, ("exits 3 tare run %s; tare resend; tare report %s"):format(BIGQUERY, BIGQUERY), "reject silent")
     t.holds(box.last.stderr, "rejected 3 row(s): invalid bad row", "keeps 2 batch")
     local metrics = t.pluck(records(box, "rows"), "metric")
     table.sort(metrics)
     t.same(metrics, { "peak_memory", "system_time", "user_time", "wall_time" })
   end
 )
+
+t.test("bigquery waits until a new table takes rows, and leaves them in the outbox after max_wait", function(box)
+  box:write("table-lag", "3")
+  serve(box, ("exits 3 tare run %s -O bigquery.max_wait=0; tare resend -O bigquery.max_wait=300"):format(BIGQUERY))
+  t.holds(box.last.stderr, "takes no rows yet", "waiting until BigQuery's new table takes rows")
+  t.holds(records(box, "received")[2].path, "/tables")
+  t.lacks(records(box, "received")[2].path, "insertAll")
+  t.same(#records(box, "rows"), 4)
+end)
 
 t.test("bigquery repeats nothing blindly unless it is told to", function(box)
   box:write("insert-only", "")

@@ -1,6 +1,7 @@
 """Takes uploads on loopback, and stands in for BigQuery and Cloud Storage as their REST references describe them.
 
-Each request is a JSON line in `received`. The words of the file `faults` spoil one upload each, in turn.
+Each request is a JSON line in `received`. The words of the file `faults` spoil one upload each, in turn. A new
+table is unknown to as many streaming inserts as the file `table-lag` says.
 """
 
 import http.server
@@ -11,6 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 
 TYPES = {"STRING": str, "TIMESTAMP": (str, float, int), "INTEGER": int, "FLOAT": (int, float)}
 tables = {}
+lags = {}
 
 
 def next_fault():
@@ -41,7 +43,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def insert(self, name, rows, fault):
         """It forgets insertId at once, as BigQuery may after a minute."""
-        if name not in tables:
+        lags[name] = lags.get(name, 0) - 1
+        if name not in tables or lags[name] >= 0:
             return 404, {"error": {"code": 404, "errors": [{"reason": "notFound"}]}}
         valid = [is_valid(row["json"], tables[name]) for row in rows]
         valid[0] &= fault != "reject"
@@ -56,7 +59,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if words[-1] == "insertAll":
             return self.insert(words[-2], asked["rows"], fault)
         if words[-1] == "tables":
-            tables[asked["tableReference"]["tableId"]] = {field["name"]: field for field in asked["schema"]["fields"]}
+            name = asked["tableReference"]["tableId"]
+            if name in tables:
+                return 409, {"error": {"code": 409, "errors": [{"reason": "duplicate"}]}}
+            tables[name] = {field["name"]: field for field in asked["schema"]["fields"]}
+            lags[name] = int(Path("table-lag").read_text()) if Path("table-lag").exists() else 0
             return 200, asked
         if Path("insert-only").exists():
             return 403, {"error": {"code": 403, "errors": [{"reason": "accessDenied"}]}}

@@ -3,6 +3,7 @@ local buckets = require "tare.buckets"
 local escape = require "tare.escape"
 local json = require "tare.json"
 local options = require "tare.options"
+local process = require "tare.process"
 local system = require "tare.system"
 local text = require "tare.text"
 local upload = require "tare.upload"
@@ -19,6 +20,10 @@ local Table = {}
 Table.__index = Table
 
 local PASSING_REASONS = { backendError = true, internalError = true, timeout = true, rateLimitExceeded = true }
+local DEFAULT_MAX_WAIT_SECONDS, LONGEST_PAUSE_SECONDS = 300, 30
+
+--- When the wait for each new table ends. All batches and their retries share it, so that it is not waited many times.
+local deadlines = {} ---@type table<string, number>
 
 --- `table` may be NAME, DATASET.NAME or PROJECT.DATASET.NAME.
 ---@param given table<string, any>
@@ -60,7 +65,7 @@ end
 --- repeat must have the answer. A first try goes on without it.
 ---@param column string
 ---@param keys string[]
----@return table<string, boolean>
+---@return table<string, boolean> stored, boolean? lacks_table
 function Table:stored(column, keys)
   local wanted, stored = {}, {}
   for i, key in ipairs(self.ctx.options.check_first ~= false and keys or {}) do
@@ -87,7 +92,7 @@ function Table:stored(column, keys)
       },
     },
   })
-  if response.status == 404 then return stored end
+  if response.status == 404 then return stored, true end
   if response.status == 403 then
     local hint = "an account that may only insert needs `check_first: false`"
     if self.ctx.is_repeat then
@@ -125,6 +130,39 @@ local function check_inserted(answer)
   options.refuse(message)
 end
 
+--- Another upload may have made it meanwhile.
+---@param definition table
+function Table:create(definition)
+  definition.tableReference = { projectId = self.project, datasetId = self.dataset, tableId = self.name }
+  local made = self:post(("datasets/%s/tables"):format(escape.url(self.dataset)), definition)
+  if made.status ~= 409 then upload.accepted(made) end
+end
+
+---@param rows table[] as insertAll takes them
+---@return tare.Response
+function Table:stream(rows)
+  local path = ("datasets/%s/tables/%s/insertAll"):format(escape.url(self.dataset), escape.url(self.name))
+  return self:post(path, { rows = rows })
+end
+
+--- Streaming can take some minutes to learn of a new table, and answers 404 until then.
+---@param rows table[]
+---@return tare.Response
+function Table:stream_when_ready(rows)
+  local id = table.concat({ self.project, self.dataset, self.name }, ".")
+  deadlines[id] = deadlines[id] or system.clock() + (self.ctx.options.max_wait or DEFAULT_MAX_WAIT_SECONDS)
+  local pause, has_told = 0.25, false
+  while true do
+    local response = self:stream(rows)
+    if response.status ~= 404 then return response end
+    local left = deadlines[id] - system.clock()
+    if left <= 0 then error("BigQuery's new table takes no rows yet", 0) end
+    if not has_told then system.message("tare: waiting until BigQuery's new table takes rows") end
+    if not process.sleep(math.min(pause, left)) then options.refuse "interrupted" end
+    pause, has_told = math.min(pause * 2, LONGEST_PAUSE_SECONDS), true
+  end
+end
+
 --- Inserts the rows whose `key` column is not there yet, and makes the table if it is missing.
 ---@param rows table<string, any>[]
 ---@param key? string without one, only BigQuery's own short memory of ids keeps a repeat out
@@ -134,20 +172,19 @@ function Table:insert(rows, key, definition)
   for i, row in ipairs(rows) do
     keys[i] = key and row[key] or text.digest(json.encode(row))
   end
-  local stored = key and self:stored(key, keys) or {}
+  local stored, lacks_table = {}, nil
+  if key then
+    stored, lacks_table = self:stored(key, keys)
+  end
   for i, row in ipairs(rows) do
     if not stored[keys[i]] then table.insert(fresh, { insertId = keys[i], json = row }) end
   end
   if #fresh == 0 then return end
-  local tables = ("datasets/%s/tables"):format(escape.url(self.dataset))
-  local path = ("%s/%s/insertAll"):format(tables, escape.url(self.name))
-  local response = self:post(path, { rows = fresh })
-  if response.status == 404 then
-    definition.tableReference = { projectId = self.project, datasetId = self.dataset, tableId = self.name }
-    local made = self:post(tables, definition)
-    if made.status ~= 409 then upload.accepted(made) end
-    response = self:post(path, { rows = fresh })
-    if response.status == 404 then error("BigQuery's new table takes no rows yet", 0) end
+  -- Streaming remembers for a while that a table was missing, so it is not tried where that is known already.
+  local response = not lacks_table and self:stream(fresh)
+  if not response or response.status == 404 then
+    self:create(definition)
+    response = self:stream_when_ready(fresh)
   end
   check_inserted((json.decode(upload.accepted(response).body)))
 end
