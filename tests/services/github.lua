@@ -192,6 +192,9 @@ test("the example workflow gates a pull request and keeps a history", function(b
   local workflow = assert(yaml.decode(assert(fs.read(t.source .. "/examples/github/benchmarks.yml"))))
   box.env.TARE_HOST, box.env.TARE_WORKSPACE, box.env.GITHUB_REPOSITORY = workflow.env.TARE_HOST, ".tare", "o/r"
   box.env.GITHUB_RUN_ATTEMPT, box.env.GITHUB_SHA = 1, "0"
+  -- A fork's pull request gets neither variables nor secrets.
+  t.lacks(json.encode { workflow.env, workflow.jobs.gate }, "vars.")
+  t.lacks(json.encode { workflow.env, workflow.jobs.gate }, "secrets.")
 
   --- Runs a job on a fresh runner, and gives its steps' exit codes.
   local function job(name, number)
