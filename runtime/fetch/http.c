@@ -189,6 +189,15 @@ static void set_request(Exchange *exchange, const char *method, bool is_trusted)
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, value_is(body, VALUE_TEXT) ? body->text : "");
 }
 
+/* The seconds that a 429 asks for in a header such as `RateLimit: "api";r=0;t=55`, as Hugging Face sends it. Every
+   answer has the header, so it is the cause only if no requests remain. Its seconds are rounded down. */
+static double rate_limit_wait(const Exchange *exchange) {
+    const char *limit = value_get_text(exchange->headers, "ratelimit");
+    if (exchange->status != 429 || !limit) return 0;
+    const char *remaining = strstr(limit, "r=0"), *reset = remaining ? strstr(remaining, "t=") : NULL;
+    return reset ? (double)strtol(reset + 2, NULL, 10) + 1 : 0;
+}
+
 static CURLcode perform(Exchange *exchange, const char *url, const char *method, bool is_trusted) {
     CURL *curl = exchange->curl;
     curl_easy_reset(curl);
@@ -229,7 +238,7 @@ static CURLcode perform(Exchange *exchange, const char *url, const char *method,
     curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &redirect);
     curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
     exchange->redirect = arena_text(exchange->arena, redirect);
-    exchange->retry_after = (double)retry_after;
+    exchange->retry_after = fmax((double)retry_after, rate_limit_wait(exchange));
     curl_slist_free_all(headers);
     return code;
 }

@@ -166,6 +166,121 @@ t.test("an endpoint gets neither gcloud's token nor a key that is commented out"
   t.lacks(box:read "requests", "security-token")
 end)
 
+local STORE_VARIABLES = [[AWS_ACCESS_KEY_ID AWS_PROFILE AWS_DEFAULT_PROFILE AWS_SHARED_CREDENTIALS_FILE AWS_CONFIG_FILE
+  AWS_REGION AWS_DEFAULT_REGION AWS_ENDPOINT_URL AWS_ENDPOINT_URL_S3 HF_TOKEN HUGGING_FACE_HUB_TOKEN HF_TOKEN_PATH HF_HOME
+  HF_ENDPOINT XDG_CACHE_HOME]]
+
+local function forget_own_logins(box)
+  for name in STORE_VARIABLES:gmatch("%S+") do
+    box.env[name] = ""
+  end
+end
+
+--- The request for the object at an address. No request is sent: each would get `answer`.
+local function request_for(box, url, answer)
+  return box:lua(([[
+    require("tare.http").request = function() return %s end
+    local bucket, key = require("tare.buckets").open(%q, {})
+    bucket.list("", function() end)
+    return bucket.object(key)
+  ]]):format(answer or '{ status = 200, headers = {}, body = "[]" }', url))
+end
+
+t.test("hf:// takes every type of repository, and revisions with slashes", function(box)
+  forget_own_logins(box)
+  box:write("www/f", "hi")
+  local addresses = {
+    ["models/owner/model/f"] = "/owner/model/resolve/main/f",
+    ["spaces/owner/app@refs/pr/3/f"] = "/spaces/owner/app/resolve/refs%2Fpr%2F3/f",
+    ["datasets/owner/set@refs/convert/parquet/f"] = "/datasets/owner/set/resolve/refs%2Fconvert%2Fparquet/f",
+    ["datasets/owner/set@my%2Fbranch/f"] = "/datasets/owner/set/resolve/my%2Fbranch/f",
+  }
+  local data = {}
+  for address in pairs(addresses) do
+    table.insert(data, ('d%d: "hf://%s"'):format(#data, address))
+  end
+  recipe(box, "{" .. table.concat(data, ", ") .. ', all: "hf://spaces/owner/app@v1"}', "true")
+  box:with_server(WEB, "HF_ENDPOINT=http://127.0.0.1:$PORT tare run")
+  for _, path in pairs(addresses) do
+    t.holds(box:read "requests", "GET " .. path .. " ")
+  end
+  t.holds(box:read "requests", "GET /api/spaces/owner/app/tree/v1 ")
+  recipe(box, '{d: "hf://buckets/owner/name/f"}', "true")
+  t.holds(box:sh("HF_ENDPOINT=http://127.0.0.1:1 tare run 2>&1", 3), "not its buckets")
+end)
+
+t.test("hf:// finds its token where the Hub's library does, and warns of a file that needs Xet", function(box)
+  forget_own_logins(box)
+  for _, place in ipairs {
+    { "HOME", box.dir, ".cache/huggingface/token" },
+    { "XDG_CACHE_HOME", box:path "xdg", "xdg/huggingface/token" },
+    { "HF_HOME", "~/hub", "hub/token" },
+    { "HF_TOKEN_PATH", "$HOME/secret", "secret" },
+  } do
+    box.env[place[1]] = place[2]
+    box:write(place[3], "of-" .. place[1] .. "\n")
+    t.same(request_for(box, "hf://o/m/f").headers.Authorization, "Bearer of-" .. place[1])
+  end
+  request_for(
+    box,
+    "hf://o/m/f",
+    [[{ status = 200, headers = {}, body = '[{"type": "file", "path": "big", "size": 6e10}]' }]]
+  )
+  t.holds(box.last.stderr, "big is over 50 GB", "Xet")
+end)
+
+t.test("a 429 is waited out for as long as its RateLimit says", function(box)
+  box:write("www/f", "hi")
+  recipe(box, ('{d: {url: "%s/limited/f", retries: 1}}'):format(BASE), "cp {{data.d}} got")
+  box:with_server(WEB, "tare run")
+  t.same({ box:read "got", requests(box, "GET") }, { "hi", 2 })
+end)
+
+t.test("s3:// goes to the bucket's own region, and names it where an endpoint does not serve it", function(box)
+  forget_own_logins(box)
+  box.env.AWS_REGION = "us-west-2"
+  local moved = '{ status = 200, headers = { ["x-amz-bucket-region"] = "eu-north-1" }, body = "" }'
+  local request = request_for(box, "s3://b/f", moved)
+  t.same({ request.url, request.aws }, { "https://s3.eu-north-1.amazonaws.com/b/f", "eu-north-1" })
+  recipe(box, ('{d: {url: "s3://moved/f", endpoint: "%s"}}'):format(BASE), "true")
+  box:with_server(WEB, "tare run", 3)
+  t.holds(box.last.stderr, "in the region eu-north-1")
+end)
+
+t.test("s3:// reads a profile from ~/.aws/config too, and warns of one that gives it no keys", function(box)
+  forget_own_logins(box)
+  box:write(
+    ".aws/config",
+    [[
+    [default]
+    region = ap-south-1
+    [profile  "lab"]
+    aws_access_key_id = configured
+    aws_secret_access_key = secret
+    aws_session_token = session
+    s3 =
+      region = nested
+    region = eu-west-3
+    endpoint_url = http://127.0.0.1:1
+    [profile company]
+    sso_session = work
+  ]]
+  )
+  local request = request_for(box, "s3://b/f")
+  t.same({ request.aws, request.user, box.last.stderr }, { "ap-south-1", nil, "" })
+  box.env.AWS_PROFILE = "lab"
+  request = request_for(box, "s3://b/f")
+  t.same({ request.url, request.aws, request.user }, { "http://127.0.0.1:1/b/f", "eu-west-3", "configured" })
+  box:write(".aws/credentials", "[lab]\naws_access_key_id = own\naws_secret_access_key = other\n")
+  request = request_for(box, "s3://b/f")
+  t.same({ request.user, request.password, request.headers["x-amz-security-token"] }, { "own", "other" })
+  for profile, cause in pairs { company = "through `sso_session`", absent = "in neither" } do
+    box.env.AWS_PROFILE = profile
+    t.same(request_for(box, "s3://b/f").user, nil)
+    t.holds(box.last.stderr, "anonymous", cause)
+  end
+end)
+
 t.test("s3:// against MinIO", function(box)
   box:needs "minio"
   recipe(

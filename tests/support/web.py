@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import parse_qs, quote, unquote, urlsplit
 
 seen = {}
+resets = {}
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -49,7 +50,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         query = {key: value[0] for key, value in parse_qs(url.query).items()}
-        _, how, name = unquote(url.path).split("/", 2)
+        _, how, name = (unquote(url.path).split("/", 2) + [""])[:3]
         count = seen[self.path] = seen.get(self.path, 0) + 1
         with open("requests", "a") as log:
             print(self.command, url.path, self.headers.get("Range"), self.headers.get("Authorization"), file=log)
@@ -61,16 +62,23 @@ class Handler(http.server.BaseHTTPRequestHandler):
         elif how == "api":
             index = int(query.get("cursor", 0))
             names, has_more = self.page(name.partition("/tree/v1/")[2], index)
+            items = [{"type": "file", "path": name, "size": os.path.getsize("www/" + name)} for name in names]
             link = f'<http://{self.headers["Host"]}{url.path}?cursor={index + 1}>; rel="next"' if has_more else ""
-            self.reply(200, json.dumps([{"type": "file", "path": name} for name in names]).encode(), Link=link)
+            self.reply(200, json.dumps(items).encode(), Link=link)
         elif how == "storage":
             self.file(name.partition("/o/")[2])
+        elif how in ("datasets", "spaces"):
+            self.file(name.rpartition("/")[2])
         elif how == "owner":
             self.reply(302, Location=f"http://localhost:{self.server.server_port}/ok/{quote(name.split('/', 3)[3])}")
         elif how in ("changes", "untagged", "capped"):
             self.careless(how, name)
         elif how == "busy" and count <= 2:
             self.reply((429, 503)[count - 1], Retry_After=0)
+        elif how == "limited" and time.time() < resets.setdefault(self.path, time.time() + 0.9):  # as Hugging Face
+            self.reply(429, RateLimit='"resolvers";r=0;t=0')
+        elif how == "moved":  # as S3 does, for a bucket of another region
+            self.reply(301, b"<Error><Code>PermanentRedirect</Code></Error>", x_amz_bucket_region="eu-north-1")
         elif how == "stalls" and count == 1:
             self.reply(200, b"x", 100)
             time.sleep(30)
