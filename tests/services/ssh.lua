@@ -77,6 +77,42 @@ t.test("a lost connection is an error on that host alone, and leaves nothing run
   box:sh "for i in $(seq 100); do kill -0 $(cat pid) 2> /dev/null || exit 0; sleep 0.05; done; exit 1"
 end)
 
+--- A recipe whose second trial sends a signal to the sshd of its connection, and first runs `before`.
+local function signalling_recipe(box, signal, before)
+  box:write(
+    "work",
+    ([[
+    [ "$TARE_TRIAL" = 2 ] || exit 0
+    cd "$HOME/here"; process=$$
+    until grep -q sshd /proc/$process/comm; do process=$(cut -d' ' -f4 /proc/$process/stat); done
+    echo $process > session.pid; %s; kill -%s $process; exec sleep 60
+  ]]):format(before, signal)
+  )
+  return "trials: 2\nbenchmarks: {A: {files: work, teardown: 'true', methods: {m: sh work, n: 'true'}}}"
+end
+
+t.test("a host that freezes is tried once more, and not by each command that follows", function(box)
+  box:write(
+    "local/ssh",
+    [[
+    #!/bin/sh
+    [ ! -e frozen ] || { echo "$2" >> frozen; set -- -oConnectTimeout=1 "$@"; }
+    exec /usr/bin/ssh -oServerAliveInterval=1 -oServerAliveCountMax=2 "$@"
+  ]]
+  )
+  local recipe = signalling_recipe(box, "STOP", "touch frozen; kill -STOP $(cat sshd.pid)")
+  local script = [[chmod +x local/ssh; trap 'kill -CONT $(cat sshd.pid session.pid)' EXIT
+    PATH=$PWD/local:$PATH tare run -r json=r.json]]
+  serve(box, "hosts: one", recipe, script, 3)
+  t.same({ t.pluck(cases(box), "status"), box:read "frozen" }, { { "error", "error" }, "-M\n" })
+  t.holds(cases(box)[1].message, "one does not answer")
+end)
+
+t.test("a connection that breaks costs its trial, and is opened again", function(box)
+  serve(box, "hosts: one", signalling_recipe(box, "KILL", "true"), nil, 3)
+  t.same(t.pluck(cases(box), "status"), { "error", "ok" })
+end)
+
 t.test("the arm64 probe runs trials and ends them, and `devices` says who answers", function(box)
   t.needs("qemu-aarch64 and the arm64 probe", system.embedded "probe/aarch64" and "command -v qemu-aarch64" or "false")
   assert(require("tare.fs").write(box:path "arm", system.embedded "probe/aarch64"))

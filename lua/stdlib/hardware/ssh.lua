@@ -1,8 +1,7 @@
 --- Linux hosts behind ssh, each over one shared connection.
+local connections = require "tare.connection"
 local devices = require "tare.devices"
-local fs = require "tare.fs"
 local options = require "tare.options"
-local process = require "tare.process"
 local remotes = require "tare.remote"
 
 ---@class tare.SshKind: tare.HardwareKind
@@ -10,11 +9,8 @@ local M = {
   options = { hosts = "string|table", options = "table", dir = "string", cpus = devices.check_cpus, probe = "string" },
 }
 
--- They follow the user's own, and ssh takes the first value that it is given.
-local DEFAULTS = { "BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=15", "ServerAliveCountMax=4" }
-
 local remote ---@type tare.Remote
-local held = {} -- the connection and the folder of its socket, until they are restored
+local connection ---@type tare.Connection?
 
 ---@param host string
 ---@param given? any[] the user's options for ssh
@@ -22,31 +18,25 @@ local held = {} -- the connection and the folder of its socket, until they are r
 ---@return string[]
 local function ssh(host, given, ...)
   local words = { "ssh", "-T", ... }
-  table.move(given or {}, 1, #(given or {}), #words + 1, words)
-  for _, option in ipairs(DEFAULTS) do
-    words[#words + 1] = "-o" .. option
+  -- ssh takes the first value that it is given, so the defaults follow the user's options.
+  for _, list in ipairs { given or {}, connections.OPTIONS, { "--", host } } do
+    table.move(list, 1, #list, #words + 1, words)
   end
-  return table.move({ "--", host }, 1, 2, #words + 1, words)
+  return words
 end
 
---- Opens the shared connection, which lasts as long as this Lua state. If it breaks, each command makes its own.
+--- Opens the shared connection, which lasts as long as the device that is given.
 ---@param host string
 ---@param given? any[]
 ---@return tare.Remote
 function M.connect(host, given)
-  local owner, folder = fs.temporary "/tmp" -- a socket's path must be short
-  local socket = "-S" .. folder .. "/socket"
-  local master = process.start(ssh(host, given, "-M", "-N", socket, "-oControlPersist=no"))
-  held = { owner, master }
-  while not fs.kind(folder .. "/socket") do
-    if master:has_ended() then
-      options.refuse(("%s does not answer: %s"):format(host, devices.complaint(master:stop())))
-    end
-    if not process.sleep(0.01) then options.refuse "interrupted" end
-  end
+  local opened = connections.start(host, function(...) return ssh(host, given, ...) end)
+  connection = opened
+  opened:await()
   return remotes.new(host, function(line)
-    local words = ssh(host, given, socket, "-oControlMaster=no")
-    words[#words + 1] = line
+    opened:ensure()
+    local words = ssh(host, given, "-S" .. opened.socket, "-oControlMaster=no")
+    table.insert(words, line)
     return words
   end)
 end
@@ -79,7 +69,7 @@ function M.diagnose() remote:run("true", { timeout = 60 }) end
 
 function M.restore(_, ctx)
   if remote then remote:tidy(ctx) end
-  if held[2] then held[2]:stop() end
+  if connection then connection:close() end
 end
 
 remotes.serve(M, function() return remote end)

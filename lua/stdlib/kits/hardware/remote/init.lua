@@ -4,18 +4,25 @@ local fs = require "tare.fs"
 local options = require "tare.options"
 local process = require "tare.process"
 local system = require "tare.system"
+local transfer = require "tare.remote.transfer"
 
 local M = {}
 
 local ASKING_SECONDS = 600 -- a digest of large data takes minutes
 local ARCHITECTURES = { arm64 = "aarch64", amd64 = "x86_64", armv8l = "armv7l" }
--- A login may print a banner first, and adb exits with 0 when a phone vanishes, so a script marks its start and end.
+-- A login may print a banner first, and adb exits with 0 when a phone vanishes, so a script marks its start and its
+-- end, on both of its streams.
 local START, ENDING = "TareStart", "TareEndedWith"
-local PAST_BANNER = ('while IFS= read -r line && [ "$line" != %s ]; do :; done'):format(START)
+local MARKED = [[echo %s >&2; printf '\n%s\n'; (%s
+); code=$?; echo %s; echo "%s $code" >&2]]
+-- For this machine: prints the script's first line, and keeps all that follows it in the file $0.
+local INTO_FILE = ([["$@" | { while IFS= read -r line && [ "$line" != %s ]; do :; done
+  read -r line; echo "$line"; cat > "$0"; }]]):format(START)
 
 ---@class tare.Remote
 ---@field name string
 ---@field transport fun(line: string): string[] the command on this machine that has the device's shell run a line
+---@field end_mark string follows all that a script prints. It is random, so that no file holds it
 ---@field directory string
 ---@field is_own? boolean the directory is tare's
 ---@field probe_path? string
@@ -25,102 +32,89 @@ Remote.__index = Remote
 ---@param name string
 ---@param transport fun(line: string): string[]
 ---@return tare.Remote
-function M.new(name, transport) return setmetatable({ name = name, transport = transport }, Remote) end
+function M.new(name, transport)
+  local end_mark = ("TareEnd%x"):format(math.random(0))
+  return setmetatable({ name = name, transport = transport, end_mark = end_mark }, Remote)
+end
+
+--- `values` are $1 and on. `pipe` is a script for this machine, in which "$@" is the transport and $0 is `own`.
+---@alias tare.ScriptOptions { values: string[]?, pipe: string?, own: string?, timeout: number? }
+
+---@param remote tare.Remote
+---@param stdout string
+---@return string? printed what lies between the marks
+local function between_marks(remote, stdout) return stdout:match(START .. "\n(.*)" .. remote.end_mark) end
+
+---@param remote tare.Remote
+---@param script string
+---@param given tare.ScriptOptions
+---@return string stdout with any banner and the marks
+local function run_marked(remote, script, given)
+  local marked = MARKED:format(START, START, script, remote.end_mark, ENDING)
+  local words = remote.transport(process.quote { "sh", "-c", marked, "sh", table.unpack(given.values or {}) })
+  local timeout = given.timeout
+  if given.pipe then
+    words = { "sh", "-c", given.pipe, given.own, table.unpack(words) }
+  else
+    timeout = timeout or ASKING_SECONDS
+  end
+  local done = process.run(words, { timeout = timeout })
+  if done.stdout:find(START .. "\r", 1, true) and not done.stdout:find(START .. "\n", 1, true) then
+    options.refuse(
+      ("the connection to %s turns line ends into CRLF, which would corrupt files"):format(remote.name),
+      "a phone needs Android 7 or later, and a recent adb for Linux"
+    )
+  end
+
+  local code = done.stderr:match(ENDING .. " (%d+)")
+  local complaints, starts = done.stderr:gsub(ENDING .. " %d+", ""):gsub(START .. "\n", "")
+  if starts > 1 then options.refuse(("the connection to %s broke, and ran a command again"):format(remote.name)) end
+  if code == "0" and done.ok then return done.stdout end
+  done.stdout, done.stderr = between_marks(remote, done.stdout) or "", complaints
+  if not code then options.refuse(("%s does not answer: %s"):format(remote.name, devices.complaint(done))) end
+  done.message = done.message or "a command there exited with code " .. code
+  return options.refuse(("on %s: %s"):format(remote.name, devices.complaint(done)))
+end
 
 --- Runs a script there. Raises if it fails or the device does not answer.
 ---@param script string
----@param given? { values: string[]?, pipe: string?, own: string?, timeout: number? } `values` are $1 and on. `pipe` is
---- a script for this machine, in which "$@" is the transport and $0 is `own`
+---@param given? tare.ScriptOptions
 ---@return string stdout
 function Remote:run(script, given)
   given = given or {}
-  local marked = ("printf '\\n%s\\n'; (%s\n); echo \"%s $?\" >&2"):format(START, script, ENDING)
-  local words = self.transport(process.quote { "sh", "-c", marked, "sh", table.unpack(given.values or {}) })
-  if given.pipe then words = { "sh", "-c", given.pipe, given.own, table.unpack(words) } end
-  local done = process.run(words, { timeout = given.timeout or not given.pipe and ASKING_SECONDS or nil })
-  local code = done.stderr:match(ENDING .. " (%d+)")
-  done.stdout, done.stderr = done.stdout:match(START .. "\r?\n(.*)") or "", done.stderr:gsub(ENDING .. " %d+", "")
-  if code == "0" and done.ok then return done.stdout end
-  done.message = done.message or code and "a command there exited with code " .. code
-  return options.refuse(
-    ("%s %s"):format(code and "on " .. self.name .. ":" or self.name .. " does not answer:", devices.complaint(done))
-  )
+  local printed = between_marks(self, run_marked(self, script, given))
+  -- A pipe may have taken the output for itself.
+  if not printed and not given.pipe then options.refuse(("the answer of %s was cut short"):format(self.name)) end
+  return printed or ""
 end
 
---- Whether the device has every file already. Its own digests say so, as a trial may have changed them.
----@param from string
----@param to string
----@param is_exact? boolean a folder there must have no other files
----@return boolean
-function Remote:has(from, to, is_exact)
-  local is_folder, digests = fs.kind(from) == "directory", {}
-  local script = is_folder and 'cd "$1" && find . -type f -exec md5sum {} +' or 'md5sum < "$1"'
-  for digest, name in self:run(script .. "; true", { values = { to } }):gmatch("(%x+) +%*?([^\n]*)") do
-    digests[is_folder and name:sub(3) or ""] = digest
-  end
-  local paths = is_folder and fs.files(from) or { from }
-  if is_exact and #paths ~= #options.keys(digests) then return false end
-  for _, path in ipairs(paths) do
-    local digest = digests[is_folder and path:sub(#fs.join(from, "x")) or ""]
-    if not digest or digest ~= fs.digest(path, "md5") then return false end
-  end
-  -- Which may be run is part of what a file is.
-  local programs = 'cd "$1" 2> /dev/null && find -L . -type f -perm -100 || { [ ! -x "$1" ] || echo program; }'
-  local theirs = next(digests) and "\n" .. self:run(programs, { values = { to } })
-  for name in process.run({ "sh", "-c", programs, "sh", from }).stdout:gmatch("[^\n]+") do
-    theirs = theirs and theirs:find("\n" .. name .. "\n", 1, true) and theirs
-  end
-  return theirs ~= nil
+--- The same, for output of any size. All but its first line goes to a file, which ends with `end_mark` if it is whole.
+---@param path string
+---@param script string
+---@param values string[]
+---@return string first_line
+function Remote:run_into(path, script, values)
+  return run_marked(self, script, { values = values, own = path, pipe = INTO_FILE }):match("[^\n]*")
 end
 
----@param from string
----@param to string
-function Remote:send(from, to)
-  if fs.kind(from) == "directory" then
-    self:run(
-      'mkdir -p "$1" && tar -C "$1" -xf -',
-      { values = { to }, own = from, pipe = 'tar -C "$0" -chf - . | "$@"' }
-    )
-  else
-    self:run('mkdir -p "${1%/*}" && cat > "$1"', { values = { to }, own = from, pipe = '"$@" < "$0"' })
-  end
-end
+Remote.has = transfer.has
+Remote.send = transfer.send
+Remote.pull = transfer.pull
 
 ---@param from string
 ---@param to string
 function Remote:push(from, to)
-  local part = to .. ".part-" .. math.random(1 << 30)
   -- What an older version had must not stay in a folder, unless that may be the user's.
   local sort = to:sub(#self.directory + 1):match("^/(%a+)%.[^/]+/")
   local is_inside = to:sub(#self.directory + 1):find("^/[^/]*[^./]")
   local is_own = sort == "data" or sort == "repos" or self.is_own and is_inside ~= nil
   if self:has(from, to, is_own) then return end
-  if fs.kind(from) == "directory" then
-    if is_own then self:run('rm -rf "$1"', { values = { to } }) end
-    self:send(from, to)
-  else
-    -- A program that is running cannot be written to, and half a file must not pass for it.
-    local mode = process.run({ "test", "-x", from }).ok and "755" or "644"
-    self:send(from, part)
-    self:run('chmod "$3" "$1" && mv -f "$1" "$2"', { values = { part, to, mode } })
-  end
+  if is_own and fs.kind(from) == "directory" then self:run('rm -rf "$1"', { values = { to } }) end
+  self:send(from, to)
   if to:find("/tare%.program/program$") then
     local ok, problem = pcall(self.run, self, '"$1" --version', { values = { to } })
     if not ok then options.refuse(("a Lua class needs tare itself, and that cannot run %s"):format(problem)) end
   end
-end
-
----@param from string
----@param to string
-function Remote:pull(from, to)
-  local script = [[if [ -d "$1" ]; then echo folder; cd "$1" && tar -cf - .
-    elif [ -e "$1" ]; then echo file; cat "$1"; fi]]
-  local receive = [[read -r sort; case $sort in
-    folder) mkdir -p "$0" && tar -C "$0" --no-same-owner -xf - ;; file) mkdir -p "${0%/*}" && cat > "$0" ;; esac]]
-  self:run(
-    script,
-    { values = { from }, own = fs.absolute(to), pipe = ('"$@" | { %s; %s; }'):format(PAST_BANNER, receive) }
-  )
 end
 
 --- Makes the working folder.
@@ -181,13 +175,14 @@ function Remote:tidy(ctx)
   end
 end
 
---- Gives a kind its `probe`, `push` and `pull`. Each device has a Lua state of its own, so a kind has one remote.
+--- Gives a kind its `probe`, `push` and `pull`. Each device has a Lua state of its own, so a kind has one remote, or
+--- one for each worker.
 ---@param kind tare.HardwareKind
----@param current fun(): tare.Remote
+---@param current fun(ctx: tare.HardwareContext): tare.Remote
 function M.serve(kind, current)
-  kind.probe = kind.probe or function(_, role, ctx) return current():probe(role, ctx) end
-  function kind.push(_, from, to) current():push(from, to) end
-  function kind.pull(_, from, to) current():pull(from, to) end
+  kind.probe = kind.probe or function(_, role, ctx) return current(ctx):probe(role, ctx) end
+  function kind.push(_, from, to, ctx) current(ctx):push(from, to) end
+  function kind.pull(_, from, to, ctx) current(ctx):pull(from, to) end
 end
 
 return M
