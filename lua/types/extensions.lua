@@ -68,6 +68,7 @@
 ---@field identity? string
 ---@field facts? table<string, any>
 ---@field directory? string
+---@field workers? integer makes it a slice: so many machines that run each command together
 ---@field jobs? integer makes it a cluster, with at most so many jobs in a batch
 ---@field parts? any[] what no other device of the run may have too
 ---@field problem? string why it cannot be used
@@ -84,6 +85,7 @@
 ---@field run_id string
 ---@field directory string the recipe's
 ---@field prefix string how the names of tare's files in a remote device's directory start
+---@field worker integer from 0: the worker of a slice that `probe`, `push` or `pull` is called for
 ---@field remember fun(self: tare.HardwareContext, what: string)
 
 --- An instrument may keep what it needs from `before` to `after` in this table.

@@ -36,7 +36,8 @@ static bool accepts_connections(int port) {
 /* Waits up to `seconds` for it to end, and then notes how it did. */
 static bool has_died(Service *service, double seconds) {
     if (service->death) return true;
-    if (!probe_has_ended(service->running.probe, seconds)) return false;
+    if (!probe_group_has_ended(service->running.probes, seconds)) return false;
+    probe_group_cancel(service->running.probes); /* It may still run on a slice's other workers. */
     Arena *arena = service->session->arena;
     Outcome outcome = step_wait(service->session, &service->running);
     service->death =
@@ -101,7 +102,7 @@ StepStatus service_start(Service *service, const StepContext *context, Probes *h
     service->running = step_start(service->session, &service->probes, context, &step, command);
     if (service->running.is_run_by_kind)
         return (StepStatus){STATUS_ERROR, "service: no probe can run on this device, and a service needs one"};
-    if (!service->running.probe)
+    if (!service->running.probes.count)
         return (StepStatus){STATUS_ERROR, arena_format(context->arena, "service: %s", service->running.problem)};
 
     StepStatus status = await_ready(service, (ReadinessCheck){context, hook_probes, hook_log});
@@ -115,15 +116,15 @@ StepStatus service_start(Service *service, const StepContext *context, Probes *h
 }
 
 StepStatus service_check(Service *service, const char *failure_log, double *memory) {
-    *memory = service->death ? NAN : probe_ask_memory(service->running.probe);
+    *memory = service->death ? NAN : probe_group_ask_memory(service->running.probes);
     if (!has_died(service, DYING_SECONDS)) return STEP_PASSED;
     copy_end_of_log(service, failure_log);
     return (StepStatus){interrupt_signal() ? STATUS_INTERRUPTED : STATUS_FAILED, service->death};
 }
 
 void service_stop(Service *service) {
-    if (service->running.probe && !service->death) {
-        probe_cancel(service->running.probe);
+    if (service->running.probes.count && !service->death) {
+        probe_group_cancel(service->running.probes);
         step_wait(service->session, &service->running);
     }
     if (!service->death) service->death = "the service was stopped";

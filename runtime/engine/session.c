@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,18 +26,33 @@ const Value *session_call(DeviceSession *session, const char *function, const Va
     return call_with_two(session, function, argument, NULL, arena, error);
 }
 
+/* The kind finds the number in `ctx.worker`, during the next call only. */
+static bool select_worker(DeviceSession *session, size_t worker, Arena *arena, Error *error) {
+    return !worker || session_call(session, "select_worker", value_number(arena, (double)worker), arena, error);
+}
+
 bool session_push(DeviceSession *session, const char *from, const char *to, Arena *arena, Error *error) {
-    return call_with_two(session, "push", value_text(arena, from), value_text(arena, to), arena, error);
+    for (size_t worker = 0; worker < session->slice_size; worker++) {
+        if (!select_worker(session, worker, arena, error)) return false;
+        if (!call_with_two(session, "push", value_text(arena, from), value_text(arena, to), arena, error)) return false;
+    }
+    return true;
 }
 
 bool session_pull(DeviceSession *session, const char *from, const char *to, Arena *arena, Error *error) {
     return call_with_two(session, "pull", value_text(arena, from), value_text(arena, to), arena, error);
 }
 
+bool session_pull_from_worker(DeviceSession *session, size_t worker, const char *from, const char *to, Arena *arena,
+                              Error *error) {
+    return select_worker(session, worker, arena, error) && session_pull(session, from, to, arena, error);
+}
+
 void probes_close(Probes *probes) {
-    probe_close(probes->on_device);
+    for (size_t i = 0; i < probes->on_device.count; i++) probe_close(probes->on_device.items[i]);
+    free((void *)probes->on_device.items);
     probe_close(probes->on_host);
-    probes->on_device = probes->on_host = NULL;
+    *probes = (Probes){.role = probes->role};
 }
 
 Probes *session_trial_probes(DeviceSession *session, size_t side) {
@@ -76,8 +92,15 @@ Probe *session_host_probe(DeviceSession *session, Probes *probes, Arena *arena, 
 
 Probe *session_device_probe(DeviceSession *session, Probes *probes, Arena *arena, Error *error) {
     if (!session->remote_directory) return session_host_probe(session, probes, arena, error);
-    if (!keep_if_usable(&probes->on_device)) probes->on_device = open_kinds_probe(session, probes->role, arena, error);
-    return probes->on_device;
+    ProbeGroup *group = &probes->on_device;
+    if (!group->count) *group = (ProbeGroup){allocate(session->slice_size * sizeof(Probe *)), session->slice_size};
+    for (size_t worker = 0; worker < group->count; worker++) {
+        if (keep_if_usable(&group->items[worker])) continue;
+        if (!select_worker(session, worker, arena, error)) return NULL;
+        group->items[worker] = open_kinds_probe(session, probes->role, arena, error);
+        if (!group->items[worker]) return NULL;
+    }
+    return group->items[0];
 }
 
 /* Finds the least time in which this device runs a program that does nothing. It also shows that the probe works. */
@@ -209,6 +232,7 @@ static Value *prepare_device(DeviceSession *session, Error *error) {
     session->instruments = config->job ? config->job->instruments : value_get(prepared, "instruments");
     session->env = value_get(prepared, "env");
     session->remote_directory = value_get_text(prepared, "directory");
+    session->slice_size = (size_t)value_get_number(prepared, "workers", 1);
     return value_overlay(arena, value_get(prepared, "facts"), NULL);
 }
 

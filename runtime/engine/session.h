@@ -1,7 +1,7 @@
 /* A device in use: its Lua state, its probes and its folder of logs. It belongs to the device's thread. */
 #pragma once
+#include "engine/probe_group.h"
 #include "engine/progress.h"
-#include "process/probe.h"
 
 typedef struct {
     const char *name, *identity;
@@ -15,7 +15,8 @@ typedef enum { PROBES_FOR_TRIALS, PROBES_FOR_HOOKS } ProbeRole;
 /* A probe runs one command at a time. Each is started when it is first needed. */
 typedef struct {
     ProbeRole role;
-    Probe *on_device, *on_host; /* a local device uses only the second */
+    ProbeGroup on_device; /* only a remote device has these */
+    Probe *on_host;
 } Probes;
 
 /* Set the first three members, and zero the rest. */
@@ -40,6 +41,7 @@ typedef struct {
     const Value *instruments; /* a list of names */
     const Value *env;
     const char *remote_directory; /* NULL if the device sees this machine's files */
+    size_t slice_size;            /* the workers that run each command together; 1 on most devices */
 
     /* These three are for a remote device. */
     const char *remote_prefix; /* of the names of tare's own files there */
@@ -59,9 +61,12 @@ const Value *session_counters(DeviceSession *session);
 /* Calls a function of the device's kind. `argument` may be NULL. Gives NULL on failure. */
 const Value *session_call(DeviceSession *session, const char *function, const Value *argument, Arena *arena,
                           Error *error);
-/* These copy between the host and a remote device. */
+/* These copy between the host and a remote device. A push goes to each worker of a slice, and a pull is from the first
+   unless it names one. */
 bool session_push(DeviceSession *session, const char *from, const char *to, Arena *arena, Error *error);
 bool session_pull(DeviceSession *session, const char *from, const char *to, Arena *arena, Error *error);
+bool session_pull_from_worker(DeviceSession *session, size_t worker, const char *from, const char *to, Arena *arena,
+                              Error *error);
 
 /* A number that names an attempt's log and output folder. Making and removing files costs more than a short trial, so
    an attempt whose files have stayed empty gives its number back, and the next one uses them again. */
@@ -70,7 +75,8 @@ void session_give_file_number_back(DeviceSession *session, int number);
 const char *session_file_stem(const DeviceSession *session, int number, Arena *arena);
 const char *session_new_remote_path(DeviceSession *session, Arena *arena);
 
-/* The probe for that place, which is started if need be. NULL on failure. */
+/* The probe for that place, which is started if need be. NULL on failure. On a slice, those of all the workers are
+   started, and the first is given. */
 Probe *session_device_probe(DeviceSession *session, Probes *probes, Arena *arena, Error *error);
 Probe *session_host_probe(DeviceSession *session, Probes *probes, Arena *arena, Error *error);
 Probes *session_trial_probes(DeviceSession *session, size_t side); /* from 0; only a duet has more than one */

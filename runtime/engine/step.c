@@ -134,21 +134,25 @@ RunningStep step_start(DeviceSession *session, Probes *probes, const StepContext
     Arena *arena = context->arena;
     const Location *location = step_location(context, step);
     Error error;
-    if (location->is_remote) running.probe = session_device_probe(session, probes, arena, &error);
-    else running.probe = session_host_probe(session, probes, arena, &error);
-    if (!running.probe) {
+    if (location->is_remote) {
+        if (session_device_probe(session, probes, arena, &error)) running.probes = probes->on_device;
+    } else if (session_host_probe(session, probes, arena, &error)) {
+        running.probes = (ProbeGroup){&probes->on_host, 1};
+    }
+    if (!running.probes.count) {
         running.problem = arena_text(arena, error.message);
         return running;
     }
     running.has_remote_logs = location->is_remote && command.errors;
     if (running.has_remote_logs) running.remote_command = with_remote_logs(session, location, command, arena);
-    probe_start(running.probe, &running.remote_command);
+    probe_group_start(running.probes, &running.remote_command);
     return running;
 }
 
-static bool append_remote_log(DeviceSession *session, const char *remote, const char *log, Arena *arena, Error *error) {
+static bool append_remote_log(DeviceSession *session, size_t worker, const char *remote, const char *log, Arena *arena,
+                              Error *error) {
     const char *part = arena_format(arena, "%s.part", log);
-    bool ok = session_pull(session, remote, part, arena, error) && file_append(log, "", 0, error) &&
+    bool ok = session_pull_from_worker(session, worker, remote, part, arena, error) && file_append(log, "", 0, error) &&
               file_append_file(log, part, 0, error);
     unlink(part);
     return ok;
@@ -157,25 +161,47 @@ static bool append_remote_log(DeviceSession *session, const char *remote, const 
 static bool pull_logs_and_output(DeviceSession *session, const RunningStep *running, Error *error) {
     const StepContext *context = &running->context;
     const Command *remote = &running->remote_command, *own = &running->command;
-    if (!append_remote_log(session, remote->errors, own->errors, context->arena, error)) return false;
+    if (!append_remote_log(session, 0, remote->errors, own->errors, context->arena, error)) return false;
     bool has_two_logs = remote->output && remote->output != remote->errors;
-    if (has_two_logs && !append_remote_log(session, remote->output, own->output, context->arena, error)) return false;
+    if (has_two_logs && !append_remote_log(session, 0, remote->output, own->output, context->arena, error))
+        return false;
     if (!context->device.output_directory) return true;
     return session_pull(session, context->device.output_directory, context->host.output_directory, context->arena,
                         error);
 }
 
+/* The log is the first worker's, which does not say why another has failed. That one may be gone, with its log. */
+static void append_failed_workers_log(DeviceSession *session, const RunningStep *running, const GroupOutcome *ended) {
+    Arena *arena = running->context.arena;
+    const Command *remote = &running->remote_command;
+    const char *log = running->command.errors;
+    const char *heading = arena_format(arena, "\ntare: worker %zu failed first, and printed:\n", ended->failed_worker);
+    Error ignored;
+    file_append(log, heading, strlen(heading), &ignored);
+    bool has_two_logs = remote->output && remote->output != remote->errors;
+    if (has_two_logs) append_remote_log(session, ended->failed_worker, remote->output, log, arena, &ignored);
+    append_remote_log(session, ended->failed_worker, remote->errors, log, arena, &ignored);
+}
+
+static ExitCodeRule exit_code_rule(const RunningStep *running) {
+    bool is_timed = !(running->command.flags & (RUN_KEEP_TREE | RUN_AS_SERVICE));
+    return is_timed && running->context.settings->ignores_exit_code ? EXIT_CODE_IGNORED : EXIT_CODE_COUNTS;
+}
+
 Outcome step_wait(DeviceSession *session, RunningStep *running) {
     Arena *arena = running->context.arena;
     if (running->is_run_by_kind) return run_by_kind(session, &running->command, arena);
-    if (!running->probe) return lost_outcome(running->problem, arena);
-    Outcome outcome = probe_finish(running->probe, arena);
+    if (!running->probes.count) return lost_outcome(running->problem, arena);
+    GroupOutcome ended = probe_group_finish(running->probes, exit_code_rule(running), arena);
+    Outcome outcome = ended.outcome;
     if (!running->has_remote_logs) return outcome;
 
     /* What the step printed is wanted even after an interrupt. */
     bool was_cleaning = interrupt_set_cleaning(true);
     Error error;
     bool is_pulled = pull_logs_and_output(session, running, &error);
+    bool has_other_failed = ended.failed_worker && outcome.ending != ENDED_BY_CANCEL;
+    if (has_other_failed && is_pulled) append_failed_workers_log(session, running, &ended);
     interrupt_set_cleaning(was_cleaning);
     if (!is_pulled && outcome.ending != ENDED_BY_ERROR) return lost_outcome(error.message, arena);
     return outcome;

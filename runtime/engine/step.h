@@ -34,7 +34,7 @@ typedef struct {
     Command command, remote_command; /* as the host has it, and with a remote device's own logs */
     bool has_remote_logs;
     bool is_run_by_kind; /* the device has no probe, so the step runs only once it is waited for */
-    Probe *probe;        /* otherwise NULL only if the step could not start */
+    ProbeGroup probes;   /* otherwise empty only if the step could not start */
     const char *problem; /* why it could not */
 } RunningStep;
 

@@ -24,6 +24,110 @@ t.test("it runs on the VM, records the version, and deletes it", function(box)
   t.holds(box:read "calls", "create t --zone=z --quiet --project=p --version=r", "--accelerator-type=v4-8 --spot")
 end)
 
+--- Worker 1 is an sshd of its own, for which the folder `far` is `far1`. On each, the file `id` holds its number.
+local function run_on_slice(box, class, code)
+  box:needs "sshd"
+  t.needs("root", "unshare -m true")
+  prepare(box, "'true'", "dir: here/far")
+  box:write(
+    "tare.yaml",
+    box:read("tare.yaml"):gsub("benchmarks: .*", ""):gsub("5s", "60s") .. "benchmarks:\n  A: " .. class
+  )
+  box:write("slice", "")
+  box:write("far/id", "0")
+  box:write("far1/id", "1")
+  box:write(
+    "worker1",
+    [[
+    #!/bin/sh
+    keys=$(sed -n 's|^IdentityFile \(.*\)/id|\1|p' ssh_config)
+    exec unshare -m sh -c 'mount --bind far1 far && exec /usr/sbin/sshd -i -f "$0/config"' "$keys"
+  ]]
+  )
+  box:with_server(t.server "sshd", "chmod +x worker1; tare run -r json=r.json", code)
+  return json.decode(box:read "r.json")
+end
+
+t.test("a slice runs each command on all its workers at once, over one connection each", function(box)
+  -- Each worker waits for the other, and worker 1 then needs more time and memory.
+  box:write(
+    "work",
+    [[
+    id=$(cat id); echo v=$id; touch ~/here/$id-$TARE_TRIAL; cat hooked served || exit
+    until [ -e ~/here/$((1 - id))-$TARE_TRIAL ]; do sleep 0.01; done
+    [ $id = 0 ] || { sleep 0.2; dd if=/dev/zero of=/dev/null bs=50M count=1; }
+  ]]
+  )
+  local class = [[{files: work, setup: touch hooked, service: {run: 'touch served; sleep 60', ready: test -e served},
+    methods: {m: {run: sh work, metrics: {v: {match: 'v=(\d)'}}}}}]]
+  local result = run_on_slice(box, class)
+  local metrics = result.cases[1].metrics
+  t.same({ metrics.v.values, result.run.devices.t.workers, box:has "node" }, { { 0, 0 }, 2, false })
+  assert(metrics.wall_time.min >= 0.2 and metrics.peak_memory.min >= 50 << 20, "worker 1 is not counted")
+  t.same(result.cases[1].trials[1].samples.wall_time.basis, "the slowest of 2 workers")
+  t.same(box:sh "grep -c ' ssh ' calls", "2\n")
+end)
+
+t.test("a failure on one worker ends the others and fails the trial, unless its exit code is ignored", function(box)
+  local class = [[{trials: 1, methods: {
+    fails: 'grep -q 0 id && exec sleep 600; echo no chips; exit 7',
+    ignored: {run: 'grep -q 0 id || exit 7; sleep 0.2; touch finished', ignore_exit_code: true}}}]]
+  local cases = run_on_slice(box, class, 1).cases
+  t.same(
+    { t.pluck(cases, "status"), cases[1].trials[1].exit_code, box:has "far/finished" },
+    { { "failed", "ok" }, 7, true }
+  )
+  t.holds(box:sh "cat ws/runs/*/*/*.log", "worker 1 failed first, and printed:\nno chips")
+end)
+
+t.test("a connection that breaks in a trial is an error, and gcloud starts nothing again", function(box)
+  box:write(
+    "work",
+    [[
+    echo ran >> runs; process=$$
+    until grep -q sshd /proc/$process/comm; do process=$(cut -d' ' -f4 /proc/$process/stat); done
+    grep -q 0 id || kill -9 $process; exec sleep 600
+  ]]
+  )
+  local cases = run_on_slice(box, "{trials: 1, files: work, methods: {m: sh work, n: 'true'}}", 3).cases
+  t.same({ t.pluck(cases, "status"), box:read "far1/runs", box:has "node" }, { { "error", "ok" }, "ran\n", false })
+  t.holds(cases[1].message, "worker 1: the probe was lost")
+  t.lacks(box:read "calls", "--command")
+end)
+
+t.test("a queued TPU is waited for, and its request is deleted in whichever state it is", function(box)
+  prepare(box, "'test -e node'", "run_on: host, queued: true")
+  box:write("states", "WAITING_FOR_RESOURCES\nPROVISIONING\nACTIVE\n")
+  box:tare { "run" }
+  t.holds(box:read "calls", "queued-resources create t --zone=z --quiet --project=p --node-id=t --runtime-version=r")
+  t.same({ box:has "request", box:has "node" }, { false, false })
+  box:write("states", "FAILED\n")
+  t.holds(box:tare({ code = 3, "run" }).stderr, "has failed: no quota")
+  t.same(box:has "request", false)
+  prepare(box, "'true'", "run_on: host, queued: true, max_wait: 0s")
+  box:write("states", "PROVISIONING\nPROVISIONING\nPROVISIONING\nACTIVE\n")
+  t.holds(box:tare({ code = 3, "run" }).stderr, "is PROVISIONING, and `max_wait` has passed")
+  t.same({ box:has "request", box:has "node" }, { false, false })
+end)
+
+t.test("gc deletes a killed run's queued request, and nobody else's", function(box)
+  prepare(box, "'true'", "run_on: host, queued: true")
+  box:write("states", "WAITING_FOR_RESOURCES\n")
+  box:sh(WAIT:format("state", "KILL"), 137)
+  t.holds(box:tare({ code = 3, "run" }).stderr, "exists already")
+  box:sh "test -e request && tare gc && test ! -e request"
+end)
+
+t.test("no wait is spent on a state that leads nowhere", function(box)
+  prepare(box, "'true'", "run_on: host, existing: true")
+  local endings = { STOPPING = "is stopping", HIDING = "being hidden", HIDDEN = "is hidden", UNKNOWN = "failed repair" }
+  for state, words in pairs(endings) do
+    box:write("node", json.encode { state = state })
+    t.holds(box:tare({ code = 3, "run" }).stderr, words)
+  end
+  t.same(box:sh "grep -c describe calls", "4\n")
+end)
+
 t.test("it is deleted after a failure, a time-out and an interrupt, even while it is being made", function(box)
   prepare(box, "{run: 'touch began; sleep 60', timeout: 0.1s}")
   box:tare { code = 1, "run" }

@@ -1,13 +1,13 @@
---- A Cloud TPU VM, through gcloud. One that tare creates has the run's id as a label, and no other is deleted.
+--- A Cloud TPU VM, or a slice of several workers.
+local connections = require "tare.connection"
 local devices = require "tare.devices"
 local escape = require "tare.escape"
 local http = require "tare.http"
 local json = require "tare.json"
 local options = require "tare.options"
-local process = require "tare.process"
 local remotes = require "tare.remote"
-local system = require "tare.system"
 local this_machine = require "tare.hardware.local"
+local tpus = require "tare.cloud_tpu"
 
 ---@type tare.HardwareKind
 local M = {
@@ -21,6 +21,7 @@ local M = {
     version_port = "integer",
     spot = "boolean",
     labels = "table",
+    queued = "boolean",
     existing = "boolean",
     run_on = "string",
     options = "table",
@@ -30,87 +31,11 @@ local M = {
   },
 }
 
-local READY_SECONDS, CALL_SECONDS, DELETE_TRIES = 1200, 1800, 3
-local COMING_SECONDS = 600 -- how long a request whose gcloud was ended may take to show
-local LABEL = "tare-run"
-local ENDED =
-  { PREEMPTED = "was pre-empted", TERMINATED = "was terminated", DELETING = "is being deleted", STOPPED = "is stopped" }
+local PLACES = { vm = true, ["first-worker"] = true, host = true }
+local CONNECT_SECONDS = 600 -- gcloud may first have to give the TPU a key
 
-local remote ---@type tare.Remote?
-
----@param given table<string, any>
----@param action string
----@param ... string
----@return string[]
-local function gcloud(given, action, ...)
-  local words = { "gcloud", "compute", "tpus", "tpu-vm", action, given.name, "--zone=" .. given.zone, "--quiet" }
-  words[#words + 1] = given.project and "--project=" .. given.project
-  return table.move({ ... }, 1, select("#", ...), #words + 1, words)
-end
-
----@param given table<string, any>
----@return table? node nil only if it surely does not exist
-local function describe(given)
-  local done = process.run(gcloud(given, "describe", "--format=json"), { timeout = 120 })
-  local node = done.ok and json.decode(done.stdout)
-  if type(node) == "table" then return node end
-  if done.stderr:find("NOT_FOUND") then return nil end
-  return options.refuse(("cannot ask for the TPU %s: %s"):format(given.name, devices.complaint(done)))
-end
-
----@param node? table
----@param name string
----@return table node
-local function expect_alive(node, name)
-  local ending = not node and "does not exist" or node and ENDED[node.state]
-  return not ending and node or options.refuse(("the TPU %s %s"):format(name, ending))
-end
-
----@param ctx tare.HardwareContext
----@return table node
-local function await_ready(ctx)
-  local node
-  local obstacle = devices.await(ctx, function()
-    node = expect_alive(describe(ctx.options), ctx.options.name)
-    local state = node.state ~= "READY" and tostring(node.state)
-      or (node.health or ""):match("^UNHEALTHY.*")
-      or node.health == "TIMEOUT" and node.health
-    return state and ("the TPU %s is %s"):format(ctx.options.name, state) or nil
-  end, READY_SECONDS)
-  return not obstacle and node or options.refuse(obstacle .. ", and `max_wait` has passed")
-end
-
----@param device tare.Device
----@param ctx tare.HardwareContext
-local function create(device, ctx)
-  local given, what = ctx.options, "the TPU " .. ctx.options.name
-  local labels = ("--labels=%s=%s"):format(LABEL, ctx.run_id)
-  for key, value in pairs(given.labels or {}) do
-    labels = ("%s,%s=%s"):format(labels, key, value)
-  end
-  local words = gcloud(given, "create", "--version=" .. given.runtime, labels)
-  words[#words + 1] = given.accelerator and "--accelerator-type=" .. given.accelerator
-  if given.spot then table.insert(words, "--spot") end
-  table.move(given.options or {}, 1, #(given.options or {}), #words + 1, words)
-  device.is_asked_for, device.may_come_until = true, os.time() + COMING_SECONDS
-  ctx:remember(what)
-  system.message("tare: creating " .. what)
-  local done = process.run(words, { timeout = CALL_SECONDS })
-  device.is_created, device.may_come_until = done.ok, not done.exit_code and device.may_come_until or nil
-  if done.ok then
-    ctx:remember(what)
-    return
-  end
-  local cause = devices.complaint(done)
-  local is_full = cause:lower():find("capacity") or cause:find("RESOURCE_EXHAUSTED")
-  options.refuse(
-    ("cannot create %s%s: %s"):format(
-      what,
-      is_full and ", for lack of capacity or quota in " .. given.zone or "",
-      cause
-    )
-  )
-end
+local opened = {} ---@type tare.Connection[]
+local workers = {} ---@type tare.Remote[] worker 0 is the first
 
 --- Has every worker load another build of the runtime, and gives what the first then says of its version.
 ---@param node table
@@ -127,9 +52,55 @@ local function change_version(node, ctx)
       options.refuse(("cannot set the TPU's version to %s: %s"):format(ctx.options.version_id, cause))
     end
   end
-  await_ready(ctx)
+  tpus.await_ready(ctx)
   local version = urls[1] and json.decode((http.request { url = urls[1] } or {}).body or "")
   return type(version) == "table" and version or {}
+end
+
+--- gcloud runs a broken command again, on whatever is left of its input. So it only holds the connection, and each
+--- command is a plain ssh through that, which has no other way to the worker.
+---@param given table<string, any>
+---@param number integer from 0
+---@param name string
+local function start_connecting(given, number, name)
+  local connection = connections.start(name, function(...)
+    local words = tpus.gcloud(given, "ssh", "--worker=" .. number, "--", "-T", ...)
+    return table.move(connections.OPTIONS, 1, #connections.OPTIONS, #words + 1, words)
+  end)
+  opened[number + 1] = connection
+  workers[number + 1] = remotes.new(name, function(line)
+    connection:ensure()
+    return { "ssh", "-T", "-F/dev/null", "-S" .. connection.socket, "-oProxyCommand=false", "--", "worker", line }
+  end)
+end
+
+---@param given table<string, any>
+---@param count integer
+local function connect(given, count)
+  -- The first call may make a key and add it to the TPU, which several must not do at once.
+  start_connecting(given, 0, count == 1 and given.name or "worker 0 of " .. given.name)
+  opened[1]:await(CONNECT_SECONDS)
+  for number = 1, count - 1 do
+    start_connecting(given, number, ("worker %d of %s"):format(number, given.name))
+  end
+  for _, connection in ipairs(opened) do
+    connection:await(CONNECT_SECONDS)
+  end
+end
+
+--- Gives each worker its folder and its probe. The facts are the first one's.
+---@param device tare.Device
+---@param ctx tare.HardwareContext
+local function prepare_workers(device, ctx)
+  for i, worker in ipairs(workers) do
+    local facts = worker:prepare(ctx.options.dir or ".cache/tare/tpu", not ctx.options.dir, ctx)
+    if i == 1 then
+      device.facts, device.directory = facts, worker.directory
+    elseif worker.directory ~= device.directory then
+      options.refuse(("%s has another home folder than worker 0"):format(worker.name), "give `dir` as a full path")
+    end
+  end
+  device.workers = #workers
 end
 
 function M.check(given)
@@ -140,81 +111,62 @@ function M.check(given)
     options.refuse("give labels as the option `labels`, since tare adds one of its own", nil, "options")
   end
   if not given.name:find("^%w[%w_.-]*$") then options.refuse("`name` must be a TPU's name", nil, "name") end
-  if (given.run_on or "vm") ~= "vm" and given.run_on ~= "host" then
-    options.refuse("`run_on` must be vm or host", nil, "run_on")
+  if not PLACES[given.run_on or "vm"] then
+    options.refuse("`run_on` must be vm, first-worker or host", nil, "run_on")
   end
+  if given.queued and given.existing then options.refuse("an `existing` TPU cannot be `queued`", nil, "queued") end
 end
 
 function M.find(given) return { { name = given.name, identity = ("tpu %s/%s"):format(given.zone, given.name) } } end
 
 function M.survey(_, given)
-  local node = describe(given)
-  if given.existing then expect_alive(node, given.name) end
+  local node = tpus.describe(given)
+  if given.existing then tpus.expect_alive(node, given.name) end
   return node and ("%s, %s"):format(node.acceleratorType or "TPU", node.state) or "not created yet"
 end
 
 function M.prepare(device, ctx)
   local given = ctx.options
-  local before = not given.existing and describe(given)
-  if before and (before.labels or {})[LABEL] == ctx.run_id then -- left by this run, before it was killed
-    device.is_asked_for = true
-    ctx:remember("the TPU " .. given.name)
-  elseif before then
-    options.refuse(("the TPU %s exists already; `existing: true` uses it, and leaves it"):format(given.name))
-  elseif not given.existing then
-    create(device, ctx)
-  end
-  local node = await_ready(ctx)
-  if device.is_asked_for and node.labels then
-    device.is_created = nil -- from here on the label decides, since another may later take the name
-    ctx:remember("the TPU " .. given.name)
-  end
+  local node = tpus.acquire(device, ctx)
   local version = given.version_id and change_version(node, ctx) or {}
+  local count = tpus.count_workers(node)
   device.env, device.facts = { TPU_NAME = given.name, TPU_ZONE = given.zone, TPU_PROJECT = given.project }, {}
   if given.run_on ~= "host" then
-    remote = remotes.new(given.name, function(line) return gcloud(given, "ssh", "--command=" .. line, "--", "-T") end)
-    device.facts, device.directory =
-      remote:prepare(given.dir or ".cache/tare/tpu", not given.dir, ctx), remote.directory
+    connect(given, given.run_on == "first-worker" and 1 or math.max(count, 1))
+    prepare_workers(device, ctx)
   end
   local facts = device.facts --[[@as table]]
   facts.accelerator, facts.runtime = node.acceleratorType or given.accelerator, node.runtimeVersion or given.runtime
   facts.build, facts.piper_id = version.currentVersion or version.buildLabel, version.piperOriginRevId
-  facts.workers = #(node.networkEndpoints or {})
+  facts.workers = count
 end
 
+---@param ctx tare.HardwareContext
+---@return tare.Remote
+local function current_worker(ctx) return workers[(ctx.worker or 0) + 1] end
+
 function M.probe(device, role, ctx)
-  if remote then return remote:probe(role, ctx) end
+  if workers[1] then return current_worker(ctx):probe(role, ctx) end
   return this_machine.probe(device, role, ctx)
 end
 
 function M.diagnose(_, ctx)
-  local ok, node = pcall(describe, ctx.options) -- that gcloud cannot say is no sign that the TPU is gone
-  if ok then expect_alive(node, ctx.options.name) end
-  if remote then remote:run("true", { timeout = 120 }) end
+  local ok, node = pcall(tpus.describe, ctx.options) -- that gcloud cannot say is no sign that the TPU is gone
+  if ok then tpus.expect_alive(node, ctx.options.name) end
+  for _, worker in ipairs(workers) do
+    worker:run("true", { timeout = 120 })
+  end
 end
 
 function M.restore(device, ctx)
-  local given, problem = ctx.options, nil
-  if remote and not device.is_asked_for then remote:tidy(ctx) end
-  if not device.is_asked_for then return end
-  for try = 1, DELETE_TRIES do
-    local ok, node = pcall(describe, given)
-    local label = ok and node and (node.labels or {})[LABEL]
-    if ok and not node and os.time() >= (device.may_come_until or 0) then return end
-    problem = ok and not node and "it is not there yet, but was asked for less than ten minutes ago" or problem
-    if ok and node and label ~= ctx.run_id and not (device.is_created and not label) then return end
-    if ok and node then
-      system.message("tare: deleting the TPU " .. given.name)
-      local done = process.run(gcloud(given, "delete"), { timeout = CALL_SECONDS })
-      if done.ok then return end
-      problem = devices.complaint(done)
-    end
-    problem = not ok and node or problem
-    if try < DELETE_TRIES and not process.sleep(try) then break end
+  for i, worker in ipairs(workers) do
+    -- A worker that has gone silent is not worth a new connection, and a slice has many.
+    if not device.is_asked_for and opened[i]:is_open() then worker:tidy(ctx) end
+    opened[i]:close()
   end
-  options.refuse(("the TPU %s may still be up, and `tare gc` will try again: %s"):format(given.name, problem))
+  tpus.release(device, ctx)
 end
 
-remotes.serve(M, function() return assert(remote) end)
+remotes.serve(M, current_worker)
 
 return M

@@ -13,6 +13,7 @@ local context ---@type tare.HardwareContext
 local owners = {} ---@type table<any, string> of the parts of the devices found so far
 local list ---@type tare.Pending?
 local reminder ---@type integer? its row
+local next_worker = 0 -- of a slice: the one that the next call is about
 
 ---@param name string
 ---@return tare.HardwareKind
@@ -101,13 +102,19 @@ end
 ---@return table
 local function prepare(found, ctx)
   kind, device, context = find_kind(ctx.kind), found, ctx
-  context.remember = remember
+  context.remember, context.worker = remember, 0
   if kind.prepare then kind.prepare(device, context) end
   if device.directory and not (kind.push and kind.pull) then
     options.refuse("a device with a `directory` needs `push` and `pull`")
   end
+  local workers = device.workers or 1
+  local has_remote_probe = device.directory and kind.probe and not device.has_no_probe
+  if workers < 1 or workers > 1 and not has_remote_probe then
+    options.refuse("a device with `workers` needs at least one, a `directory` and a `probe`")
+  end
   return {
     directory = device.directory,
+    workers = workers,
     env = device.env,
     facts = device.facts,
     instruments = device.instruments,
@@ -127,7 +134,12 @@ function M.current() return kind, device, context end
 function M.call(name, ...)
   if name == "prepare" then return prepare(...) end
   if name == "restore" then return restore() end
+  if name == "select_worker" then
+    next_worker = math.tointeger(...) --[[@as integer]]
+    return nil
+  end
   if not (kind and kind[name]) then return nil end
+  context.worker, next_worker = next_worker, 0
   local arguments = { ... }
   table.insert(arguments, context)
   return kind[name](device, table.unpack(arguments))

@@ -51,11 +51,17 @@ function Connection:await(seconds)
   end
 end
 
+---@return boolean
+function Connection:is_open()
+  if not (self.master and fs.kind(self.socket)) then return false end
+  return not self.master:has_ended()
+end
+
 --- Call it before each command. A connection that has broken is opened again. If that fails, every later call raises
 --- at once, so that each step of the clean-up does not wait for the dead device in its turn.
 function Connection:ensure()
   if self.loss then options.refuse(self.loss) end
-  if self.master and fs.kind(self.socket) and not self.master:has_ended() then return end
+  if self:is_open() then return end
   self:close()
   start_master(self)
   self:await(RECONNECT_SECONDS)

@@ -9,7 +9,7 @@ local M = {}
 
 local TAIL_BYTES = 4096 -- of a pulled stream, in which its end mark is looked for
 
--- The file gets its name last, since a program that is running cannot be written to, and half a file must not pass for it.
+-- The file gets its name last, since a running program cannot be written to, and half a file must not pass for it.
 local RECEIVE_FILE = digests.CHOOSE_PROGRAM
   .. [[to=$1 part=$2 mode=$3 digest=$4
   mkdir -p "${to%/*}" && cat > "$part" && found=$($md5 < "$part") || { rm -f "$part"; exit 1; }
