@@ -32,6 +32,7 @@ benchmarks: {A: {files: program, methods: {m: {run: "./program {{data.model}}", 
   local printed = serve(box, "cpus: 0, reboot: true", recipe, script)
   t.holds(printed, "Test Phone, Android 14, Z1", "theirs")
   t.lacks(printed, ".tare-")
+  t.same(box:read "A/log-sizes", ("-G 128M\n-b main -G 256K\n-b crash -G 1M\n"):rep(2))
   local found = result(box)
   t.same({ found.cases[1].metrics.v.values, found.cases[2].metrics.v.values }, { { 7, 7 }, { 7, 7 } })
   t.same(
@@ -53,11 +54,21 @@ t.test("a phone that is pulled out in a trial is an error, and the other goes on
   t.holds(box.last.stderr, "does not answer", "it is offline")
 end)
 
+t.test("a phone that adb lists twice is one device, under either serial", function(box)
+  box:write("set/a", "1")
+  local recipe = "trials: 1\nbenchmarks: {A: {files: set, methods: {m: 'cat set/a >> /runs'}}}"
+  local script = [[second=localhost:$(cut -d: -f2 A.serial); adb connect $second; adb -s $second wait-for-device
+    tare run -r json=r.json; sed -i "s/dir:/exclude: '$second', dir:/" tare.yaml; tare run]]
+  serve(box, "dir: /data/local/tmp", recipe, script)
+  t.same({ t.pluck(result(box).cases, "status"), box:read "A/runs", box:read "B/runs" }, { { "ok", "ok" }, "1", "11" })
+end)
+
 t.test("a phone that never cools is waited for only so long", function(box)
+  box:write("B/old-android", "")
   box:write("B/battery", "\n  level: 80\n  temperature: 450\n")
   serve(box, "exclude: '@A', max_temperature: 38, max_wait: 0.3s", "trials: 1\nbenchmarks: {A: {methods: {m: 'true'}}}")
   t.same(#result(box).cases, 1)
-  t.holds(result(box).cases[1].warnings, "below 38 °C")
+  t.holds(result(box).cases[1].warnings, "below 38 °C", "cached temperature")
 end)
 
 t.test("a fixed frequency is let go again, by gc if tare was killed", function(box)
@@ -108,6 +119,35 @@ t.test("power comes from the battery's counter, or from a Monsoon's trace", func
   local metrics = result(box).cases[1].metrics
   t.same({ metrics.power.values, metrics.baseline_power.values }, { { 1000 }, { 200 } })
   t.near(metrics.latency.values[1], 200)
+end)
+
+t.test("a charge in mAh is known, and one that is cached or has not moved is never a use of 0", function(box)
+  box:write("A/battery", "\n  level: 80\n  Charge counter: 3000\n")
+  box:write("B/old-android", "")
+  local recipe = "trials: 1\nbenchmarks: {A: {methods: {draws: 'sed -i s/3000/2998/ /battery', rests: 'true'}}}"
+  serve(box, "power: battery", recipe)
+  local used, warnings = {}, {}
+  for _, case in ipairs(result(box).cases) do
+    used[case.device .. " " .. case.method] = (case.metrics.battery_used or {}).values
+    warnings[case.device .. " " .. case.method] = case.warnings
+  end
+  t.same(used, { ["A draws"] = { 2 } })
+  t.holds(warnings["A draws"], "less than a minute")
+  t.holds(warnings["A rests"], "too short for the phone's charge counter")
+  t.holds(warnings["B draws"], "are left out")
+end)
+
+t.test("an adb that sends CRLF is named as the cause", function(box)
+  box:write(
+    "bin/adb",
+    [[
+    #!/bin/sh
+    case $1 in devices) printf 'List of devices attached\r\nX\tdevice\r\n' ;; -s) sh -c "$5" | sed 's/$/\r/' ;; esac
+  ]]
+  )
+  box:write("tare.yaml", "hardware: {android: {dir: phone}}\nbenchmarks: {A: {methods: {m: 'true'}}}")
+  box:sh("chmod +x bin/adb; PATH=$PWD/bin:$PATH tare run", 3)
+  t.holds(box.last.stderr, "turns line ends into CRLF")
 end)
 
 t.test("a FAI-PEP spec runs on both phones, with inputs sent, outputs fetched and logcat read", function(box)

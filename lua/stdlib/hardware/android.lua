@@ -3,6 +3,7 @@ local adb = require "tare.phone.adb"
 local devices = require "tare.devices"
 local frequency = require "tare.phone.frequency"
 local fs = require "tare.fs"
+local log_buffers = require "tare.phone.log_buffers"
 local options = require "tare.options"
 local phones = require "tare.phone"
 local process = require "tare.process"
@@ -80,7 +81,7 @@ function M.prepare(device, ctx)
   device.runs_apps = given.app ~= nil
   device.env = { LD_LIBRARY_PATH = device.directory }
   device.instruments = given.power and { "power", "logcat" } or { "logcat" }
-  phone.shell:run "for size in 128M 16M 1M; do logcat -G $size 2>&1 | grep -q failed || break; done"
+  device.log_sizes = log_buffers.enlarge(phone.shell)
   if given.app and given.app.apk then
     pcall(phone.adb, phone, "uninstall", given.app.package) -- it may not be there
     phone:adb("install", fs.join(ctx.directory, given.app.apk))
@@ -130,9 +131,9 @@ end
 function M.resume_charging(device) as_root("echo 0 > " .. process.quote { device.usb_switch }) end
 
 ---@param given table<string, any>
+---@param battery tare.Battery
 ---@return string?
-local function why_unready(given)
-  local battery = phone:battery()
+local function why_unready(given, battery)
   if given.max_temperature and (battery.temperature or math.huge) > given.max_temperature then
     return ("%s is not known to be at or below %s °C"):format(phone.serial, given.max_temperature)
   end
@@ -144,7 +145,14 @@ end
 function M.before_trial(_, _, ctx)
   local given, warnings = ctx.options, { standing_warning }
   if given.max_temperature or given.min_battery then
-    local obstacle = devices.await(ctx, function() return why_unready(given) end)
+    local battery
+    local obstacle = devices.await(ctx, function()
+      battery = phone:battery()
+      return why_unready(given, battery)
+    end)
+    if given.max_temperature and not battery.is_fresh then
+      table.insert(warnings, "the phone gives a cached temperature, so it may have been warmer than `max_temperature`")
+    end
     if obstacle then table.insert(warnings, "a trial began although " .. obstacle) end
   end
   return { warnings = warnings }
@@ -160,6 +168,7 @@ function M.restore(device, ctx)
   phone = phone and phone.serial == device.serial and phone or adb.open(device.serial)
   phone.shell.directory = device.directory
   phone.shell:tidy(ctx)
+  if device.log_sizes then log_buffers.restore(phone.shell, device.log_sizes) end
   if device.usb_switch then M.resume_charging(device) end
   if device.saved then frequency.restore(as_root, device.saved) end
 end

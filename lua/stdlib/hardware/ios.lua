@@ -1,5 +1,6 @@
 --- iPhones and iPads on a Mac that is reached over ssh: by devicectl from iOS 17, and by ios-deploy before it.
 local devices = require "tare.devices"
+local digests = require "tare.remote.digests"
 local fs = require "tare.fs"
 local options = require "tare.options"
 local phones = require "tare.phone"
@@ -52,18 +53,41 @@ local function in_container(...)
   return on_mac(table.move(more, 1, #more, #words + 1, words))
 end
 
+--- Copies from the phone to the Mac. Raises also if the source is absent, as neither tool tells that from a failure.
+---@param from string
+---@param folder string on the Mac. It is emptied, and the copy is at `from` below it
+local function download(from, folder)
+  mac:run('rm -rf "$1"; mkdir -p "$1/$2"', { values = { folder, fs.parent(from) } })
+  if phone.is_new then
+    in_container("copy", "from", "--source", from, "--destination", folder .. from)
+  else
+    on_mac(tool("--download=" .. from, "--to", folder))
+  end
+end
+
+--- Copies from the Mac to the phone. A phone cannot be asked for a digest, so the copy is read back.
 ---@param from string
 ---@param to string
 local function upload(from, to)
-  if phone.is_new then in_container("copy", "to", "--source", from, "--destination", to) end
-  if not phone.is_new then on_mac(tool("--upload", from, "--to", to)) end
+  if phone.is_new then
+    in_container("copy", "to", "--source", from, "--destination", to)
+  else
+    on_mac(tool("--upload", from, "--to", to))
+  end
+  local folder = mac.directory .. "/read-back"
+  download(to, folder)
+  local damaged = digests.differing(digests.there(mac, from), digests.there(mac, folder .. to))[1]
+  if damaged then options.refuse(("on %s: %s did not arrive whole"):format(phone.serial, fs.join(to, damaged))) end
 end
 
 local function install()
-  if phone.is_new then pcall(on_mac, tool("uninstall", "app", phone.bundle)) end
-  on_mac(
-    phone.is_new and tool("install", "app", phone.app) or tool("--bundle", phone.app, "--uninstall", "--justlaunch")
-  )
+  if phone.is_new then
+    pcall(on_mac, tool("uninstall", "app", phone.bundle)) -- it may not be there
+    on_mac(tool("install", "app", phone.app))
+  else
+    -- The app is not launched here. Without its arguments that fails, which would hide whether the install did.
+    on_mac(tool("--bundle", phone.app, "--uninstall"))
+  end
   for to, copy in pairs(staged) do
     upload(copy, to)
   end
@@ -135,10 +159,11 @@ end
 
 function M.pull(_, from, to)
   local folder = mac.directory .. "/pulled"
-  mac:run('rm -rf "$1"; mkdir -p "$1/$2"', { values = { folder, fs.parent(from) } })
-  -- Neither tool tells a file that is absent from a failure.
-  if phone.is_new then pcall(in_container, "copy", "from", "--source", from, "--destination", folder .. from) end
-  if not phone.is_new then pcall(on_mac, tool("--download=" .. from, "--to", folder)) end
+  local ok, problem = pcall(download, from, folder)
+  -- A failure that has left something behind was not for want of a source.
+  if not ok and next(digests.there(mac, folder .. from)) then
+    options.refuse(("%s did not arrive whole from %s: %s"):format(from, phone.serial, problem))
+  end
   mac:pull(folder .. from, to)
 end
 
@@ -168,6 +193,15 @@ local function launch(device, command, ctx)
   return not is_late
 end
 
+--- ios-deploy pastes its --args between single quotes in a Python script, which splits them as a shell would. It then
+--- fills in the script's other {placeholders}.
+---@param words string[]
+---@return string
+local function quote_for_ios_deploy(words)
+  if not words[1] then return "" end
+  return (process.quote(words):gsub("[\\'{%c]", function(character) return ("\\x%02x"):format(character:byte()) end))
+end
+
 function M.run(device, command, ctx)
   if command.is_hook then options.refuse "an iPhone has no shell, so a hook needs `host: true`" end
   -- Only a new install takes away the last trial's BENCH_DONE.
@@ -182,7 +216,7 @@ function M.run(device, command, ctx)
   if phone.is_new then
     outcome.timed_out = not launch(device, command, ctx)
   else
-    local arguments = command.arguments[2] and process.quote { table.unpack(command.arguments, 2) } or ""
+    local arguments = quote_for_ios_deploy { table.unpack(command.arguments, 2) }
     local words = tool("--bundle", phone.app, "--noninteractive", "--noinstall", "--unbuffered", "--args", arguments)
     local ok, said =
       pcall(mac.run, mac, '"$@" 2>&1; echo " $?"', { values = words, timeout = command.timeout or 86400 })

@@ -11,6 +11,7 @@ local M = {}
 
 local STATES =
   { unauthorized = "it is unauthorised; accept this machine's key on its screen", offline = "it is offline" }
+local LEAST_MICROAMPERE_HOURS = 100000 -- of a full battery
 local PROPERTIES = {
   "ro.product.model",
   "ro.build.version.release",
@@ -31,15 +32,62 @@ Phone.__index = Phone
 --- adb's server must outlive the command that starts it, which nothing that tare.process runs does.
 local function start_server() os.execute "adb start-server < /dev/null > /dev/null 2>&1" end
 
+---@param serial string
+---@return tare.Remote
+local function open_shell(serial)
+  return remotes.new(serial, function(line) return { "adb", "-s", serial, "shell", "-T", line } end)
+end
+
+--- adb lists a phone on Wi-Fi by its address, or by the name that it announces.
+---@param serial string
+---@return boolean
+local function is_on_network(serial) return serial:find(":%d+$") ~= nil or serial:find("%._tcp%.?$") ~= nil end
+
+--- Cheap phones share a serial number, so it takes the boot id too to tell one from another.
+---@param serial string adb's
+---@return string? fingerprint the phone's serial number and boot id, each on a line; nil if it gives no serial number
+local function ask_fingerprint(serial)
+  local shell = open_shell(serial)
+  local script = 'echo "$(getprop ro.serialno)"; cat /proc/sys/kernel/random/boot_id; true'
+  local has_answered, answer = pcall(shell.run, shell, script, { timeout = 20 })
+  if has_answered and answer:find("^[^\n]") then return answer end
+end
+
+--- Gives the entries of one phone the same identity. Emulators from one snapshot have the same fingerprint, so only an
+--- entry on a network is ever taken for another's phone.
+---@param seen tare.Device[] those on a network come last
+local function identify(seen)
+  local by_fingerprint, is_taken = {}, {}
+  for _, device in ipairs(seen) do
+    local fingerprint = not device.problem and ask_fingerprint(device.serial)
+    device.identity = "phone " .. device.serial
+    if fingerprint and is_on_network(device.serial) then
+      -- An address may change from run to run, and the serial number does not.
+      local lasting = "phone " .. fingerprint:match("[^\n]+")
+      if not is_taken[lasting] then device.identity = lasting end
+      device.identity = by_fingerprint[fingerprint] or device.identity
+    end
+    if fingerprint and not by_fingerprint[fingerprint] then by_fingerprint[fingerprint] = device.identity end
+    is_taken[device.identity] = true
+  end
+end
+
+--- One phone may have several entries, which then have the same `identity`. The one on USB comes first.
 ---@return tare.Device[]
 function M.list()
   start_server()
   local done, seen = process.run({ "adb", "devices", "-l" }, { timeout = 60 }), {}
   if not done.ok then options.refuse(devices.complaint(done)) end
-  for serial, state in (done.stdout:match("attached[^\n]*(\n.*)") or ""):gmatch("\n(%S+)[ \t]+([^\n]*)") do
-    local problem = not state:find("^device%f[%A]") and (STATES[state:match("%a*")] or ("adb says: " .. state)) or nil
-    seen[#seen + 1] = { serial = serial, problem = problem }
+  for serial, state in (done.stdout:match("attached[^\n]*(\n.*)") or ""):gmatch("\n(%S+)[ \t]+([^\r\n]*)") do
+    local device = { serial = serial }
+    if not state:find("^device%f[%A]") then device.problem = STATES[state:match("%a*")] or "adb says: " .. state end
+    table.insert(seen, device)
   end
+  table.sort(seen, function(a, b)
+    if is_on_network(a.serial) ~= is_on_network(b.serial) then return is_on_network(b.serial) end
+    return a.serial < b.serial
+  end)
+  if seen[1] and is_on_network(seen[#seen].serial) then identify(seen) end
   return seen
 end
 
@@ -47,8 +95,7 @@ end
 ---@return tare.AndroidPhone
 function M.open(serial)
   start_server()
-  local shell = remotes.new(serial, function(line) return { "adb", "-s", serial, "shell", "-T", line } end)
-  return setmetatable({ serial = serial, shell = shell }, Phone)
+  return setmetatable({ serial = serial, shell = open_shell(serial) }, Phone)
 end
 
 ---@param ... string
@@ -86,9 +133,29 @@ function Phone:as_root(script)
   return self.shell:run(process.quote(self.su) .. ' "$1"', { values = { script } })
 end
 
----@return { level: number?, temperature: number?, charge: number?, volts: number?, is_powered: boolean } charge in mAh
+---@class tare.Battery
+---@field level? number in %
+---@field temperature? number in °C
+---@field charge? number in mAh
+---@field volts? number
+---@field is_powered boolean
+---@field is_fresh boolean false if the figures are from Android's cache, which may be ten minutes old
+
+--- The counter is meant to be in µAh, but some phones give mAh. No phone's battery is near the bound in either unit.
+---@param counter? number
+---@param level? number
+---@return number? charge in mAh; nil if the phone has no counter, for which it prints 0 or less
+local function charge_of(counter, level)
+  if not counter or counter <= 0 then return nil end
+  local when_full = counter * 100 / math.max(level or 100, 1)
+  if when_full < LEAST_MICROAMPERE_HOURS then return counter end
+  return counter / 1000
+end
+
+---@return tare.Battery
 function Phone:battery()
-  local said = self.shell:run "dumpsys battery"
+  -- `get -f` has the hardware read again, and prints a number. Older versions do not know it.
+  local said = self.shell:run "dumpsys battery get -f level 2>&1; dumpsys battery"
   ---@param name string
   ---@param divisor number
   ---@return number?
@@ -100,9 +167,10 @@ function Phone:battery()
   return {
     level = figure("level", 1),
     temperature = figure("temperature", 10),
-    charge = figure("Charge counter", 1000),
+    charge = charge_of(figure("Charge counter", 1), figure("level", 1)),
     volts = figure("voltage", 1000),
     is_powered = is_powered,
+    is_fresh = said:find("^%d+\n") ~= nil and not said:find("UPDATES STOPPED"),
   }
 end
 

@@ -4,26 +4,68 @@ local options = require "tare.options"
 
 local M = {}
 
---- Applies the options `devices`, `exclude` and `names`. A phone that is asked for by name must be usable.
+---@param given? string|any[]
+---@return table<string, boolean>
+local function set_of(given)
+  local set = {}
+  for _, name in ipairs(options.names(given or {})) do
+    set[name] = true
+  end
+  return set
+end
+
+--- For each phone, by its identity, the entries that lead to it, in the order in which they were seen.
+---@param seen tare.Device[]
+---@return table<string, tare.Device[]>
+local function group_by_phone(seen)
+  local groups = {}
+  for _, device in ipairs(seen) do
+    device.identity = device.identity or "phone " .. device.serial
+    groups[device.identity] = groups[device.identity] or {}
+    table.insert(groups[device.identity], device)
+  end
+  return groups
+end
+
+--- What a map has under the first of a phone's serials that it knows.
+---@param map table<string, any>
+---@param entries tare.Device[]
+---@return any
+local function look_up(map, entries)
+  for _, device in ipairs(entries) do
+    if map[device.serial] then return map[device.serial] end
+  end
+end
+
+--- Applies the options `devices`, `exclude` and `names`. A phone that is asked for by name must be usable. Entries
+--- with the same `identity` are one phone, which is reached by the first that `devices` names, or else the first seen.
 ---@param seen tare.Device[] each with its `serial`
 ---@param given table<string, any>
 ---@return tare.Device[]
 function M.choose(seen, given)
-  local by_serial, is_excluded, chosen = {}, {}, {}
+  local groups, is_excluded, names = group_by_phone(seen), set_of(given.exclude), given.names or {}
+  local by_serial = {}
   for _, device in ipairs(seen) do
-    by_serial[device.serial], device.name = device, (given.names or {})[device.serial] or device.serial
-    device.identity = "phone " .. device.serial
+    by_serial[device.serial] = device
+    device.name = names[device.serial] or look_up(names, groups[device.identity]) or device.serial
   end
-  for _, serial in ipairs(options.names(given.exclude or {})) do
-    is_excluded[serial] = true
-  end
-  local is_all = (given.devices or "all") == "all"
-  for _, serial in ipairs(is_all and options.keys(by_serial) or options.names(given.devices)) do
-    local device = by_serial[serial] or { problem = "it is not connected" }
-    if device.problem and not is_all and not is_excluded[serial] then
-      options.refuse(serial .. ": " .. device.problem)
+
+  local chosen = {}
+  if (given.devices or "all") == "all" then
+    for _, entries in pairs(groups) do
+      if not look_up(is_excluded, entries) then table.insert(chosen, entries[1]) end
     end
-    if not is_excluded[serial] then table.insert(chosen, device) end
+    table.sort(chosen, function(a, b) return a.serial < b.serial end)
+    return chosen
+  end
+  local is_taken = {}
+  for _, serial in ipairs(options.names(given.devices)) do
+    local device = by_serial[serial] or { problem = "it is not connected" }
+    if not is_excluded[serial] then
+      if device.problem then options.refuse(serial .. ": " .. device.problem) end
+      if not is_taken[device.identity] then table.insert(chosen, device) end
+      is_taken[device.identity] = true
+    end
   end
   return chosen
 end
