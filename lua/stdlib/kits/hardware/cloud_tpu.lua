@@ -158,7 +158,10 @@ local function create(device, ctx)
   device.is_created = done.ok
   -- Once gcloud has answered, nothing more is on its way.
   if done.exit_code then device.may_come_until = nil end
-  if done.ok then return ctx:remember(what) end
+  if done.ok then
+    ctx:remember(what)
+    return
+  end
 
   local cause = devices.complaint(done)
   if cause:lower():find("capacity") or cause:find("RESOURCE_EXHAUSTED") then

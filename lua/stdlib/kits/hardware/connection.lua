@@ -44,7 +44,8 @@ function Connection:await(seconds)
   local deadline = system.clock() + (seconds or math.huge)
   while not fs.kind(self.socket) do
     if self.master:has_ended() or system.clock() > deadline then
-      self.loss = ("%s does not answer: %s"):format(self.name, devices.complaint(self:close()))
+      self.loss = ("%s does not answer: %s"):format(self.name, devices.complaint(self.master:stop()))
+      self.master = nil
       options.refuse(self.loss)
     end
     if not process.sleep(0.01) then options.refuse "interrupted" end
@@ -67,12 +68,10 @@ function Connection:ensure()
   self:await(RECONNECT_SECONDS)
 end
 
----@return tare.ProcessResult? done how its command ended, if that was still kept
 function Connection:close()
-  local done = self.master and self.master:stop()
+  if self.master then self.master:stop() end
   self.master = nil
   os.remove(self.socket) -- an ssh that was killed leaves it behind
-  return done
 end
 
 return M

@@ -80,7 +80,8 @@ function M.list()
   if not done.ok then options.refuse(devices.complaint(done)) end
   for serial, state in (done.stdout:match("attached[^\n]*(\n.*)") or ""):gmatch("\n(%S+)[ \t]+([^\r\n]*)") do
     local device = { serial = serial }
-    if not state:find("^device%f[%A]") then device.problem = STATES[state:match("%a*")] or "adb says: " .. state end
+    local is_usable = state:find("^device%f[%A]")
+    if not is_usable then device.problem = STATES[state:match("%a*")] or ("adb says: " .. state) end
     table.insert(seen, device)
   end
   table.sort(seen, function(a, b)

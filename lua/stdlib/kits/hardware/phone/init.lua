@@ -20,7 +20,7 @@ end
 local function group_by_phone(seen)
   local groups = {}
   for _, device in ipairs(seen) do
-    device.identity = device.identity or "phone " .. device.serial
+    device.identity = device.identity or ("phone " .. device.serial)
     groups[device.identity] = groups[device.identity] or {}
     table.insert(groups[device.identity], device)
   end

@@ -72,7 +72,7 @@ local function run_marked(remote, script, given)
   if code == "0" and done.ok then return done.stdout end
   done.stdout, done.stderr = between_marks(remote, done.stdout) or "", complaints
   if not code then options.refuse(("%s does not answer: %s"):format(remote.name, devices.complaint(done))) end
-  done.message = done.message or "a command there exited with code " .. code
+  done.message = done.message or ("a command there exited with code " .. code)
   return options.refuse(("on %s: %s"):format(remote.name, devices.complaint(done)))
 end
 

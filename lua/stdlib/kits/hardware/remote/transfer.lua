@@ -78,8 +78,11 @@ end
 ---@param from string a file or a folder
 ---@param to string
 function M.send(remote, from, to)
-  if fs.kind(from) == "directory" then return send_folder(remote, from, to) end
-  return send_file(remote, from, to)
+  if fs.kind(from) == "directory" then
+    send_folder(remote, from, to)
+  else
+    send_file(remote, from, to)
+  end
 end
 
 ---@param words string[]
