@@ -1,5 +1,5 @@
 ---@meta
---- The result of a run. docs/results.md says what each field means.
+--- The result of a run. docs/reference/results.md says what each field means.
 
 ---@alias tare.Status "ok"|"failed"|"timeout"|"error"|"skipped"|"interrupted"|"running"
 

@@ -1,4 +1,4 @@
-/* Which functions a change lies in. docs/profiles.md has the method. */
+/* Which functions a change lies in. docs/reference/profiles.md has the method. */
 #pragma once
 #include "analysis/pairs.h"
 

@@ -1,4 +1,4 @@
-/* Where a duet misleads, and where one would help. docs/duets.md gives the reasons. */
+/* Where a duet misleads, and where one would help. docs/reference/duets.md gives the reasons. */
 #pragma once
 #include "analysis/pairs.h"
 #include "model/comparison.h"

@@ -21,4 +21,5 @@ typedef struct {
 
 Gate gate_settle(const Findings *findings, GateContext context);
 bool gate_has_breach(const Gate *gate); /* some verdict or gap is one that `fail_on` forbids */
-Value *gate_to_value(Arena *arena, const Gate *gate, const Findings *findings); /* the shape of docs/results.md */
+Value *gate_to_value(Arena *arena, const Gate *gate,
+                     const Findings *findings); /* the shape of docs/reference/results.md */

@@ -1,4 +1,5 @@
-/* Each metric over the stored runs, with its change points. The rules and the shape are in docs/history.md. */
+/* Each metric over the stored runs, with its change points. The rules and the shape are in docs/reference/history.md.
+ */
 #pragma once
 #include "analysis/commit_order.h"
 #include "plan/pattern.h"

@@ -1,4 +1,4 @@
-/* Warnings about figures that should not be trusted. docs/metrics.md lists them. */
+/* Warnings about figures that should not be trusted. docs/reference/metrics.md lists them. */
 #pragma once
 #include "model/case.h"
 #include "model/run.h"

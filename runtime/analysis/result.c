@@ -204,7 +204,7 @@ static Status status_for_exit(const Result *result) {
 bool result_has_failed_cases(const Result *result) { return status_is_bad(status_for_exit(result)); }
 bool result_fails_gate(const Result *result) { return exits_by_outcome(result) && gate_has_breach(&result->gate); }
 
-/* docs/commands.md has this table, in which the first row that applies wins. */
+/* docs/reference/commands.md has this table, in which the first row that applies wins. */
 int result_exit_code(const Result *result) {
     const Incidents *incidents = &result->incidents;
     Status status = status_for_exit(result);

@@ -1,4 +1,5 @@
-/* The changes in one line of a history, each with what may have caused it. docs/history.md has their shape. */
+/* The changes in one line of a history, each with what may have caused it. docs/reference/history.md has their shape.
+ */
 #pragma once
 #include "model/run.h"
 #include "model/sample.h"

@@ -1,4 +1,5 @@
-/* What the engine needs of Lua. docs/hardware.md describes kinds of hardware, and docs/instruments.md instruments. */
+/* What the engine needs of Lua. docs/reference/hardware.md describes kinds of hardware, and
+ * docs/reference/instruments.md instruments. */
 #pragma once
 #include "metrics/extensions.h"
 #include "plan/plan.h"

@@ -360,7 +360,7 @@ bool http_download(const Value *request, const char *path, const char *state_pat
         ok = fail_system(error, "%s: the server answered %ld",
                          url_redacted(exchange.arena, value_get_text(request, "url")), exchange.status);
         error_hint(error, exchange.status == 401 || exchange.status == 403
-                              ? "it needs other credentials: docs/data.md lists the variables"
+                              ? "it needs other credentials: docs/reference/data.md lists the variables"
                           : may_pass(CURLE_OK, exchange.status) ? "try again later"
                                                                 : "check the address");
     }

@@ -7,5 +7,5 @@
 bool records_add_reported(TrialBuilder *builder, const Value *record, Error *error);
 /* A list of the same from instruments. Add them last: where the benchmark has a metric of the same name, that wins. */
 bool records_add_readings(TrialBuilder *builder, const Value *records, Error *error);
-/* One repetition as a parser emits it (docs/lua.md). It goes to `owner`, whatever case it names. */
+/* One repetition as a parser emits it (docs/reference/lua.md). It goes to `owner`, whatever case it names. */
 bool records_add_repetition(TrialBuilder *builder, CaseBuilder *owner, const Value *repetition, Error *error);

@@ -54,6 +54,6 @@ bool comparison_wants_causes(const Comparison *comparison); /* a profile may exp
 bool comparison_fails_gate(const Comparison *comparison);
 bool gap_fails_gate(const Gap *gap);
 
-/* The shapes of docs/results.md. */
+/* The shapes of docs/reference/results.md. */
 Value *comparison_to_value(Arena *arena, const Comparison *comparison);
 Value *gap_to_value(Arena *arena, const Gap *gap);

@@ -48,7 +48,7 @@ typedef struct {
 Coverage coverage_from_name(const char *name);
 double profile_mean_total(const Profile *profile);
 
-/* The shapes of docs/results.md. */
+/* The shapes of docs/reference/results.md. */
 Value *profile_to_value(Arena *arena, const Profile *profile);
 const Profile *profile_from_value(Arena *arena, const Value *encoded); /* borrows from it; NULL if it is no profile */
 Value *causes_to_value(Arena *arena, Causes causes);

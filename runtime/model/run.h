@@ -31,4 +31,4 @@ void run_note(Run *run, const char *group, const char *key, const char *text); /
 void run_add_phase(Run *run, const char *phase, double seconds);
 const Value *run_device_facts(const Run *run, const char *device); /* NULL if `device` is NULL or unknown */
 
-Value *run_to_value(Arena *arena, const Run *run); /* the shape of docs/results.md */
+Value *run_to_value(Arena *arena, const Run *run); /* the shape of docs/reference/results.md */

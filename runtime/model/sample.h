@@ -68,7 +68,8 @@ typedef struct {
     Origin origin;
 } SampleDefaults;
 
-/* The shape of docs/results.md. The unit, direction and origin are left out where they are those of `defaults`. */
+/* The shape of docs/reference/results.md. The unit, direction and origin are left out where they are those of
+ * `defaults`. */
 Value *sample_to_value(Arena *arena, const Sample *sample, SampleDefaults defaults);
 /* Reads one that was written without defaults. The sample borrows from `encoded`. */
 Sample sample_from_value(Arena *arena, const char *metric, const Value *encoded);

@@ -34,6 +34,6 @@ void metric_add_value(Arena *arena, MetricSummary *metric, double value, int tri
 double metric_median(const MetricSummary *metric);
 bool metric_has_number(const MetricSummary *metric);
 
-/* The shapes of docs/results.md. */
+/* The shapes of docs/reference/results.md. */
 Value *metric_to_value(Arena *arena, const MetricSummary *metric);
 void summary_add_to(Value *map, const Summary *summary); /* the map must have none of its fields */

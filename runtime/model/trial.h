@@ -24,8 +24,8 @@ void trial_fail_once(Trial *trial, Status status, const char *message);
 /* Gives an origin to each sample that came without one: from an import, or from a store of version 1. */
 void trial_infer_origins(Trial *trial, const char *device_kind);
 
-/* The shape of docs/results.md. A sample leaves out the unit, direction and origin that its metric in `metrics` has.
-   Where `metrics` has no such metric, or is NULL, the sample stands by itself. */
+/* The shape of docs/reference/results.md. A sample leaves out the unit, direction and origin that its metric in
+   `metrics` has. Where `metrics` has no such metric, or is NULL, the sample stands by itself. */
 Value *trial_to_value(Arena *arena, const Trial *trial, const MetricSummaries *metrics);
 /* Reads one that was written without metrics. The trial borrows from `encoded`. */
 Trial trial_from_value(Arena *arena, const Value *encoded);

@@ -1,4 +1,4 @@
-/* Reads the files of profilers. docs/profiles.md describes the formats. */
+/* Reads the files of profilers. docs/reference/profiles.md describes the formats. */
 #pragma once
 #include "profile/stacks.h"
 #include "scan/input.h"

@@ -41,7 +41,7 @@ const Value *check_value(lua_State *L, int index, Arena *arena, size_t max_nodes
 /* The same with a copy of each series, for a value that outlives its place on the stack. */
 const Value *copy_value(lua_State *L, int index, Arena *arena, size_t max_nodes);
 void set_key_order(lua_State *L, int index, const Value *map);
-/* Pushes the result of a run, as docs/results.md has it. */
+/* Pushes the result of a run, as docs/reference/results.md has it. */
 bool push_result(lua_State *L, Store *store, const Result *result, ReadDepth depth, Error *error);
 Store *open_store_in(Arena *arena, const char *workspace, Error *error); /* for reading; the arena closes it */
 

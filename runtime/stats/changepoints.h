@@ -1,4 +1,4 @@
-/* Finds where a history of measurements steps to a new level. The method is in docs/change-points.md. */
+/* Finds where a history of measurements steps to a new level. The method is in docs/reference/change-points.md. */
 #pragma once
 #include <stddef.h>
 

@@ -1,4 +1,4 @@
-/* The comparison of randomised pairs at several looks. docs/statistics.md has the method. */
+/* The comparison of randomised pairs at several looks. docs/reference/statistics.md has the method. */
 #pragma once
 #include "stats/verdict.h"
 

@@ -1,5 +1,5 @@
-/* Tests between runs that were not paired. docs/stored-runs.md has the methods. Of a Design, these read the threshold,
-   the direction, `is_exact` and the drift. Every value is finite, and every count is above 0. */
+/* Tests between runs that were not paired. docs/reference/stored-runs.md has the methods. Of a Design, these read the
+   threshold, the direction, `is_exact` and the drift. Every value is finite, and every count is above 0. */
 #pragma once
 #include "stats/verdict.h"
 

@@ -62,7 +62,7 @@ static const char *const MIGRATIONS[] = {
     "  FROM run, json_each(environment, '$.shard_runs') WHERE value IS NOT NULL)"
     " SELECT row FROM run WHERE id NOT IN (SELECT shard FROM joined) AND row NOT IN"
     "  (SELECT a.row FROM joined a JOIN joined b USING (shard) WHERE (a.size, a.row) < (b.size, b.row));"
-    /* Users query this one, so later versions must keep its columns and their meanings: docs/history.md. */
+    /* Users query this one, so later versions must keep its columns and their meanings: docs/reference/history.md. */
     "CREATE VIEW measurements AS SELECT"
     "  run.id AS run_id, run.name AS run_name,"
     "  strftime('%Y-%m-%dT%H:%M:%SZ', run.started / 1000000, 'unixepoch') AS started,"

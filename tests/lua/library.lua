@@ -69,7 +69,7 @@ end
 
 --- For each module in the manual's tables, the words that its rows set as code.
 local function documented_members()
-  local manual = assert(fs.read(os.getenv "TARE_SOURCE" .. "/docs/lua.md"))
+  local manual = assert(fs.read(os.getenv "TARE_SOURCE" .. "/docs/reference/lua.md"))
   local documented = {}
   for modules, description in manual:gmatch("\n| (`tare[^|]*)|([^\n]*)") do
     for module in modules:gmatch("`(.-)`") do
@@ -88,7 +88,7 @@ t.test("built-in extensions require nothing internal", function()
   end
 end)
 
-t.test("built-in extensions use only the modules and members that docs/lua.md has", function()
+t.test("built-in extensions use only the modules and members that docs/reference/lua.md has", function()
   local documented, missing = documented_members(), {}
   for name, source in pairs(extension_sources()) do
     for variable, module in source:gmatch('local ([%w_]+) = require "(tare[%w_.]*)"') do

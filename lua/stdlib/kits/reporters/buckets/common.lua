@@ -63,7 +63,7 @@ function M.listing(request)
     local reason = response.body:match("<Code>(.-)</Code>") or response.body:match('"message"%s*:%s*"(.-)"') or ""
     options.refuse(
       ("%s: the server answered %d %s"):format(http.redacted(request.url), response.status, reason),
-      "check the address and the credentials: docs/data.md lists the variables"
+      "check the address and the credentials: docs/reference/data.md lists the variables"
     )
   end
   return response.body, response.headers
