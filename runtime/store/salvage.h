@@ -11,5 +11,6 @@ typedef struct {
 /* Opens the workspace's store for reading alone, even if its end is cut off. NULL if nothing of it can be read. */
 Store *store_open_damaged(const char *workspace, Error *error);
 bool store_is_sound(Store *store); /* reads all of it */
-/* Copies the runs, the outbox and the waiting clean-ups. False only if `target` fails. */
+/* Copies the runs, the outbox and the waiting clean-ups. It leaves scratch files in the folder of `target`.
+   False only if that cannot be written. */
 bool store_salvage(Store *damaged, Store *target, Salvage *salvage, Error *error);

@@ -126,6 +126,49 @@ t.test("a damaged store says how to recover, and the runs that can be read are k
   t.holds(box:sh "tare recover; ls ws", "not damaged", "damaged-")
 end)
 
+--- Blanks the last 512 bytes, as a disk that loses a sector does, of the first leaf page of a table or an index.
+local function blank_sector(box, name)
+  box:write(
+    "blank.py",
+    [[
+    import sqlite3, sys
+    store = sqlite3.connect("ws/tare.db")
+    (page,) = store.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", sys.argv[1:]).fetchone()
+    (size,) = store.execute("PRAGMA page_size").fetchone()
+    store.close()
+    with open("ws/tare.db", "r+b") as file:
+        while True:
+            file.seek((page - 1) * size)
+            content = file.read(size)
+            if content[0] in (10, 13):  # These two types are leaves.
+                break
+            first_cell = int.from_bytes(content[12:14], "big")
+            page = int.from_bytes(content[first_cell : first_cell + 4], "big")
+        file.seek(page * size - 512)
+        file.write(bytes(512))
+  ]]
+  )
+  box:sh("python3 blank.py " .. name)
+end
+
+t.test("a run is not kept if a blank sector has taken some of its rows without an error", function(box)
+  store_three_runs(box)
+  local last = box:sh "tare report night=3 -r json"
+  blank_sector(box, "sample")
+  t.holds(box:sh("tare recover", 1), "Kept 2 run(s)", "is lost")
+  t.same(box:sh "tare report night=3 -r json", last)
+end)
+
+t.test("damage to an index, or to what is derived from the trials, loses nothing", function(box)
+  store_three_runs(box)
+  local show = "for night in 1 2 3; do tare report night=$night -r json; done; tare history"
+  local before = box:sh(show)
+  blank_sector(box, "case_by_run")
+  blank_sector(box, "point")
+  t.holds(box:sh "tare recover", "Kept 3 run(s)")
+  t.same(box:sh(show), before)
+end)
+
 t.test("a store of which nothing is left is not taken for a new one", function(box)
   box:sh "tare time --runs 1 true; : > ws/tare.db"
   t.holds(box:sh("tare runs 2>&1", 3), "is an empty file", "backup")
