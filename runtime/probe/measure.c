@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -175,16 +176,39 @@ static void check_log(Measurement *measurement) {
 
 static int64_t time_suspended(void) { return nanoseconds(CLOCK_BOOTTIME) - nanoseconds(CLOCK_MONOTONIC); }
 
+/* Such a helper has no work of its own, and ends a moment after the program that it serves. */
+static bool is_helper(pid_t id, const char *name) {
+    /* With its own process ids, bubblewrap leaves a process that only waits for the others. */
+    if (!strcmp(name, "bwrap")) return true;
+    char words[512] = {0};
+    tree_read(id, "cmdline", words, sizeof words);
+    for (const char *word = words; word < words + sizeof words && *word; word += strlen(word) + 1)
+        if (strstr(word, ".resource_tracker import main") || strstr(word, "multiprocessing.forkserver import main"))
+            return true;
+    return false;
+}
+
+static bool is_exiting(pid_t id) {
+    enum { STAT_FLAGS = 9, STAT_THREADS = 20, FLAG_EXITING = 4 };
+    uint64_t fields[STAT_THREADS + 1];
+    if (!tree_read_stat(id, fields, STAT_THREADS)) return true;
+    return fields[STAT_FLAGS] & FLAG_EXITING && fields[STAT_THREADS] <= 1;
+}
+
 /* What a command leaves behind may still have been doing its work, so tare is told of it. */
 static void end_tree(Measurement *measurement) {
     if (tree_is_empty(&measurement->usage)) return;
     Tree tree = tree_list(getpid());
-    char name[32];
-    if (measurement->ending == ENDED_BY_ITSELF && tree.count &&
-        tree_read(tree.members->id, "comm", name, sizeof name)) {
+    for (size_t i = 0; measurement->ending == ENDED_BY_ITSELF && i < tree.count; i++) {
+        pid_t id = tree.members[i].id;
+        char name[32];
+        if (!tree_read(id, "comm", name, sizeof name)) continue;
+        name[strcspn(name, "\n")] = '\0';
+        /* A helper that is exiting has no command line any more, so the order of these two matters. */
+        if (is_helper(id, name) || is_exiting(id)) continue;
         measurement->flags |= DONE_LEFT_RUNNING;
-        snprintf(measurement->launch->message, sizeof measurement->launch->message, "%.*s", (int)strcspn(name, "\n"),
-                 name);
+        snprintf(measurement->launch->message, sizeof measurement->launch->message, "%s", name);
+        break;
     }
     free(tree.members);
     if (!tree_end(0, &measurement->usage)) measurement->flags |= DONE_SURVIVORS;

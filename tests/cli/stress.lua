@@ -75,6 +75,19 @@ t.test("a daemon that is ended is named", function(box)
   t.lacks(warnings_of(box, "sleep 0.05 & wait"), "running")
 end)
 
+t.test("the helpers of Python's multiprocessing are not taken for daemons", function(box)
+  box:write(
+    "pool.py",
+    [[
+    import multiprocessing
+    if __name__ == "__main__":
+        with multiprocessing.get_context("forkserver").Pool(1) as pool:
+            pool.map(abs, [1])
+  ]]
+  )
+  t.lacks(warnings_of(box, "exec python3 pool.py"), "running")
+end)
+
 t.test("many processes that live briefly are all counted", function(box)
   box:write(
     "crowd.py",
