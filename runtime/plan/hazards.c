@@ -9,21 +9,33 @@
 
 /* The start of a program's name: of the command, or after a space, an operator, a quote or a folder. */
 #define PROGRAM "(?<![^\\s;&|(`'\"/])"
-#define WORD "(?:'[^']*'|\"(?:[^\"\\\\]|\\\\.)*+\"|\\\\.|\\{\\{[^}]*\\}\\}|[^\\s;&|<>()'\"\\\\])++"
+/* The same for a name such as `eval` or `ssh`, which is also a common argument. It must begin a command, or follow
+   only variables, keywords, and programs that run another with their flags and numbers. */
+#define FIRST_PROGRAM "(?:^|[;&|({`'\"\\n])\\s*(?:" LEADING_WORD BLANK ")*?(?:[\\w./]*/)?\\K"
+#define LEADING_WORD \
+    "(?:\\w+=\\S*|-[-\\w]+|\\d[\\w.,-]*|if|then|else|do|while|until|exec|time|env|sudo|nice|timeout|taskset" \
+    "|sshpass(?: -[fp] \\S+)?|gcloud(?: [-\\w]+)*?)"
+#define BLANK "(?:[ \\t]|\\\\\\n)++"
+#define WORD "(?:'[^']*'|\"(?:[^\"\\\\]|\\\\[\\s\\S])*+\"|\\\\.|\\{\\{[^}]*\\}\\}|[^\\s;&|<>()'\"\\\\])++"
+#define SHELL_FLAGS "(?:" BLANK "[-+]\\w*[oO]" BLANK "\\w+|" BLANK "[-+][-\\w]+)*"
 
-/* Group 1 or 2 is text that a second shell reads. */
-static const char SECOND_SHELL[] =
-    PROGRAM "(?:(?:ba|da|k|mk|z)?sh(?: +-\\w*o +\\w+| +-[-\\w]+)*? +-\\w*c\\w* +(" WORD ")"
-            "|(?:eval|ssh +" WORD "|adb +shell)((?: +" WORD ")+))";
-/* The whole match is a program that only asks a daemon, or another machine, to do the work. */
-static const char DELEGATION[] =
-    PROGRAM "(?:(?:docker|docker-compose|nerdctl|kubectl)(?: +" WORD ")*? +(?:run|exec|start|up)"
-            "|podman +exec|adb +shell|systemd-run(?!.* --scope)|srun|ssh)(?= )";
+/* In each, group 1 is text that a second shell reads. */
+static const char *const SECOND_SHELLS[] = {
+    PROGRAM "(?:(?:ba|da|k|mk|z)?sh|\\$SHELL\"?)" SHELL_FLAGS "?" BLANK "-\\w*c\\w*" SHELL_FLAGS BLANK "(" WORD ")",
+    FIRST_PROGRAM "(?:su|runuser|flock)(?:" BLANK WORD ")*?" BLANK "-c" BLANK "(" WORD ")",
+    FIRST_PROGRAM "(?:eval|ssh" BLANK WORD "|adb" BLANK "shell)((?:" BLANK WORD ")+)",
+};
+/* In each, the whole match is a program that only asks a daemon, or another machine, to do the work. */
+static const char *const DELEGATIONS[] = {
+    PROGRAM "(?:(?:docker|docker-compose|nerdctl|kubectl)(?:" BLANK WORD ")*?" BLANK "(?:run|exec|start|up)"
+            "|podman +exec|adb +shell|systemd-run(?!.* --scope)|srun)(?= )",
+    FIRST_PROGRAM "ssh(?= )",
+};
 
 typedef struct {
     Arena *scratch;
     Value *warnings;
-    const Regex *second_shell, *delegation;
+    const Regex *second_shells[COUNT_OF(SECOND_SHELLS)], *delegations[COUNT_OF(DELEGATIONS)];
 } Inspector;
 
 /* The command as the recipe has it, with its placeholders. A list reads as a shell would be given it. */
@@ -61,13 +73,15 @@ static void inspect_script(const Inspector *inspector, const Scope *scope, const
     }
 }
 
-static void inspect_shells(const Inspector *inspector, const PlannedCase *planned, Steps steps) {
+static void inspect_command(const Inspector *inspector, const PlannedCase *planned, const Value *command) {
     Arena *arena = inspector->scratch;
-    for (size_t i = 0; i < steps.count; i++) {
-        const char *text = written_text(arena, steps.items[i].command);
+    if (!command) return;
+    const char *text = written_text(arena, command);
+    for (size_t i = 0; i < COUNT_OF(SECOND_SHELLS); i++) {
+        const Regex *regex = inspector->second_shells[i];
         Span groups[REGEX_MAX_GROUPS];
-        for (size_t offset = 0; strstr(text + offset, "{{") && search(inspector->second_shell, text, offset, groups);) {
-            Span script = groups[1].start ? groups[1] : groups[2];
+        for (size_t offset = 0; strstr(text + offset, "{{") && search(regex, text, offset, groups);) {
+            Span script = groups[1];
             Scope scope = settings_scope(arena, &planned->method->settings, planned->params, "", 1, "");
             inspect_script(inspector, &scope, arena_bytes(arena, script.start, script.length));
             offset = (size_t)(script.start - text) + script.length;
@@ -75,25 +89,48 @@ static void inspect_shells(const Inspector *inspector, const PlannedCase *planne
     }
 }
 
+static void inspect_shells(const Inspector *inspector, const PlannedCase *planned) {
+    const Settings *settings = &planned->method->settings;
+    const Steps all[] = {settings->variant->settings.build,
+                         settings->setup,
+                         settings->before,
+                         settings->run,
+                         settings->after,
+                         settings->teardown};
+    for (const Steps *steps = all; steps < all + COUNT_OF(all); steps++)
+        for (size_t i = 0; i < steps->count; i++) inspect_command(inspector, planned, steps->items[i].command);
+    inspect_command(inspector, planned, settings->wrap);
+    inspect_command(inspector, planned, value_get(settings->service, "run"));
+    inspect_command(inspector, planned, value_get(settings->service, "ready"));
+}
+
 static void inspect_delegation(const Inspector *inspector, const Value *command) {
     Arena *arena = inspector->scratch;
-    Span groups[REGEX_MAX_GROUPS];
-    if (!command || !search(inspector->delegation, written_text(arena, command), 0, groups)) return;
-    warnings_add(inspector->warnings,
-                 arena_format(arena,
-                              "`%.*s` has its work done outside the trial's processes, so user_time, system_time and "
-                              "peak_memory are not the benchmark's, and a time-out may not end it",
-                              (int)groups[0].length, groups[0].start));
+    if (!command) return;
+    const char *text = written_text(arena, command);
+    for (size_t i = 0; i < COUNT_OF(DELEGATIONS); i++) {
+        Span groups[REGEX_MAX_GROUPS];
+        if (!search(inspector->delegations[i], text, 0, groups)) continue;
+        warnings_add(
+            inspector->warnings,
+            arena_format(arena,
+                         "`%.*s` has its work done outside the trial's processes, so user_time, system_time and "
+                         "peak_memory are not the benchmark's, and a time-out may not end it",
+                         (int)groups[0].length, groups[0].start));
+        return;
+    }
 }
 
 Value *plan_hazards(Arena *arena, const Plan *plan) {
     Error unused;
-    Inspector inspector = {arena_new(), value_list(arena), regex_compile(arena, SECOND_SHELL, false, &unused),
-                           regex_compile(arena, DELEGATION, false, &unused)};
+    Inspector inspector = {.scratch = arena_new(), .warnings = value_list(arena)};
+    for (size_t i = 0; i < COUNT_OF(SECOND_SHELLS); i++)
+        inspector.second_shells[i] = regex_compile(arena, SECOND_SHELLS[i], false, &unused);
+    for (size_t i = 0; i < COUNT_OF(DELEGATIONS); i++)
+        inspector.delegations[i] = regex_compile(arena, DELEGATIONS[i], false, &unused);
     for (const PlannedCase *planned = plan->cases; planned < plan->cases + plan->case_count; planned++) {
         const Settings *settings = &planned->method->settings;
-        const Steps all[] = {settings->setup, settings->before, settings->run, settings->after, settings->teardown};
-        for (size_t i = 0; i < COUNT_OF(all); i++) inspect_shells(&inspector, planned, all[i]);
+        inspect_shells(&inspector, planned);
         for (size_t i = 0; i < settings->run.count; i++) inspect_delegation(&inspector, settings->run.items[i].command);
         inspect_delegation(&inspector, settings->wrap);
         arena_reset(inspector.scratch);

@@ -28,7 +28,7 @@ end
 
 t.test("a benchmark under bubblewrap is measured", function(box)
   t.needs("bubblewrap, and leave to make namespaces", "bwrap --ro-bind / / true")
-  local wrap = "bwrap --ro-bind / / --dev /dev --bind {{tare.root}} {{tare.root}} --unshare-net --setenv INSIDE 1"
+  local wrap = "bwrap --ro-bind / / --dev /dev --bind {{tare.root}} {{tare.root}} --unshare-all --setenv INSIDE 1"
   expect_measured(box, wrap)
 end)
 
@@ -42,7 +42,7 @@ t.test("a benchmark under Apptainer is measured", function(box)
 end)
 
 local function warnings_of(box, command, settings)
-  box:sh "mkdir -p bin; for name in docker kubectl ssh; do ln -sf /bin/true bin/$name; done"
+  box:sh "mkdir -p bin; for name in docker gcloud kubectl ssh; do ln -sf /bin/true bin/$name; done"
   box.env.PATH = box:path "bin" .. ":" .. box.env.PATH
   local class = settings or {}
   class.methods = { m = { run = command } }
@@ -54,6 +54,10 @@ t.test("a command that hands its work to a daemon is warned of", function(box)
     t.holds(warnings_of(box, command), "outside the trial's processes")
   end
   t.holds(warnings_of(box, "true", { wrap = "docker exec box" }), "`docker exec` has its work done outside")
+  for _, command in ipairs { "true && timeout 5 ssh host true", "gcloud compute ssh host" } do
+    t.holds(warnings_of(box, command), "`ssh` has its work done outside")
+  end
+  t.lacks(warnings_of(box, "echo --protocol ssh --fast"), "outside")
   t.lacks(warnings_of(box, "echo my-docker run", { setup = "docker run image" }), "outside")
 end)
 
@@ -64,12 +68,21 @@ t.test("a value that a second shell would read as code is warned of, and the saf
     'true; /bin/bash -eo pipefail -c "echo \\"a\\" {{p}}"',
     "true; /bin/bash -e -o pipefail -c 'echo {{p}}'",
     { "sh", "-ec", "echo {{p}}" },
+    "bash +x -c -e \\\n 'echo {{p}}'",
+    "flock lock -c 'echo {{p}}'",
     "eval echo {{p}}",
     "ssh host echo {{p}}",
   } do
     t.holds(warnings_of(box, command, matrix()), "{{p}} stands in the script", [[sh -c 'echo "$1"' sh {{p}}]])
   end
+  local script = "sh -c 'echo {{p}}; sleep 60'"
+  for key, value in pairs { wrap = "sh -c 'echo {{p}}' sh", service = { run = script, ready = "true" } } do
+    local class = matrix()
+    class[key] = value
+    t.holds(warnings_of(box, "true", class), "{{p}} stands in the script")
+  end
   box:sh "rm ran"
+  t.lacks(warnings_of(box, "echo --mode eval --prompt {{p}}", matrix()), "second shell")
   for _, command in ipairs { [[sh -c 'echo "$1"' sh {{p}}]], "echo {{p}} | cat", "sh -c 'echo {{trial}}'" } do
     t.lacks(warnings_of(box, command, matrix()), "second shell")
   end
