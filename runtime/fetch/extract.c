@@ -72,6 +72,7 @@ typedef struct {
     Arena *arena;
     struct archive_entry **entries;
     size_t count;
+    Value *is_wanted; /* by a link's path: false once a later file has taken its place */
 } HeldLinks;
 
 static void free_entry(void *entry) { archive_entry_free(entry); }
@@ -80,11 +81,20 @@ static void hold_link(HeldLinks *held, struct archive_entry *entry) {
     struct archive_entry *copy = archive_entry_clone(entry);
     arena_defer(held->arena, free_entry, copy);
     *ARENA_APPEND(held->arena, held->entries, held->count) = copy;
+    value_put(held->is_wanted, archive_entry_pathname(copy), value_flag(held->arena, true));
+}
+
+/* Of two members with one name, the later counts, as in an archive that was added to. */
+static void drop_replaced_link(HeldLinks *held, struct archive_entry *entry) {
+    const char *path = archive_entry_pathname(entry);
+    if (archive_entry_filetype(entry) != AE_IFDIR && value_get(held->is_wanted, path))
+        value_put(held->is_wanted, path, value_flag(held->arena, false));
 }
 
 static bool make_links(const HeldLinks *held, struct archive *writer, const char *root, Error *error) {
     for (size_t i = 0; i < held->count; i++) {
         const char *path = archive_entry_pathname(held->entries[i]);
+        if (!value_get_flag(held->is_wanted, path, true)) continue;
         struct stat status;
         if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
             return fail_system(error, "its member \"%s\" is both a link and a folder, so it may lead outside",
@@ -114,6 +124,7 @@ bool extract(const char *archive_path, const char *directory, LinkRule links, Er
                                                ARCHIVE_EXTRACT_SECURE_SYMLINKS);
     Arena *arena = arena_new();
     HeldLinks held = {.arena = arena_new()};
+    held.is_wanted = value_map(held.arena);
     bool ok = archive_read_open_filename(reader, archive_path, 1 << 16) == ARCHIVE_OK || fail_with(reader, error);
     struct archive_entry *entry;
     for (int status; ok && (status = archive_read_next_header(reader, &entry)) != ARCHIVE_EOF; arena_reset(arena)) {
@@ -123,8 +134,13 @@ bool extract(const char *archive_path, const char *directory, LinkRule links, Er
         if (!ok) break;
         const char *name = is_lone ? path_stem(arena, archive_path) : arena_text(arena, archive_entry_pathname(entry));
         ok = place_entry(entry, name, root, links, arena, error);
-        if (ok && archive_entry_filetype(entry) == AE_IFLNK) hold_link(&held, entry);
-        else if (ok) ok = copy_entry(reader, writer, entry, &room, error);
+        if (!ok) break;
+        if (archive_entry_filetype(entry) == AE_IFLNK) {
+            hold_link(&held, entry);
+        } else {
+            drop_replaced_link(&held, entry);
+            ok = copy_entry(reader, writer, entry, &room, error);
+        }
     }
     ok = ok && make_links(&held, writer, root, error);
     ok = ok && (archive_write_close(writer) == ARCHIVE_OK || fail_with(writer, error));

@@ -122,6 +122,13 @@ t.test("an archive's links may lead anywhere", function(box)
   t.same(box:read "got", "hi\nhi\n")
 end)
 
+t.test("a file that was added to an archive takes the place of an earlier link", function(box)
+  box:sh "echo old > target; ln -s target name; tar cf a.tar target name; rm name; echo new > name; tar rf a.tar name"
+  recipe(box, "{d: {url: a.tar, extract: true}}", "cd {{data.d}}; cat name target > ~/got")
+  box:sh "tare run"
+  t.same(box:read "got", "new\nold\n")
+end)
+
 t.test("gs:// and hf:// give objects and paged folders, and a token stays with its host", function(box)
   for _, name in ipairs { "set/a", "set/sub/b c", "settle" } do
     box:write("www/" .. name, name .. ";")
