@@ -67,7 +67,10 @@ static void finish_all(Waiting *waiting) {
 
 static void add_worker(Outcome *total, const Outcome *worker) {
     total->wall_time = fmax(total->wall_time, worker->wall_time);
-    total->flags |= worker->flags & (DONE_SUSPENDED | DONE_SURVIVORS | DONE_LEFT_RUNNING);
+    /* Any worker can set the wall time or the peak, so a doubt about one is a doubt about the result. */
+    total->flags |=
+        worker->flags & (DONE_SUSPENDED | DONE_PAUSED | DONE_SPARSE_MEMORY | DONE_SURVIVORS | DONE_LEFT_RUNNING);
+    if (!total->left_running) total->left_running = worker->left_running;
     if (!total->exit_code) total->exit_code = worker->exit_code;
     if (worker->peak_memory <= total->peak_memory) return;
     total->peak_memory = worker->peak_memory;

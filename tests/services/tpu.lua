@@ -80,6 +80,12 @@ t.test("a failure on one worker ends the others and fails the trial, unless its 
   t.holds(box:sh "cat ws/runs/*/*/*.log", "worker 1 failed first, and printed:\nno chips")
 end)
 
+t.test("a pause or a daemon on any worker is warned of", function(box)
+  box:write("work", "grep -q 0 id && exit; sleep 60 & (sleep 0.3; kill -CONT $$) & kill -STOP $$")
+  local case = run_on_slice(box, "{trials: 1, files: work, methods: {m: sh work}}").cases[1]
+  t.holds(table.concat(case.warnings, "\n"), "stopped or frozen", 'the process "sleep" running')
+end)
+
 t.test("a connection that breaks in a trial is an error, and gcloud starts nothing again", function(box)
   box:write(
     "work",
