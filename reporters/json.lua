@@ -2,7 +2,7 @@
 local json = require "tare.json"
 
 ---@type tare.Reporter
-local M = { options = { indent = "integer" } }
+local M = { loads_on_demand = true, options = { indent = "integer" } }
 
 function M.report(result, ctx)
   if ctx.options.indent then return ctx:write(json.encode(result, ctx.options.indent), "\n") end
@@ -10,7 +10,9 @@ function M.report(result, ctx)
   for key, part in pairs(result) do
     ctx:write(separator, json.encode(key), ":")
     separator = ",\n"
-    if type(part) == "table" and part[1] then
+    if type(part) == "userdata" then
+      ctx:stream(function(add) part:write_json(add) end)
+    elseif type(part) == "table" and part[1] then
       for i, item in ipairs(part) do
         ctx:write(i == 1 and "[\n" or ",\n", json.encode(item))
       end

@@ -11,10 +11,12 @@ local verdicts = require "tare.verdicts"
 ---@type tare.Reporter
 local M = {
   ignores_series = true,
+  loads_on_demand = true,
   options = pivot.options { metrics = "string|table", width = "integer", log_lines = "integer" },
 }
 
 local MOST_LOGS = 10
+local CASES_PER_PAGE = 5000
 
 ---@param ctx tare.ReportContext
 ---@param label string stands before the first line; the others are indented as far
@@ -69,20 +71,57 @@ local function write_comparisons(result, ctx)
   if terms then write_wrapped(ctx, "", "dim", terms) end
 end
 
+--- Whether the report has more to say of a case than its row: that it failed, or that a series of it is not finite.
+---@param case tare.Case
+---@return boolean
+local function is_notable(case)
+  for _, metric in next, case.metrics do
+    if metric.not_finite then return true end
+  end
+  return case.status ~= "ok"
+end
+
+--- Goes over the cases once, a page at a time, so that a large run is never all in memory.
+---@param result tare.Result only its notable cases are left in it
+---@param draw fun(page: tare.Result)
+---@param page_size integer
+---@return tare.Tally
+local function read_pages(result, draw, page_size)
+  local tally, notable, count = overview.tally(result.run), {}, #result.cases
+  for first = 1, count, page_size do
+    local cases = table.move(result.cases, first, math.min(first + page_size - 1, count), 1, {})
+    draw({ run = result.run, cases = cases } --[[@as tare.Result]])
+    for _, case in ipairs(cases) do
+      tally:add(case)
+      if is_notable(case) then table.insert(notable, case) end
+    end
+  end
+  result.cases = notable
+  return tally
+end
+
 function M.report(result, ctx)
   local run = result.run
   ctx.width = ctx.options.width or ctx.width
+  local pivots = pivot.tables(result, ctx.options, ctx)
+  local drawn_tables = {}
+  local function draw(page)
+    for _, figures in ipairs(#pivots == 0 and overview.tables(page, ctx.options.metrics) or {}) do
+      table.insert(drawn_tables, figures:text(ctx))
+    end
+  end
+  -- Only all the cases together show that a chosen metric is misspelt.
+  local tally = read_pages(result, draw, ctx.options.metrics and #result.cases + 1 or CASES_PER_PAGE)
   local lead, style, more = review.headline(result)
-  write_wrapped(ctx, lead .. ": ", style, run.name .. ", " .. (more and more .. ", " or "") .. overview.totals(result))
+  write_wrapped(ctx, lead .. ": ", style, run.name .. ", " .. (more and more .. ", " or "") .. tally:totals())
   write_wrapped(ctx, "", "dim", overview.origin(run))
-  local has_spread, pivots = false, pivot.tables(result, ctx.options, ctx)
+  local has_spread = false
   for _, made in ipairs(pivots) do
     ctx:write("\n")
     write_wrapped(ctx, "", "cyan", made.caption)
     ctx:write(made:text(ctx))
   end
-  for _, figures in ipairs(#pivots == 0 and overview.tables(result, ctx.options.metrics) or {}) do
-    local drawn = figures:text(ctx)
+  for _, drawn in ipairs(drawn_tables) do
     has_spread = has_spread or drawn:find("±", 1, true) ~= nil
     ctx:write("\n", drawn)
   end
@@ -97,7 +136,7 @@ function M.report(result, ctx)
   end
   write_comparisons(result, ctx)
   write_failures(result, ctx)
-  for i, warning in ipairs(overview.warnings(result)) do
+  for i, warning in ipairs(tally:warnings()) do
     ctx:write(i == 1 and "\n" or "")
     write_wrapped(ctx, "warning: ", "yellow", warning)
   end

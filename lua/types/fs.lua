@@ -19,7 +19,7 @@ function M.read_end(path, bytes) end
 
 --- A plain file appears whole or not at all, with any missing folders. Links, FIFOs and devices are written through.
 ---@param path string
----@param content string
+---@param content string|fun(add: fun(piece: string)) a function gives it in pieces
 ---@return true?, string?
 function M.write(path, content) end
 

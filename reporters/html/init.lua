@@ -3,6 +3,7 @@ local pivot = require "tare.pivot"
 
 ---@type tare.Reporter
 return {
+  loads_on_demand = true,
   options = pivot.options { title = "any", metrics = "string|table", log_lines = "integer" },
   report = require "tare.reporters.html.run",
   history = require "tare.reporters.html.dashboard",

@@ -116,9 +116,21 @@ local function add_facts(page, name, value)
   page:add("<div><dt>%s</dt><dd>%s</dd></div>", name, shown)
 end
 
+--- The page goes over the cases many times, so they are all loaded. Only a long list of trials stays in the store.
+---@param result tare.Result
+local function load_cases(result)
+  local most_loaded_trials, cases = 10000, {}
+  for i, case in ipairs(result.cases) do
+    if #case.trials <= most_loaded_trials then case.trials = table.move(case.trials, 1, #case.trials, 1, {}) end
+    cases[i] = case
+  end
+  result.cases = cases
+end
+
 ---@param result tare.Result
 ---@param ctx tare.ReportContext
 return function(result, ctx)
+  load_cases(result)
   local run, log_lines, positions = result.run, ctx.options.log_lines or 10, {}
   for i, case in ipairs(result.cases) do
     positions[overview.name(case, run)] = i

@@ -52,6 +52,11 @@ static void add_to_group(ResultBuilder *builder, const CaseTree *tree) {
     else *ARENA_APPEND(builder->scratch, group->treatments, group->treatment_count) = side->row;
 }
 
+/* A report keeps the stored status, so it needs nothing of a case that is not compared. */
+static bool needs_only_sides(const ResultOptions *options) {
+    return options->purpose == RESULT_OF_REPORT && !options->visit;
+}
+
 /* A side of a comparison waits until its whole group is known, so the order of the stored cases does not matter. */
 static bool take_tree(void *context, CaseTree *tree, Error *error) {
     ResultBuilder *builder = context;
@@ -60,8 +65,7 @@ static bool take_tree(void *context, CaseTree *tree, Error *error) {
         add_to_group(builder, tree);
         return true;
     }
-    /* A report keeps the stored status, so it needs nothing of a case that is not compared. */
-    if (builder->options->purpose == RESULT_OF_REPORT && !builder->options->visit) return true;
+    if (needs_only_sides(builder->options)) return true;
     return analyse_tree(builder, tree, error);
 }
 
@@ -126,6 +130,8 @@ static bool compare_again_without_idle(ResultBuilder *builder, Error *error) {
 static bool analyse_cases(ResultBuilder *builder, Error *error) {
     bool ok;
     if (builder->options->rows) ok = take_chosen_trees(builder, error);
+    else if (needs_only_sides(builder->options))
+        ok = store_each_ruled_case_tree(builder->store, &builder->result->run, take_tree, builder, error);
     else ok = store_each_case_tree(builder->store, &builder->result->run, READ_CASES, take_tree, builder, error);
     return ok && compare_groups(builder, error) && compare_again_without_idle(builder, error);
 }
@@ -222,11 +228,22 @@ typedef struct {
     void *context;
 } CaseReader;
 
+static void analyse_for_reader(const Result *result, CaseTree *tree) {
+    case_tree_analyse(&result->run, tree);
+    for (size_t i = 0; i < tree->count; i++) findings_give_warnings(&result->findings, &tree->cases[i]);
+}
+
 static bool analyse_and_visit(void *context, CaseTree *tree, Error *error) {
     const CaseReader *reader = context;
-    case_tree_analyse(&reader->result->run, tree);
-    for (size_t i = 0; i < tree->count; i++) findings_give_warnings(&reader->result->findings, &tree->cases[i]);
+    analyse_for_reader(reader->result, tree);
     return reader->visit(reader->context, tree, error);
+}
+
+bool result_read_case_tree(Store *store, const Result *result, int64_t row, ReadDepth depth, CaseTree *tree,
+                           Error *error) {
+    if (!store_read_case_tree(store, &result->run, row, depth, tree, error)) return false;
+    analyse_for_reader(result, tree);
+    return true;
 }
 
 bool result_each_case_tree(Store *store, const Result *result, ReadDepth depth, CaseTreeVisitor *visit, void *context,

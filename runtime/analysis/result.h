@@ -50,3 +50,6 @@ bool result_fails_gate(const Result *result);
 /* Visits the result's cases in the run's order, analysed, and with what the comparisons had to say of them. */
 bool result_each_case_tree(Store *store, const Result *result, ReadDepth depth, CaseTreeVisitor *visit, void *context,
                            Error *error);
+/* Reads one of those into an empty tree that has an arena. */
+bool result_read_case_tree(Store *store, const Result *result, int64_t row, ReadDepth depth, CaseTree *tree,
+                           Error *error);

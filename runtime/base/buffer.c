@@ -26,7 +26,11 @@ void buffer_add(Buffer *buffer, const void *bytes, size_t length) {
 }
 
 void buffer_add_text(Buffer *buffer, const char *text) { buffer_add(buffer, text, strlen(text)); }
-void buffer_add_byte(Buffer *buffer, char byte) { buffer_add(buffer, &byte, 1); }
+
+void buffer_add_byte(Buffer *buffer, char byte) {
+    *buffer_reserve(buffer, 1) = byte;
+    buffer->data[++buffer->length] = '\0';
+}
 
 void buffer_format(Buffer *buffer, const char *format, ...) {
     va_list arguments;
@@ -45,6 +49,14 @@ void buffer_free(Buffer *buffer) {
 }
 
 char *buffer_finish(Buffer *buffer, Arena *arena) {
+    /* A large one is handed over as it is, since a copy would double the peak. */
+    enum { LARGE_BYTES = 64 * 1024 };
+    if (buffer->length >= LARGE_BYTES) {
+        char *whole = reallocate(buffer->data, buffer->length + 1);
+        arena_defer(arena, free, whole);
+        *buffer = (Buffer){0};
+        return whole;
+    }
     char *text = arena_bytes(arena, buffer->data, buffer->length);
     buffer_free(buffer);
     return text;

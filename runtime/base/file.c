@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,23 +97,37 @@ bool file_append_file(const char *path, const char *source, int64_t offset, Erro
     return ok;
 }
 
-static bool replace(const char *path, const struct stat *old, const void *bytes, size_t length, Error *error) {
-    Arena *arena = arena_new();
-    const char *directory = path_directory(arena, path);
-    const char *beside = arena_format(arena, "%s/.tare-%d.part", directory, gettid());
-    bool ok = directory_make(directory, error);
-    if (ok) {
-        unlink(beside);
-        int descriptor = open(beside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor >= 0 && old) fchmod(descriptor, old->st_mode & 07777);
-        ok = write_and_close(descriptor, bytes, length) && rename(beside, path) == 0;
-        /* A file may be writable where its folder is not, or be a mount point of its own. */
-        if (!ok && old && (errno == EACCES || errno == EBUSY)) ok = write_in_place(path, O_TRUNC, bytes, length, error);
-        else if (!ok) fail_system(error, "cannot write %s: %m", path);
-        unlink(beside);
-    }
-    arena_free(arena);
-    return ok;
+struct FileWriter {
+    const char *path;
+    const char *beside; /* the file that will take its place, or NULL if it is written itself */
+    int descriptor;
+    bool is_stream; /* tare's own standard output or error */
+};
+
+static void abandon(void *thing) {
+    FileWriter *writer = thing;
+    if (writer->descriptor >= 0 && !writer->is_stream) close(writer->descriptor);
+    if (writer->beside) unlink(writer->beside);
+}
+
+static bool open_in_place(FileWriter *writer, int flags, Error *error) {
+    writer->descriptor = open(writer->path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
+    return writer->descriptor >= 0 || fail_system(error, "cannot write %s: %m", writer->path);
+}
+
+static bool open_replacement(FileWriter *writer, const struct stat *old, Arena *arena, Error *error) {
+    static atomic_uint count;
+    const char *directory = path_directory(arena, writer->path);
+    const char *beside = arena_format(arena, "%s/.tare-%d-%u.part", directory, getpid(), count++);
+    if (!directory_make(directory, error)) return false;
+    unlink(beside);
+    writer->descriptor = open(beside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    /* A file may be writable where its folder is not. */
+    if (writer->descriptor < 0 && old && errno == EACCES) return open_in_place(writer, O_TRUNC, error);
+    if (writer->descriptor < 0) return fail_system(error, "cannot write %s: %m", writer->path);
+    writer->beside = beside;
+    if (old) fchmod(writer->descriptor, old->st_mode & 07777);
+    return true;
 }
 
 static bool is_open_as(int descriptor, const struct stat *file) {
@@ -120,18 +135,56 @@ static bool is_open_as(int descriptor, const struct stat *file) {
     return fstat(descriptor, &stream) == 0 && stream.st_dev == file->st_dev && stream.st_ino == file->st_ino;
 }
 
-bool file_write(const char *path, const void *bytes, size_t length, Error *error) {
+static bool open_writer(FileWriter *writer, Arena *arena, Error *error) {
+    const char *path = writer->path;
     struct stat status;
-    if (lstat(path, &status) != 0) return replace(path, NULL, bytes, length, error);
-    if (stat(path, &status) != 0) return write_in_place(path, O_TRUNC, bytes, length, error); /* a dangling link */
+    if (lstat(path, &status) != 0) return open_replacement(writer, NULL, arena, error);
+    if (stat(path, &status) != 0) return open_in_place(writer, O_TRUNC, error); /* a dangling link */
     /* Opening /dev/stdout afresh would write over what a redirected stream already holds. */
-    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++)
-        if (is_open_as(stream, &status)) return write_stream(stream, bytes, length, error);
-    if (text_starts(path, "/dev/fd/") || text_starts(path, "/proc/")) return file_append(path, bytes, length, error);
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (!is_open_as(stream, &status)) continue;
+        writer->descriptor = stream;
+        writer->is_stream = true;
+        return true;
+    }
+    if (text_starts(path, "/dev/fd/") || text_starts(path, "/proc/")) return open_in_place(writer, O_APPEND, error);
     char target[PATH_MAX];
     if (!S_ISREG(status.st_mode) || status.st_nlink != 1 || access(path, W_OK) != 0 || !realpath(path, target))
-        return write_in_place(path, O_TRUNC, bytes, length, error);
-    return replace(target, &status, bytes, length, error);
+        return open_in_place(writer, O_TRUNC, error);
+    writer->path = arena_text(arena, target);
+    return open_replacement(writer, &status, arena, error);
+}
+
+FileWriter *file_writer_open(Arena *arena, const char *path, Error *error) {
+    FileWriter *writer = arena_allocate(arena, sizeof *writer);
+    *writer = (FileWriter){.path = arena_text(arena, path), .descriptor = -1};
+    arena_defer(arena, abandon, writer);
+    return open_writer(writer, arena, error) ? writer : NULL;
+}
+
+bool file_writer_add(FileWriter *writer, const void *bytes, size_t length, Error *error) {
+    if (writer->is_stream) return write_stream(writer->descriptor, bytes, length, error);
+    return write_all(writer->descriptor, bytes, length) || fail_system(error, "cannot write %s: %m", writer->path);
+}
+
+bool file_writer_finish(FileWriter *writer, Error *error) {
+    if (writer->is_stream) return true;
+    bool is_closed = close(writer->descriptor) == 0;
+    writer->descriptor = -1;
+    if (is_closed && (!writer->beside || rename(writer->beside, writer->path) == 0)) return true;
+    if (!is_closed || (errno != EACCES && errno != EBUSY))
+        return fail_system(error, "cannot write %s: %m", writer->path);
+    /* The file is a mount point of its own, and cannot be replaced. */
+    return write_in_place(writer->path, O_TRUNC, "", 0, error) &&
+           file_append_file(writer->path, writer->beside, 0, error);
+}
+
+bool file_write(const char *path, const void *bytes, size_t length, Error *error) {
+    Arena *arena = arena_new();
+    FileWriter *writer = file_writer_open(arena, path, error);
+    bool ok = writer && file_writer_add(writer, bytes, length, error) && file_writer_finish(writer, error);
+    arena_free(arena);
+    return ok;
 }
 
 int64_t file_size(const char *path) {

@@ -16,6 +16,12 @@ bool file_read(const char *path, size_t max_bytes, Buffer *out, Error *error);
 void file_read_end(const char *path, int64_t offset, size_t max_bytes, Buffer *out);
 /* A plain file appears whole or not at all, with any missing folders. Links, FIFOs and devices are written through. */
 bool file_write(const char *path, const void *bytes, size_t length, Error *error);
+/* The same in pieces. One that is not finished when the arena is freed is given up. NULL on failure. */
+typedef struct FileWriter FileWriter;
+FileWriter *file_writer_open(Arena *arena, const char *path, Error *error);
+bool file_writer_add(FileWriter *writer, const void *bytes, size_t length, Error *error);
+bool file_writer_finish(FileWriter *writer, Error *error);
+
 bool file_append(const char *path, const void *bytes, size_t length, Error *error);
 bool file_append_file(const char *path, const char *source, int64_t offset, Error *error); /* an absent one is empty */
 int64_t file_size(const char *path);                                                       /* -1 if it is absent */

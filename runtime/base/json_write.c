@@ -4,11 +4,26 @@
 #include "base/number.h"
 #include "base/text.h"
 
+static bool is_plain(char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; }
+
+/* Nearly every text needs no escape, and is copied in one go. False, with nothing added, for any other. */
+static bool write_plain_string(Buffer *out, const char *text, size_t length) {
+    char *at = buffer_reserve(out, length + 2);
+    for (size_t i = 0; i < length; i++) {
+        if (!is_plain(text[i])) return false;
+        at[i + 1] = text[i];
+    }
+    at[0] = at[length + 1] = '"';
+    buffer_cut(out, out->length + length + 2);
+    return true;
+}
+
 static void write_string(Buffer *out, const char *text, size_t length) {
+    if (write_plain_string(out, text, length)) return;
     buffer_add_byte(out, '"');
     for (const char *end = text + length; text < end;) {
         const char *plain = text;
-        while (text < end && *text >= ' ' && *text <= '~' && *text != '"' && *text != '\\') text++;
+        while (text < end && is_plain(*text)) text++;
         buffer_add(out, plain, (size_t)(text - plain));
         if (text == end) break;
         uint32_t character = utf8_next(&text, end);
@@ -47,7 +62,8 @@ static void write_value(Buffer *out, const Value *value, int indent, int level) 
             write_break(out, indent, level + 1);
             if (is_map) {
                 write_string(out, value_key_at(value, i)->text, value_key_at(value, i)->length);
-                buffer_add_text(out, indent ? ": " : ":");
+                buffer_add_byte(out, ':');
+                if (indent) buffer_add_byte(out, ' ');
             }
             if (value->kind == VALUE_SERIES) write_number(out, value->series[i]);
             else write_value(out, value_at(value, i), indent, level + 1);

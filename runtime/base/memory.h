@@ -16,6 +16,7 @@ void *arena_allocate(Arena *arena, size_t bytes);                  /* zeroed */
 char *arena_bytes(Arena *arena, const char *bytes, size_t length); /* a copy with a NUL after it */
 char *arena_text(Arena *arena, const char *text);                  /* NULL gives NULL */
 char *arena_format(Arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3)));
+char *arena_join(Arena *arena, const char *separator, const char *const *texts); /* `texts` ends in NULL */
 /* Calls release(thing) when the arena is reset or freed, the newest first. */
 void arena_defer(Arena *arena, void (*release)(void *), void *thing);
 

@@ -1,5 +1,6 @@
 #include "base/number.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -63,12 +64,46 @@ bool number_parse(const char *text, double *number) {
 
 bool number_is_integer(double number) { return fabs(number) <= LARGEST_EXACT_INTEGER && number == floor(number); }
 
-NumberText number_format(double number) {
-    NumberText out;
-    if (number_is_integer(number)) {
-        snprintf(out.text, sizeof out.text, "%lld", (long long)number);
-        return out;
+/* Writes `digits` with a point before the last `decimals` of them, and no zeros at the end of those. */
+static NumberText format_decimal(bool is_negative, uint64_t digits, int decimals) {
+    for (; decimals && digits % 10 == 0; decimals--) digits /= 10;
+    char reversed[sizeof(NumberText)];
+    size_t length = 0;
+    for (int place = 0; digits || place <= decimals; place++, digits /= 10) {
+        if (decimals && place == decimals) reversed[length++] = '.';
+        reversed[length++] = (char)('0' + digits % 10);
     }
+    if (is_negative) reversed[length++] = '-';
+    NumberText out = {0};
+    for (size_t i = 0; i < length; i++) out.text[i] = reversed[length - 1 - i];
+    return out;
+}
+
+/* What printf would give at 15, 16 or 17 digits, whichever first reads back as the same number, in a tenth of its time.
+   The size must be a fraction from 1e-4 to 1e14, where %g uses no exponent and 128 bits hold every product exactly. */
+static NumberText format_ordinary(double number) {
+    typedef unsigned __int128 Wide;
+    int exponent, whole_digits = -3;
+    uint64_t mantissa = (uint64_t)ldexp(frexp(fabs(number), &exponent), DBL_MANT_DIG);
+    int shift = DBL_MANT_DIG - exponent; /* The size is mantissa / 2^shift. */
+    for (Wide scaled = (Wide)mantissa * 1000 >> shift; scaled; scaled /= 10) whole_digits++;
+    for (int count = EXACT_DIGITS;; count++) {
+        int decimals = count - whole_digits;
+        Wide scale = (Wide)POWERS_OF_TEN[decimals], exact = mantissa * scale, unit = (Wide)1 << shift;
+        Wide digits = exact >> shift, below = exact & (unit - 1), above = unit - below;
+        if (below > above || (below == above && digits % 2)) digits++;
+        /* The next number that a double can hold is `scale` away, or half of that just under a power of two. */
+        Wide distance = below < above ? below : above;
+        bool is_under_power = mantissa == UINT64_C(1) << (DBL_MANT_DIG - 1) && digits << shift < exact;
+        if (count == EXACT_DIGITS + 2 || distance * (is_under_power ? 4 : 2) < scale)
+            return format_decimal(number < 0, (uint64_t)digits, decimals);
+    }
+}
+
+NumberText number_format(double number) {
+    if (number_is_integer(number)) return format_decimal(number < 0, (uint64_t)fabs(number), 0);
+    if (fabs(number) >= 1e-4 && fabs(number) < 1e14) return format_ordinary(number);
+    NumberText out;
     if (isnan(number)) return (NumberText){"nan"};
     double back = 0;
     for (int digits = 15; digits <= 17; digits++) {

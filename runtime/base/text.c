@@ -16,7 +16,7 @@ bool text_ends(const char *text, const char *suffix) {
 
 int text_index(const char *text, const char *const *words) {
     for (int i = 0; words[i]; i++)
-        if (text_equal(text, words[i])) return i;
+        if (text && *text == *words[i] && !strcmp(text, words[i])) return i;
     return -1;
 }
 

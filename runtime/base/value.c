@@ -135,11 +135,15 @@ void value_put(Value *map, const char *key, const Value *value) {
     value_set(map, value_text(map->arena, key), value ? value : value_new(map->arena, VALUE_NULL));
 }
 
+static Value *value_borrowed(Arena *arena, const char *text) {
+    Value *value = value_new(arena, VALUE_TEXT);
+    value->text = text;
+    value->length = strlen(text);
+    return value;
+}
+
 void value_add_field(Value *map, const char *literal, const Value *value) {
-    Value *key = value_new(map->arena, VALUE_TEXT);
-    key->text = literal;
-    key->length = strlen(literal);
-    add_member(map, key, value);
+    add_member(map, value_borrowed(map->arena, literal), value);
 }
 
 void value_put_text(Value *map, const char *key, const char *text) {
@@ -148,6 +152,16 @@ void value_put_text(Value *map, const char *key, const char *text) {
 
 void value_put_number(Value *map, const char *key, double number) {
     value_put(map, key, isnan(number) ? NULL : value_number(map->arena, number));
+}
+
+static const Value NULL_VALUE = {.kind = VALUE_NULL};
+
+void value_add_text_field(Value *map, const char *literal, const char *text) {
+    value_add_field(map, literal, text ? value_borrowed(map->arena, text) : &NULL_VALUE);
+}
+
+void value_add_number_field(Value *map, const char *literal, double number) {
+    value_add_field(map, literal, isnan(number) ? &NULL_VALUE : value_number(map->arena, number));
 }
 
 Value *value_overlay(Arena *arena, const Value *under, const Value *over) {

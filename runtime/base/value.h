@@ -47,6 +47,8 @@ void value_set(Value *map, const Value *key, const Value *value); /* replaces a 
 void value_put(Value *map, const char *key, const Value *value);  /* NULL puts a null */
 /* For maps that are made by the thousand: the key is borrowed, and the map must not have it yet. */
 void value_add_field(Value *map, const char *literal, const Value *value);
+void value_add_text_field(Value *map, const char *literal, const char *text); /* borrows the text too */
+void value_add_number_field(Value *map, const char *literal, double number);
 void value_put_text(Value *map, const char *key, const char *text);
 void value_put_number(Value *map, const char *key, double number); /* NaN puts a null */
 /* A new map with the members of both; those of `over` win. */

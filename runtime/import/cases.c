@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "metrics/records.h"
 #include "plan/plan.h"
 
@@ -84,8 +85,9 @@ static Case read_case(const CaseImporter *importer, const Value *repetition, Are
 
 /* `id` is the case's own, or its parent's. */
 static const char *name_of(Arena *arena, const char *id, const Case *described) {
-    return arena_format(arena, "%s\n%s\n%s", id, described->device ? described->device : "",
-                        described->variant ? described->variant : "");
+    return arena_join(arena, "\n",
+                      (const char *[]){id, described->device ? described->device : "",
+                                       described->variant ? described->variant : "", NULL});
 }
 
 static bool store_new_case(CaseImporter *importer, Case *described, Error *error) {
@@ -135,8 +137,9 @@ static KnownCase *find_or_store_case(CaseImporter *importer, const Value *repeti
         described->parent ? known_find(&importer->latest, name_of(arena, described->parent, described)) : NULL;
     if (parent) described->parent_row = parent->row;
     const Value *settings = settings_of(importer, described, name, arena);
-    const char *key = arena_format(arena, "%s\n%lld\n%s", name, (long long)described->parent_row,
-                                   value_count(settings) ? case_key(arena, NULL, "", settings) : "");
+    const char *settings_key = value_count(settings) ? case_key(arena, NULL, "", settings) : "";
+    const char *key = arena_join(
+        arena, "\n", (const char *[]){name, number_format((double)described->parent_row).text, settings_key, NULL});
     KnownCase *known = known_find(&importer->touched, key);
     const KnownCase *earlier = known ? NULL : known_find(importer->earlier, key);
     if (earlier) {

@@ -71,36 +71,40 @@ static const Value *or_empty(Arena *arena, const Value *value, ValueKind kind) {
     return value ? value : value_new(arena, kind);
 }
 
-Value *case_to_value(Arena *arena, const Case *of) {
+Value *case_outline_to_value(Arena *arena, const Case *of) {
     Value *map = value_map(arena);
-    value_put_text(map, "id", of->id);
-    value_put_text(map, "class", of->class_name);
-    value_put_text(map, "method", of->method);
-    value_put(map, "params", or_empty(arena, of->params, VALUE_MAP));
-    value_put_text(map, "parent", of->parent);
-    value_put_text(map, "device", of->device);
-    value_put_text(map, "variant", of->variant);
-    value_put_text(map, "status", status_name(of->status));
-    value_put_text(map, "message", of->message);
-    value_put_text(map, "log", of->log);
-    value_put(map, "gate", value_flag(arena, of->rules->gates));
+    value_add_text_field(map, "id", of->id);
+    value_add_text_field(map, "class", of->class_name);
+    value_add_text_field(map, "method", of->method);
+    value_add_field(map, "params", or_empty(arena, of->params, VALUE_MAP));
+    value_add_text_field(map, "parent", of->parent);
+    value_add_text_field(map, "device", of->device);
+    value_add_text_field(map, "variant", of->variant);
+    value_add_text_field(map, "status", status_name(of->status));
+    value_add_text_field(map, "message", of->message);
+    value_add_text_field(map, "log", of->log);
+    value_add_field(map, "gate", value_flag(arena, of->rules->gates));
     const Value *compare = value_get(of->rules->written, "compare");
-    if (compare) value_put(map, "compare", compare);
-    if (of->rules->searched) value_put_text(map, "search", of->rules->searched);
-    if (of->rules->tried) value_put_text(map, "try", of->rules->tried);
-    if (of->bands) value_put(map, "golden", of->bands);
-    if (of->pairing.side) value_put(map, "pairing", pairing_to_value(arena, &of->pairing));
-    value_put(map, "warnings", or_empty(arena, of->warnings, VALUE_LIST));
-    value_put(map, "extra", or_empty(arena, of->extra, VALUE_MAP));
+    if (compare) value_add_field(map, "compare", compare);
+    if (of->rules->searched) value_add_text_field(map, "search", of->rules->searched);
+    if (of->rules->tried) value_add_text_field(map, "try", of->rules->tried);
+    if (of->bands) value_add_field(map, "golden", of->bands);
+    if (of->pairing.side) value_add_field(map, "pairing", pairing_to_value(arena, &of->pairing));
+    value_add_field(map, "warnings", or_empty(arena, of->warnings, VALUE_LIST));
+    value_add_field(map, "extra", or_empty(arena, of->extra, VALUE_MAP));
 
-    Value *trials = value_list(arena);
-    for (size_t i = 0; i < of->trial_count; i++)
-        value_push(trials, trial_to_value(arena, &of->trials[i], &of->metrics));
-    value_put(map, "trials", trials);
+    value_add_field(map, "trials", value_list(arena));
 
     Value *metrics = value_map(arena);
     for (size_t i = 0; i < of->metrics.count; i++)
         value_put(metrics, of->metrics.items[i].name, metric_to_value(arena, &of->metrics.items[i]));
-    value_put(map, "metrics", metrics);
+    value_add_field(map, "metrics", metrics);
+    return map;
+}
+
+Value *case_to_value(Arena *arena, const Case *of) {
+    Value *map = case_outline_to_value(arena, of), *trials = (Value *)value_get(map, "trials");
+    for (size_t i = 0; i < of->trial_count; i++)
+        value_push(trials, trial_to_value(arena, &of->trials[i], &of->metrics));
     return map;
 }

@@ -55,4 +55,6 @@ bool case_trial_counts(const Case *of, size_t position);
 /* A control among variants may fail without failing the run, since the change under test may be the very cure. */
 bool case_may_fail(const Case *of);
 
-Value *case_to_value(Arena *arena, const Case *of); /* the shape of docs/reference/results.md */
+Value *case_to_value(Arena *arena,
+                     const Case *of); /* the shape of docs/reference/results.md; it borrows from the case */
+Value *case_outline_to_value(Arena *arena, const Case *of); /* the same, with an empty list of trials */

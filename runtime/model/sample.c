@@ -81,20 +81,20 @@ bool sample_convert(Arena *arena, Sample *sample, const char *unit) {
 
 Value *sample_to_value(Arena *arena, const Sample *sample, SampleDefaults defaults) {
     Value *map = value_map(arena);
-    if (sample->text) value_put_text(map, "text", sample->text);
-    if (sample->summary) value_put(map, "summary", sample->summary);
-    if (!isnan(sample->value) || !map->length) value_put_number(map, "value", sample->value);
-    if (sample->basis) value_put_text(map, "basis", sample->basis);
-    if (sample->is_exact) value_put(map, "exact", value_flag(arena, true));
-    if (sample->is_not_finite) value_put(map, "not_finite", value_flag(arena, true));
-    if (!isnan(sample->min)) value_put_number(map, "min", sample->min);
-    if (!isnan(sample->max)) value_put_number(map, "max", sample->max);
-    if (sample->series) value_put(map, "series", value_series(arena, sample->series, sample->series_count));
-    if (sample->steps) value_put(map, "steps", value_series(arena, sample->steps, sample->series_count));
+    if (sample->text) value_add_text_field(map, "text", sample->text);
+    if (sample->summary) value_add_field(map, "summary", sample->summary);
+    if (!isnan(sample->value) || !map->length) value_add_number_field(map, "value", sample->value);
+    if (sample->basis) value_add_text_field(map, "basis", sample->basis);
+    if (sample->is_exact) value_add_field(map, "exact", value_flag(arena, true));
+    if (sample->is_not_finite) value_add_field(map, "not_finite", value_flag(arena, true));
+    if (!isnan(sample->min)) value_add_number_field(map, "min", sample->min);
+    if (!isnan(sample->max)) value_add_number_field(map, "max", sample->max);
+    if (sample->series) value_add_field(map, "series", value_series(arena, sample->series, sample->series_count));
+    if (sample->steps) value_add_field(map, "steps", value_series(arena, sample->steps, sample->series_count));
     /* Lua cannot tell a null from an absent key, so a sample that alone has no unit has an empty one. */
-    if (!text_equal(sample->unit, defaults.unit)) value_put_text(map, "unit", sample->unit ? sample->unit : "");
-    if (sample->better != defaults.better) value_put_text(map, "better", better_name(sample->better));
-    if (sample->origin != defaults.origin) value_put_text(map, "origin", origin_name(sample->origin));
+    if (!text_equal(sample->unit, defaults.unit)) value_add_text_field(map, "unit", sample->unit ? sample->unit : "");
+    if (sample->better != defaults.better) value_add_text_field(map, "better", better_name(sample->better));
+    if (sample->origin != defaults.origin) value_add_text_field(map, "origin", origin_name(sample->origin));
     return map;
 }
 

@@ -42,20 +42,17 @@ void summary_add_to(Value *map, const Summary *summary) {
         {"median_low", summary->median_low},
         {"median_high", summary->median_high},
     };
-    static const Value null = {.kind = VALUE_NULL};
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        value_add_field(map, figures[i].name,
-                        isnan(figures[i].figure) ? &null : value_number(map->arena, figures[i].figure));
+    for (size_t i = 0; i < COUNT_OF(figures); i++) value_add_number_field(map, figures[i].name, figures[i].figure);
 }
 
 Value *metric_to_value(Arena *arena, const MetricSummary *metric) {
     Value *map = value_map(arena);
-    value_put_text(map, "unit", metric->unit);
-    value_put_text(map, "better", better_name(metric->better));
-    value_put_text(map, "origin", origin_name(metric->origin));
-    if (metric->basis) value_put_text(map, "basis", metric->basis);
-    if (metric->not_finite) value_put_number(map, "not_finite", metric->not_finite);
-    value_put(map, "values", value_series(arena, metric->values, metric->count));
+    value_add_text_field(map, "unit", metric->unit);
+    value_add_text_field(map, "better", better_name(metric->better));
+    value_add_text_field(map, "origin", origin_name(metric->origin));
+    if (metric->basis) value_add_text_field(map, "basis", metric->basis);
+    if (metric->not_finite) value_add_number_field(map, "not_finite", metric->not_finite);
+    value_add_field(map, "values", value_series(arena, metric->values, metric->count));
     summary_add_to(map, &metric->summary);
     if (!metric->count && metric->given_summary) map = value_overlay(arena, map, metric->given_summary);
     if (metric->texts->length) value_put(map, "texts", metric->texts);

@@ -58,17 +58,17 @@ static Value *samples_to_value(Arena *arena, const Trial *trial, const MetricSum
 
 Value *trial_to_value(Arena *arena, const Trial *trial, const MetricSummaries *metrics) {
     Value *map = value_map(arena);
-    value_put_number(map, "number", trial->number);
-    value_put_number(map, "attempt", trial->attempt);
-    value_put_text(map, "started", trial->started ? clock_format(arena, trial->started) : NULL);
-    value_put_text(map, "status", status_name(trial->status));
-    value_put_number(map, "exit_code", trial->exit_code == NO_EXIT_CODE ? NAN : (double)trial->exit_code);
-    value_put_text(map, "signal", trial->signal);
-    value_put_text(map, "message", trial->message);
-    value_put_text(map, "log", trial->log);
-    value_put(map, "files", trial->files ? trial->files : value_list(arena));
-    if (value_count(trial->warnings)) value_put(map, "warnings", trial->warnings);
-    value_put(map, "samples", samples_to_value(arena, trial, metrics));
+    value_add_number_field(map, "number", trial->number);
+    value_add_number_field(map, "attempt", trial->attempt);
+    value_add_text_field(map, "started", trial->started ? clock_format(arena, trial->started) : NULL);
+    value_add_text_field(map, "status", status_name(trial->status));
+    value_add_number_field(map, "exit_code", trial->exit_code == NO_EXIT_CODE ? NAN : (double)trial->exit_code);
+    value_add_text_field(map, "signal", trial->signal);
+    value_add_text_field(map, "message", trial->message);
+    value_add_text_field(map, "log", trial->log);
+    value_add_field(map, "files", trial->files ? trial->files : value_list(arena));
+    if (value_count(trial->warnings)) value_add_field(map, "warnings", trial->warnings);
+    value_add_field(map, "samples", samples_to_value(arena, trial, metrics));
     return map;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     Status status;
     int exit_code;
     const char *signal, *message, *log;
-    Value *files, *warnings; /* lists of texts */
+    Value *files, *warnings; /* lists of texts; in a trial from the store, an empty one is NULL */
     Sample *samples;
     size_t sample_count;
     bool is_outdated; /* it is a child's, and comes from an attempt that its parent has repeated */
@@ -25,7 +25,8 @@ void trial_fail_once(Trial *trial, Status status, const char *message);
 void trial_infer_origins(Trial *trial, const char *device_kind);
 
 /* The shape of docs/reference/results.md. A sample leaves out the unit, direction and origin that its metric in
-   `metrics` has. Where `metrics` has no such metric, or is NULL, the sample stands by itself. */
+   `metrics` has. Where `metrics` has no such metric, or is NULL, the sample stands by itself. It borrows from the
+   trial. */
 Value *trial_to_value(Arena *arena, const Trial *trial, const MetricSummaries *metrics);
 /* Reads one that was written without metrics. The trial borrows from `encoded`. */
 Trial trial_from_value(Arena *arena, const Value *encoded);

@@ -54,7 +54,7 @@ static int call(lua_State *L) {
     Store *store = NULL;
     if (invocation.result && lua_toboolean(L, 5))
         store = invocation.result_store ? invocation.result_store : open_store_in(arena, invocation.workspace, &error);
-    if (!store || !push_result(L, store, invocation.result, READ_SERIES, &error)) lua_pushnil(L);
+    if (!store || !push_result(L, store, invocation.result, READ_SERIES, CASES_IN_TABLES, &error)) lua_pushnil(L);
     lua_pushinteger(L, exit_code);
     lua_pushvalue(L, -2);
     return 2;

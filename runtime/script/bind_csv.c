@@ -5,10 +5,17 @@
 
 #define CSV_TYPE "tare.CsvRows"
 
+typedef struct {
+    CsvReader reader;
+    Arena *row_arena;
+} Rows;
+
 static int next_row(lua_State *L) {
-    CsvReader *reader = check_object(L, lua_upvalueindex(1), CSV_TYPE);
+    Rows *rows = check_object(L, lua_upvalueindex(1), CSV_TYPE);
+    CsvReader *reader = &rows->reader;
+    arena_reset(rows->row_arena);
     lua_Integer line = (lua_Integer)reader->line_number + 1;
-    Value *cells = value_list(push_arena(L));
+    Value *cells = value_list(rows->row_arena);
     Error error;
     MatchResult result = csv_next(reader, cells, &error);
     if (result == MATCH_FAILED) raise_refusal(L, &error);
@@ -18,7 +25,11 @@ static int next_row(lua_State *L) {
     return 2;
 }
 
-static void free_text(void *reader) { buffer_free(&((CsvReader *)reader)->text); }
+static void free_rows(void *thing) {
+    Rows *rows = thing;
+    buffer_free(&rows->reader.text);
+    arena_free(rows->row_arena);
+}
 
 static int rows_of(lua_State *L, bool is_file) {
     Part part = is_file ? check_part(L, 1) : (Part){0};
@@ -27,9 +38,11 @@ static int rows_of(lua_State *L, bool is_file) {
     lua_Integer skipped = luaL_optinteger(L, 3, 0);
     luaL_argcheck(L, strlen(separator) == 1, 2, "one byte expected");
     void *object;
-    Arena *arena = push_object(L, CSV_TYPE, NULL, sizeof(CsvReader), &object);
-    CsvReader *reader = object;
-    arena_defer(arena, free_text, reader);
+    Arena *arena = push_object(L, CSV_TYPE, NULL, sizeof(Rows), &object);
+    Rows *rows = object;
+    CsvReader *reader = &rows->reader;
+    rows->row_arena = arena_new();
+    arena_defer(arena, free_rows, rows);
     *reader = (CsvReader){.input = is_file ? open_input(L, part, arena) : NULL, .separator = *separator};
     buffer_add(&reader->text, text, length);
     Error error;

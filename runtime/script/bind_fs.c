@@ -56,7 +56,33 @@ static int write_file(lua_State *L, bool (*write)(const char *, const void *, si
     return push_outcome(L, write(path, bytes, length, &error), &error);
 }
 
-static int write_whole(lua_State *L) { return write_file(L, file_write); }
+#define WRITER_TYPE "tare.FileWriter"
+
+static int add_piece(lua_State *L) {
+    FileWriter *writer = *(FileWriter **)check_object(L, lua_upvalueindex(1), WRITER_TYPE);
+    size_t length;
+    const char *bytes = luaL_checklstring(L, 1, &length);
+    Error error;
+    return file_writer_add(writer, bytes, length, &error) ? 0 : raise_failure(L, &error);
+}
+
+static int write_in_pieces(lua_State *L) {
+    const char *path = check_text(L, 1);
+    void *slot;
+    Arena *arena = push_object(L, WRITER_TYPE, NULL, sizeof(FileWriter *), &slot);
+    lua_toclose(L, -1);
+    Error error;
+    fflush(stdout);
+    FileWriter *writer = *(FileWriter **)slot = file_writer_open(arena, path, &error);
+    if (!writer) return push_failure(L, &error);
+    lua_pushvalue(L, 2);
+    lua_pushvalue(L, -2);
+    lua_pushcclosure(L, add_piece, 1);
+    lua_call(L, 1, 0);
+    return push_outcome(L, file_writer_finish(writer, &error), &error);
+}
+
+static int write_whole(lua_State *L) { return lua_isfunction(L, 2) ? write_in_pieces(L) : write_file(L, file_write); }
 static int append(lua_State *L) { return write_file(L, file_append); }
 
 static int make_directory(lua_State *L) {

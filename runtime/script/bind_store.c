@@ -7,27 +7,32 @@ enum { RESULT_SCHEMA = 1 };
 static void append(lua_State *L, int list, const Value *item) {
     lua_Integer position = (lua_Integer)lua_rawlen(L, list) + 1;
     push_value(L, item);
-    lua_rawseti(L, list - 1, position);
+    lua_rawseti(L, list, position);
 }
 
 typedef struct {
     lua_State *L;
+    int profiles, cases; /* where those lists are on the stack */
     Searches searches;
 } CasePusher;
 
-/* Appends to the two lists on top of the stack, the profiles and the cases. It goes a tree at a time, so that only Lua
-   ever holds all the cases. */
-static bool push_cases(void *context, CaseTree *tree, Error *error) {
+static bool push_profile_and_search(void *context, CaseTree *tree, Error *error) {
     (void)error;
     const CasePusher *pusher = context;
-    lua_State *L = pusher->L;
     searches_take(pusher->searches, tree);
-    for (size_t i = 0; i < tree->count; i++) append(L, -1, case_to_value(tree->arena, &tree->cases[i]));
-    if (tree->cases->profile) append(L, -2, case_profile_to_value(tree->arena, tree->cases));
+    if (tree->cases->profile) append(pusher->L, pusher->profiles, case_profile_to_value(tree->arena, tree->cases));
     return true;
 }
 
-bool push_result(lua_State *L, Store *store, const Result *result, ReadDepth depth, Error *error) {
+/* It goes a tree at a time, so that only Lua ever holds all the cases. */
+static bool push_cases(void *context, CaseTree *tree, Error *error) {
+    const CasePusher *pusher = context;
+    for (size_t i = 0; i < tree->count; i++)
+        append(pusher->L, pusher->cases, case_to_value(tree->arena, &tree->cases[i]));
+    return push_profile_and_search(context, tree, error);
+}
+
+bool push_result(lua_State *L, Store *store, const Result *result, ReadDepth depth, CaseLoading loading, Error *error) {
     Arena *arena = push_arena(L);
     Value *comparisons = value_list(arena);
     for (size_t i = 0; i < result->findings.count; i++)
@@ -44,10 +49,16 @@ bool push_result(lua_State *L, Store *store, const Result *result, ReadDepth dep
     push_value(L, map);
 
     lua_getfield(L, -1, "profiles");
-    lua_getfield(L, -2, "cases");
-    CasePusher pusher = {L, searches_new(arena)};
-    bool ok = result_each_case_tree(store, result, depth, push_cases, &pusher, error);
-    lua_pop(L, 2);
+    CasePusher pusher = {L, lua_gettop(L), lua_gettop(L) + 1, searches_new(arena)};
+    bool ok;
+    if (loading == CASES_ON_DEMAND) {
+        ok = push_cases_view(L, store, result, depth, push_profile_and_search, &pusher, error);
+    } else {
+        lua_newtable(L);
+        ok = result_each_case_tree(store, result, depth, push_cases, &pusher, error);
+    }
+    lua_setfield(L, -3, "cases");
+    lua_pop(L, 1);
     push_value(L, pusher.searches.list);
     lua_setfield(L, -2, "searches");
     return ok;
@@ -77,7 +88,7 @@ static int result(lua_State *L) {
     if (!is_in_reported) store = open_store_in(arena, workspace, &error);
     if (!store || !store_find_run(store, reference, NULL, arena, &run, &error) ||
         !result_build(store, &run, &(ResultOptions){.purpose = RESULT_OF_REPORT}, arena, &built, &error) ||
-        !push_result(L, store, &built, READ_SERIES, &error))
+        !push_result(L, store, &built, READ_SERIES, CASES_IN_TABLES, &error))
         return push_failure(L, &error);
     return 1;
 }

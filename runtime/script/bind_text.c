@@ -28,6 +28,10 @@ static int fit(lua_State *L) {
 static int printable(lua_State *L) {
     size_t length;
     const char *text = luaL_checklstring(L, 1, &length);
+    size_t ordinary = 0;
+    while (ordinary < length && text[ordinary] >= ' ' && text[ordinary] <= '~') ordinary++;
+    lua_settop(L, 1);
+    if (ordinary == length && !secrets_are_known()) return 1;
     Buffer plain = {0}, out = {0};
     buffer_add(&plain, text, length);
     secrets_blank(&plain); /* once it is escaped or cut, a secret can no longer be found */

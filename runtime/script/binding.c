@@ -11,12 +11,17 @@ typedef struct {
 
 Script *script_of(lua_State *L) { return *(Script **)lua_getextraspace(L); }
 
+void close_object(lua_State *L, int index) {
+    Owner *owner = lua_touserdata(L, index);
+    arena_free(owner->arena);
+    *owner = (Owner){0};
+}
+
 static int owner_close(lua_State *L) {
     Owner *owner = lua_touserdata(L, 1);
     if (!owner || luaL_getmetafield(L, 1, "__gc") == LUA_TNIL || lua_tocfunction(L, -1) != owner_close)
         return luaL_typeerror(L, 1, "object");
-    arena_free(owner->arena);
-    *owner = (Owner){0};
+    close_object(L, 1);
     return 0;
 }
 

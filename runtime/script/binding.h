@@ -21,8 +21,9 @@ Arena *push_arena(lua_State *L);
 /* The same for an arena that lasts as long as the pushed object, which has `methods`. */
 Arena *push_object(lua_State *L, const char *type, const luaL_Reg *methods, size_t bytes, void **object);
 void *check_object(lua_State *L, int index, const char *type); /* raises if it is closed */
-const char *check_text(lua_State *L, int index);               /* raises on a NUL inside */
-int push_failure(lua_State *L, const Error *error);            /* nil and the message */
+void close_object(lua_State *L, int index);
+const char *check_text(lua_State *L, int index);     /* raises on a NUL inside */
+int push_failure(lua_State *L, const Error *error);  /* nil and the message */
 int raise_refusal(lua_State *L, const Error *error); /* for a fault of the input's, which needs no place in Lua */
 int raise_failure(lua_State *L, const Error *error); /* of the system: it keeps its hint, and gets no place in Lua */
 Buffer *buffer_in(Arena *arena);                     /* freed with the arena */
@@ -41,8 +42,17 @@ const Value *check_value(lua_State *L, int index, Arena *arena, size_t max_nodes
 /* The same with a copy of each series, for a value that outlives its place on the stack. */
 const Value *copy_value(lua_State *L, int index, Arena *arena, size_t max_nodes);
 void set_key_order(lua_State *L, int index, const Value *map);
+typedef enum {
+    CASES_IN_TABLES,
+    CASES_ON_DEMAND, /* `cases` is a view, which must be closed before the store or the result goes */
+} CaseLoading;
+
 /* Pushes the result of a run, as docs/reference/results.md has it. */
-bool push_result(lua_State *L, Store *store, const Result *result, ReadDepth depth, Error *error);
+bool push_result(lua_State *L, Store *store, const Result *result, ReadDepth depth, CaseLoading loading, Error *error);
+/* Pushes the view. `visit` gets the trees that have a profile or belong to a search. */
+bool push_cases_view(lua_State *L, Store *store, const Result *result, ReadDepth depth, CaseTreeVisitor *visit,
+                     void *context, Error *error);
+bool is_list_view(lua_State *L, int index);
 Store *open_store_in(Arena *arena, const char *workspace, Error *error); /* for reading; the arena closes it */
 
 int open_commands(lua_State *L);

@@ -145,6 +145,7 @@ void push_value(lua_State *L, const Value *value) {
     case VALUE_MAP:
         lua_createtable(L, 0, (int)value->length);
         for (size_t i = 0; i < value->length; i++) {
+            if (value_at(value, i)->kind == VALUE_NULL) continue;
             push_value(L, value_at(value, i));
             lua_setfield(L, -2, value_key_at(value, i)->text);
         }
@@ -221,6 +222,16 @@ static const Value *convert_table(Converter *converter, int table, int depth) {
     return container;
 }
 
+static const Value *convert_view(Converter *converter, int view, int depth) {
+    lua_State *L = converter->L;
+    luaL_checkstack(L, 12, "a table is nested too deeply");
+    Value *list = value_list(converter->arena);
+    for (lua_Integer i = 1; lua_geti(L, view, i) != LUA_TNIL; i++, lua_pop(L, 1))
+        value_push(list, convert(converter, lua_gettop(L), depth + 1));
+    lua_pop(L, 1);
+    return list;
+}
+
 static const Value *convert(Converter *converter, int index, int depth) {
     lua_State *L = converter->L;
     Arena *arena = converter->arena;
@@ -241,6 +252,7 @@ static const Value *convert(Converter *converter, int index, int depth) {
         return value_number(arena, lua_tonumber(L, index));
     }
     default:
+        if (is_list_view(L, index)) return convert_view(converter, index, depth);
         if (to_series(L, index))
             return converter->take_series(arena, to_series(L, index)->items, to_series(L, index)->count);
         if (!lua_isnoneornil(L, index) && !(lua_islightuserdata(L, index) && !lua_touserdata(L, index)))

@@ -108,13 +108,20 @@ static const Value *evaluate(Interpreter *interpreter, const char *expression, c
                        error);
 }
 
-/* The sink lives only as long as the call to `parse`, which then takes it out of the closure. */
+typedef struct {
+    Sink sink;
+    Arena *arena; /* holds one finding at a time */
+} Emitter;
+
+/* The emitter lives only as long as the call to `parse`, which then takes it out of the closure. */
 static int emit(lua_State *L) {
-    const Sink *sink = lua_touserdata(L, lua_upvalueindex(1));
-    if (!sink) return luaL_error(L, "emit was called after its parser had returned");
+    const Emitter *emitter = lua_touserdata(L, lua_upvalueindex(1));
+    if (!emitter) return luaL_error(L, "emit was called after its parser had returned");
     luaL_checktype(L, 1, LUA_TTABLE);
     Error error;
-    return sink->take(sink->context, check_value(L, 1, push_arena(L), SIZE_MAX), &error) ? 0 : raise_refusal(L, &error);
+    arena_reset(emitter->arena);
+    const Value *finding = check_value(L, 1, emitter->arena, SIZE_MAX);
+    return emitter->sink.take(emitter->sink.context, finding, &error) ? 0 : raise_refusal(L, &error);
 }
 
 static bool parse(Interpreter *interpreter, Part part, const Value *about, Sink sink, Error *error) {
@@ -126,15 +133,16 @@ static bool parse(Interpreter *interpreter, Part part, const Value *about, Sink 
     value_put_number(source, "offset", (double)part.offset);
     value_put(source, "is_raw", value_flag(arena, part.is_raw));
     value_put_text(source, "sequel", part.sequel);
-    lua_pushlightuserdata(L, &sink);
+    Emitter emitter = {sink, arena};
+    lua_pushlightuserdata(L, &emitter);
     lua_pushcclosure(L, emit, 1);
     lua_pushcfunction(L, call_module);
     lua_pushliteral(L, PARSING);
     lua_pushliteral(L, "parse");
     push_value(L, source);
     lua_pushvalue(L, -5);
-    arena_free(arena);
     bool ok = protected_call(L, 4, NULL, error);
+    arena_free(arena);
     lua_pop(L, ok);
     lua_pushnil(L);
     lua_setupvalue(L, -2, 1);
@@ -176,7 +184,8 @@ static bool add_reporter(void *script, const Value *reporter, Listener *listener
 static int load_result(lua_State *L) {
     Error error;
     if (!push_result(L, lua_touserdata(L, lua_upvalueindex(1)), lua_touserdata(L, lua_upvalueindex(2)),
-                     lua_toboolean(L, 1) ? READ_SERIES : READ_TRIALS, &error))
+                     lua_toboolean(L, 1) ? READ_SERIES : READ_TRIALS,
+                     lua_toboolean(L, 2) ? CASES_ON_DEMAND : CASES_IN_TABLES, &error))
         return raise_failure(L, &error);
     return 1;
 }

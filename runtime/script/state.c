@@ -68,7 +68,6 @@ Script *script_open(const char *workspace, CommandRunner *run_command) {
     Error error = {.exit_code = EXIT_SYSTEM, .message = "out of memory"};
     if (script->state) {
         *(Script **)lua_getextraspace(script->state) = script;
-        lua_gc(script->state, LUA_GCINC, 400, 0, 0); /* a result is built once and kept, so collecting finds little */
         lua_pushcfunction(script->state, prepare);
     }
     if (!script->state || !protected_call(script->state, 0, NULL, &error)) exit(error_print(&error));

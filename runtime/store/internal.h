@@ -49,7 +49,8 @@ int64_t column_integer(Query *query, int64_t absent);
 double column_number(Query *query);
 const char *column_borrowed(Query *query); /* until the next row */
 const char *column_text(Query *query, Arena *arena);
-Value *column_json(Query *query, Arena *arena, ValueKind kind); /* NULL gives an empty one */
+Value *column_json(Query *query, Arena *arena, ValueKind kind);          /* NULL gives an empty one */
+Value *column_optional_json(Query *query, Arena *arena, ValueKind kind); /* an empty one gives NULL */
 bool query_finish(Query *query, Error *error);
 bool query_run(Query *query, Error *error); /* one step, then finish */
 

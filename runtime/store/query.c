@@ -94,14 +94,18 @@ const char *column_borrowed(Query *query) {
 
 const char *column_text(Query *query, Arena *arena) { return arena_text(arena, column_borrowed(query)); }
 
-Value *column_json(Query *query, Arena *arena, ValueKind kind) {
+Value *column_optional_json(Query *query, Arena *arena, ValueKind kind) {
     const char *text = column_borrowed(query);
-    if (!text) return value_new(arena, kind);
+    if (!text) return NULL;
     Error unused;
     const Value *value = json_parse(arena, text, strlen(text), &unused);
-    if (value_is(value, kind)) return (Value *)value;
-    query->code = SQLITE_CORRUPT;
-    return value_new(arena, kind);
+    if (!value_is(value, kind)) query->code = SQLITE_CORRUPT;
+    return value_is(value, kind) && value->length ? (Value *)value : NULL;
+}
+
+Value *column_json(Query *query, Arena *arena, ValueKind kind) {
+    Value *value = column_optional_json(query, arena, kind);
+    return value ? value : value_new(arena, kind);
 }
 
 static bool check_unchanged(const Store *store, Error *error) {
@@ -144,4 +148,11 @@ bool store_end(Store *store, bool ok, Error *error) {
     ok = ok && query_run(&commit, error);
     if (!sqlite3_get_autocommit(store->database)) sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
     return ok;
+}
+
+static void thaw_view(void *store) { sqlite3_exec(((Store *)store)->database, "RELEASE frozen", NULL, NULL, NULL); }
+
+void store_freeze_view(Store *store, Arena *arena) {
+    if (sqlite3_exec(store->database, "SAVEPOINT frozen", NULL, NULL, NULL) == SQLITE_OK)
+        arena_defer(arena, thaw_view, store);
 }

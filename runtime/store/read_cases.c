@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/text.h"
 #include "store/internal.h"
 #include "store/series.h"
 
@@ -23,39 +24,67 @@ static bool read_series(Store *store, int64_t row, Arena *arena, const double **
     return query_finish(&query, error);
 }
 
+/* A case's trials repeat the same few names, so a text that equals `likely` shares it. */
+static const char *column_shared(Query *query, Arena *arena, const char *likely) {
+    const char *text = column_borrowed(query);
+    return text_equal(text, likely) ? likely : arena_text(arena, text);
+}
+
+/* `likely` is the same metric's sample in the trial before, or any other. */
+static bool read_sample(Query *query, const Sample *likely, ReadDepth depth, Arena *arena, Sample *sample,
+                        Error *error) {
+    sample->metric = column_shared(query, arena, likely->metric);
+    sample->unit = column_shared(query, arena, likely->unit);
+    sample->better = better_from_name(column_borrowed(query));
+    sample->origin = origin_from_name(column_borrowed(query));
+    sample->value = column_number(query);
+    sample->text = column_text(query, arena);
+    sample->summary = column_optional_json(query, arena, VALUE_MAP);
+    sample->basis = column_shared(query, arena, likely->basis);
+    sample->is_exact = column_integer(query, 0);
+    sample->is_not_finite = column_integer(query, 0);
+    sample->min = column_number(query);
+    sample->max = column_number(query);
+    if (depth < READ_SERIES) return true;
+    return read_series(query->store, column_integer(query, 0), arena, &sample->series, &sample->series_count, error) &&
+           read_series(query->store, column_integer(query, 0), arena, &sample->steps, &sample->series_count, error);
+}
+
+/* The samples of all the case's trials lie in one array. */
 static bool read_samples(Store *store, Case *subject, ReadDepth depth, Arena *arena, Error *error) {
     Query query = query_start(
         store,
         "SELECT number, attempt, metric, unit, better, origin, value, text, summary, basis, is_exact,"
         " is_not_finite, min, max, series, steps FROM sample WHERE \"case\" = ? ORDER BY number, attempt, position");
     bind_integer(&query, subject->row);
+    Buffer all = {0};
     bool ok = true;
-    for (size_t next = 0; ok && query_next(&query);) {
+    for (size_t next = 0, count = 0; ok && query_next(&query); count++) {
         int64_t number = column_integer(&query, 0), attempt = column_integer(&query, 0);
         while (next < subject->trial_count &&
                (subject->trials[next].number != number || subject->trials[next].attempt != attempt))
             next++;
         if (next == subject->trial_count) break;
-        Trial *trial = &subject->trials[next];
-        Sample *sample = ARENA_APPEND(arena, trial->samples, trial->sample_count);
-        sample->metric = column_text(&query, arena);
-        sample->unit = column_text(&query, arena);
-        sample->better = better_from_name(column_borrowed(&query));
-        sample->origin = origin_from_name(column_borrowed(&query));
-        sample->value = column_number(&query);
-        sample->text = column_text(&query, arena);
-        sample->summary = column_json(&query, arena, VALUE_MAP);
-        if (!sample->summary->length) sample->summary = NULL;
-        sample->basis = column_text(&query, arena);
-        sample->is_exact = column_integer(&query, 0);
-        sample->is_not_finite = column_integer(&query, 0);
-        sample->min = column_number(&query);
-        sample->max = column_number(&query);
-        ok = depth < READ_SERIES ||
-             (read_series(store, column_integer(&query, 0), arena, &sample->series, &sample->series_count, error) &&
-              read_series(store, column_integer(&query, 0), arena, &sample->steps, &sample->series_count, error));
+        size_t back = next ? subject->trials[next - 1].sample_count : 0;
+        Sample likely = back ? ((const Sample *)(void *)all.data)[count - back] : (Sample){0}, sample = {0};
+        ok = read_sample(&query, &likely, depth, arena, &sample, error);
+        buffer_add(&all, &sample, sizeof sample);
+        subject->trials[next].sample_count++;
+    }
+    Sample *samples = (void *)buffer_finish(&all, arena);
+    for (size_t i = 0; i < subject->trial_count; i++) {
+        subject->trials[i].samples = samples;
+        samples += subject->trials[i].sample_count;
     }
     return query_finish(&query, error) && ok;
+}
+
+static Value *column_paths(Query *query, Arena *arena) {
+    const Value *stored = column_optional_json(query, arena, VALUE_LIST);
+    Value *paths = stored ? value_list(arena) : NULL;
+    for (size_t i = 0; i < value_count(stored); i++)
+        value_push_text(paths, path_join(arena, query->store->workspace, value_to_text(arena, value_at(stored, i))));
+    return paths;
 }
 
 static bool read_trials(Store *store, Case *subject, Arena *arena, Error *error) {
@@ -63,22 +92,22 @@ static bool read_trials(Store *store, Case *subject, Arena *arena, Error *error)
         query_start(store, "SELECT number, attempt, started, status, exit_code, signal, message, log, files, warnings"
                            " FROM trial WHERE \"case\" = ? ORDER BY number, attempt");
     bind_integer(&query, subject->row);
-    while (query_next(&query)) {
-        Trial *trial = ARENA_APPEND(arena, subject->trials, subject->trial_count);
-        trial->number = (int)column_integer(&query, 0);
-        trial->attempt = (int)column_integer(&query, 0);
-        trial->started = column_integer(&query, 0);
-        trial->status = status_from_name(column_text(&query, arena));
-        trial->exit_code = (int)column_integer(&query, NO_EXIT_CODE);
-        trial->signal = column_text(&query, arena);
-        trial->message = column_text(&query, arena);
-        trial->log = column_path(&query, arena);
-        const Value *files = column_json(&query, arena, VALUE_LIST);
-        trial->files = value_list(arena);
-        for (size_t i = 0; i < files->length; i++)
-            value_push_text(trial->files, path_join(arena, store->workspace, value_to_text(arena, value_at(files, i))));
-        trial->warnings = column_json(&query, arena, VALUE_LIST);
+    Buffer all = {0};
+    for (; query_next(&query); subject->trial_count++) {
+        Trial trial = {0};
+        trial.number = (int)column_integer(&query, 0);
+        trial.attempt = (int)column_integer(&query, 0);
+        trial.started = column_integer(&query, 0);
+        trial.status = status_from_name(column_borrowed(&query));
+        trial.exit_code = (int)column_integer(&query, NO_EXIT_CODE);
+        trial.signal = column_text(&query, arena);
+        trial.message = column_text(&query, arena);
+        trial.log = column_path(&query, arena);
+        trial.files = column_paths(&query, arena);
+        trial.warnings = column_optional_json(&query, arena, VALUE_LIST);
+        buffer_add(&all, &trial, sizeof trial);
     }
+    subject->trials = (void *)buffer_finish(&all, arena);
     return query_finish(&query, error);
 }
 
@@ -95,7 +124,8 @@ bool store_read_trials(Store *store, const Run *run, CaseTree *tree, ReadDepth d
 }
 
 static const Profile *column_profile(Query *query, Arena *arena) {
-    Value *encoded = column_json(query, arena, VALUE_MAP);
+    Value *encoded = column_optional_json(query, arena, VALUE_MAP);
+    if (!encoded) return NULL;
     const char *folded = value_get_text(encoded, "folded");
     if (folded) value_put_text(encoded, "folded", path_join(arena, query->store->workspace, folded));
     return profile_from_value(arena, encoded);
@@ -153,10 +183,8 @@ bool store_read_case_tree(Store *store, const Run *run, int64_t row, ReadDepth d
 }
 
 /* The outer statement stays open throughout, so every read sees the store as it was at one moment. */
-bool store_each_case_tree(Store *store, const Run *run, ReadDepth depth, CaseTreeVisitor *visit, void *context,
-                          Error *error) {
-    Query query =
-        query_start(store, "SELECT " CASE_COLUMNS " FROM \"case\" WHERE run = ? AND parent IS NULL ORDER BY row");
+static bool visit_trees(Query query, const Run *run, ReadDepth depth, CaseTreeVisitor *visit, void *context,
+                        Error *error) {
     bind_integer(&query, run->row);
     Arena *arena = arena_new();
     bool ok = true;
@@ -167,6 +195,34 @@ bool store_each_case_tree(Store *store, const Run *run, ReadDepth depth, CaseTre
     }
     arena_free(arena);
     return query_finish(&query, error) && ok;
+}
+
+#define TREES_OF_RUN "SELECT " CASE_COLUMNS " FROM \"case\" WHERE run = ? AND parent IS NULL"
+
+bool store_each_case_tree(Store *store, const Run *run, ReadDepth depth, CaseTreeVisitor *visit, void *context,
+                          Error *error) {
+    return visit_trees(query_start(store, TREES_OF_RUN " ORDER BY row"), run, depth, visit, context, error);
+}
+
+bool store_each_ruled_case_tree(Store *store, const Run *run, CaseTreeVisitor *visit, void *context, Error *error) {
+    Query query = query_start(store, TREES_OF_RUN " AND rules IS NOT NULL ORDER BY row");
+    return visit_trees(query, run, READ_CASES, visit, context, error);
+}
+
+bool store_list_case_trees(Store *store, const Run *run, Arena *arena, TreeListing **trees, size_t *count,
+                           Error *error) {
+    Query query =
+        query_start(store, "SELECT row, (SELECT count(*) FROM \"case\" WHERE parent = c.row), profile IS NOT NULL OR"
+                           " coalesce(json_extract(rules, '$.search'), json_extract(rules, '$.try')) IS NOT NULL"
+                           " FROM \"case\" c WHERE run = ? AND parent IS NULL ORDER BY row");
+    bind_integer(&query, run->row);
+    while (query_next(&query)) {
+        TreeListing *tree = ARENA_APPEND(arena, *trees, *count);
+        tree->row = column_integer(&query, 0);
+        tree->child_count = (size_t)column_integer(&query, 0);
+        tree->has_profile_or_search = column_integer(&query, 0);
+    }
+    return query_finish(&query, error);
 }
 
 bool store_find_case(Store *store, const Run *run, Case *subject, Error *error) {

@@ -77,6 +77,21 @@ typedef bool CaseTreeVisitor(void *context, CaseTree *tree, Error *error);
 /* Visits the run's trees in order. Each lives until its visit returns. */
 bool store_each_case_tree(Store *store, const Run *run, ReadDepth depth, CaseTreeVisitor *visit, void *context,
                           Error *error);
+/* The same at READ_CASES, for those alone whose rules are not the default ones. Only they can be compared or gated. */
+bool store_each_ruled_case_tree(Store *store, const Run *run, CaseTreeVisitor *visit, void *context, Error *error);
+
+typedef struct {
+    int64_t row;
+    size_t child_count;
+    bool has_profile_or_search; /* a search's tries count too */
+} TreeListing;
+
+/* Adds the run's trees in order, to an array that starts empty. */
+bool store_list_case_trees(Store *store, const Run *run, Arena *arena, TreeListing **trees, size_t *count,
+                           Error *error);
+/* Until the arena is freed, all reads see the store as it was at the first of them. Nothing may be written meanwhile.
+ */
+void store_freeze_view(Store *store, Arena *arena);
 /* Reads the tree of the case at `row` into an empty tree that has an arena. */
 bool store_read_case_tree(Store *store, const Run *run, int64_t row, ReadDepth depth, CaseTree *tree, Error *error);
 /* Adds the trials to a tree that was read without them. */

@@ -16,6 +16,7 @@ function M.set_of(words)
 end
 
 local BLANKS = M.set_of "- — n/a #n/a na n.a. null"
+local LONGEST_BLANK = 4
 local STATUSES = {
   ok = M.set_of "ok pass passed success succeeded successful done completed finished valid",
   failed = M.set_of "failed fail failure crash crashed segfault oom outofmemory killed aborted invalid dnf",
@@ -35,7 +36,7 @@ local MONTHS = M.set_of "jan feb mar apr may jun jul aug sep oct nov dec"
 
 ---@param cell string
 ---@return boolean
-function M.is_blank(cell) return cell == "" or BLANKS[cell:lower()] == true end
+function M.is_blank(cell) return cell == "" or #cell <= LONGEST_BLANK and BLANKS[cell:lower()] == true end
 
 --- What a word such as "passed", "OOM" or "timed out" says of a trial.
 ---@param cell string
@@ -72,7 +73,7 @@ function M.unguarded(cell) return cell:match("^'( *[=+@%-.%d].*)") or cell end
 ---@return number?, string?
 function M.number(cell, column, mark)
   local value, unit, shown = scan.number(cell, mark)
-  if cell:find("^%d+%.%d+%.%d+%.%d+$") then return nil end -- It is an address.
+  if #cell >= #"0.0.0.0" and cell:find("^%d+%.%d+%.%d+%.%d+$") then return nil end -- It is an address.
   if value and unit and unit ~= "%" and unit ~= column.unit and not units.convert(1, unit, column.unit or "s") then
     if column.unit or not column.takes_any_unit or not formats.direction(unit) then return nil end
   end

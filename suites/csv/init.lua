@@ -27,6 +27,8 @@ function parser.detect(head) return not head:find('^%s*[{%[]%s*[{"]') and layout
 ---@field marks table<string, true> the decimal marks that its metrics show
 ---@field sums table<string, number> of each metric, over the rows so far
 ---@field row_count integer of those rows
+---@field last_name? string
+---@field is_named_as_sum? boolean the last row is
 ---@field warnings string[]
 local Sheet = {}
 Sheet.__index = Sheet
@@ -74,7 +76,8 @@ end
 ---@param line integer
 ---@return tare.Finding
 function Sheet:finding(cells, line)
-  local finding = { case = self.name and cell_of.unguarded(cells[self.name.position] or ""), metrics = {}, params = {} }
+  local finding = { case = self.name and cell_of.unguarded(cells[self.name.position] or ""), metrics = {} }
+  if self.params[1] then finding.params = {} end
   -- The file's name would keep two sheets of one sweep from being compared.
   if not self.name and self.params[1] then finding.case = "sheet" end
   for _, column in ipairs(self.columns) do
@@ -117,7 +120,11 @@ end
 ---@param finding tare.Finding
 ---@return boolean
 function Sheet:is_sum(finding)
-  if self.row_count < 2 or not SUMS[(finding.case or ""):lower():gsub("%A", "")] then return false end
+  if finding.case ~= self.last_name then
+    self.last_name = finding.case
+    self.is_named_as_sum = SUMS[(finding.case or ""):lower():gsub("%A", "")]
+  end
+  if self.row_count < 2 or not self.is_named_as_sum then return false end
   local has_match = false
   for _, record in ipairs(finding.metrics) do
     local sum, matches = self.sums[record.name] or 0, false

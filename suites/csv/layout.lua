@@ -115,8 +115,10 @@ end
 function M.each_row(source, layout, visit)
   local header_text = table.concat(layout.header, "\n"):lower()
   for cells, line in csv.rows(source, layout.separator, layout.lines_before) do
-    local text = table.concat(cells, "\n")
-    if not is_filler(text) and text:lower() ~= header_text then visit(cells, line) end
+    -- The first cell alone nearly always shows that a row is neither.
+    local first = cells[1]
+    local text = (is_filler(first) or #first == #layout.header[1]) and table.concat(cells, "\n")
+    if not text or not is_filler(text) and text:lower() ~= header_text then visit(cells, line) end
   end
 end
 

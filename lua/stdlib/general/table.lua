@@ -76,7 +76,30 @@ end
 ---@field column tare.Column
 ---@field index integer
 ---@field texts string[] the heading is at 0
+---@field widths integer[] of those
 ---@field width integer
+
+--- Runs of spaces, by their length.
+---@type string[]
+local SPACES = setmetatable({}, {
+  __index = function(known, length)
+    known[length] = (" "):rep(length)
+    return known[length]
+  end,
+})
+
+--- Pads each figure on its right, so that the ends of the numbers line up.
+---@param texts string[]
+local function align_units(texts)
+  local unit_widths, widest = {}, 0
+  for i = 1, #texts do
+    unit_widths[i] = text.width(texts[i]:match("^[-%d.]+(%D*)$") or "")
+    if unit_widths[i] > widest then widest = unit_widths[i] end
+  end
+  for i = 1, #texts do
+    texts[i] = texts[i] .. SPACES[widest - unit_widths[i]]
+  end
+end
 
 ---@param self tare.Table
 ---@param clean fun(raw: string): string
@@ -84,27 +107,25 @@ end
 local function lay_out(self, clean)
   local laid = {}
   for index, column in ipairs(self.columns) do
-    local texts, unit_widths, widest_unit = { [0] = clean(column[1]) }, {}, 0
-    for i, row in ipairs(self.rows) do
-      texts[i] = clean(cell_text(row[index]))
-      unit_widths[i] = column.align == "unit" and text.width(texts[i]:match("^[-%d.]+(%D*)$") or "") or 0
-      widest_unit = math.max(widest_unit, unit_widths[i])
-    end
-    local width = text.width(texts[0])
+    local texts, widths, width = { [0] = clean(column[1]) }, {}, 0
     for i = 1, #self.rows do
-      texts[i] = texts[i] .. (" "):rep(widest_unit - unit_widths[i])
-      width = math.max(width, text.width(texts[i]))
+      texts[i] = clean(cell_text(self.rows[i][index]))
     end
-    laid[index] = { column = column, index = index, texts = texts, width = width }
+    if column.align == "unit" then align_units(texts) end
+    for i = 0, #self.rows do
+      widths[i] = text.width(texts[i])
+      if widths[i] > width then width = widths[i] end
+    end
+    laid[index] = { column = column, index = index, texts = texts, widths = widths, width = width }
   end
   return laid
 end
 
 ---@param laid tare.LaidColumn
----@param plain string
+---@param width integer of a cell
 ---@return string before, string after
-local function padding(laid, plain)
-  local spaces = (" "):rep(laid.width - text.width(plain))
+local function padding(laid, width)
+  local spaces = SPACES[laid.width - width]
   if (laid.column.align or "left") == "left" then return "", spaces end
   return spaces, ""
 end
@@ -167,19 +188,23 @@ end
 ---@param colour? boolean
 ---@return string
 local function text_row(self, part, row, colour)
-  local cells, overflow = {}, {}
-  for i, laid in ipairs(part) do
-    local plain, cell = laid.texts[row], row > 0 and self.rows[row][laid.index]
-    if i == 1 then
-      overflow = M.wrap(plain, laid.width)
-      plain = table.remove(overflow, 1)
+  local line, overflow = "", ""
+  for i = 1, #part do
+    local laid = part[i]
+    local plain, width = laid.texts[row], laid.widths[row]
+    if i == 1 and width > laid.width then
+      local lines = M.wrap(plain, laid.width)
+      plain, width = lines[1], text.width(lines[1])
+      if lines[2] then overflow = table.concat(lines, "\n", 2) .. "\n" end
     end
-    local style = row == 0 and "bold" or type(cell) == "table" and cell.style or nil
-    local before, after = padding(laid, plain)
-    cells[i] = before .. M.paint(plain, style, colour) .. after
+    if colour then
+      local cell = row > 0 and self.rows[row][laid.index]
+      plain = M.paint(plain, row == 0 and "bold" or type(cell) == "table" and cell.style or nil, colour)
+    end
+    local before, after = padding(laid, width)
+    line = line .. (i > 1 and GAP or "") .. before .. plain .. after
   end
-  table.insert(overflow, 1, table.concat(cells, GAP):match("^.*[^ ]") or "")
-  return table.concat(overflow, "\n") .. "\n"
+  return (line:match("^.*[^ ]") or "") .. "\n" .. overflow
 end
 
 ---@param options? { width: integer?, colour: boolean? } a reporter's `ctx` will do
@@ -244,7 +269,7 @@ function Table:markdown()
   for row = 0, #self.rows do
     local cells = {}
     for i, column in ipairs(laid) do
-      local before, after = padding(column, column.texts[row])
+      local before, after = padding(column, column.widths[row])
       cells[i] = before .. column.texts[row] .. after
     end
     lines[#lines + 1] = "| " .. table.concat(cells, " | ") .. " |\n"

@@ -21,7 +21,7 @@ local NO_PAYLOADS = "ctx:upload takes a list of strings, such as { json.encode(r
 ---@field colour boolean
 ---@field is_repeat? boolean in `send`: the server may have had this payload before
 ---@field package problem? any
----@field package pieces string[]
+---@field package pieces (string|tare.Producer)[]
 ---@field package payloads string[]
 local Context = {}
 Context.__index = Context
@@ -38,6 +38,16 @@ function Context:write(...)
     end
     if piece ~= nil then pieces[#pieces + 1] = type(piece) == "number" and units.exact(piece) or tostring(piece) end
   end
+end
+
+---@alias tare.Producer fun(add: fun(piece: string))
+
+--- Adds a part that is too large to hold. `produce` is called when the report is written out, and gives it in pieces.
+--- Secrets are blanked piece by piece, so a piece must not end inside a text that may hold one.
+---@param produce tare.Producer
+function Context:stream(produce)
+  if type(produce) ~= "function" then error("ctx:stream takes a function", 2) end
+  table.insert(self.pieces, produce)
 end
 
 --- Makes the reporter count as failed, with its output still written. For a fault that spoils only a part of it.
@@ -203,17 +213,36 @@ local function locate(problem)
   return message
 end
 
+---@param pieces (string|tare.Producer)[]
+---@param write fun(text: string)
+local function write_pieces(pieces, write)
+  local function add(text) write(system.blank_secrets(text)) end
+  local first_text = 1
+  for i, piece in ipairs(pieces) do
+    if type(piece) == "function" then
+      add(table.concat(pieces, "", first_text, i - 1))
+      piece(add)
+      first_text = i + 1
+    end
+  end
+  add(table.concat(pieces, "", first_text))
+end
+
+---@param ok? boolean
+---@param problem? string
+local function check_written(ok, problem)
+  if not ok then error(problem, 0) end
+end
+
 ---@param ctx tare.ReportContext
 local function deliver(ctx)
-  local content = system.blank_secrets(table.concat(ctx.pieces))
+  local pieces = ctx.pieces
   ctx.pieces = {}
-  local ok, problem
   if ctx.output then
-    ok, problem = fs.write(ctx.output, content)
+    check_written(fs.write(ctx.output, function(write) write_pieces(pieces, write) end))
   else
-    ok, problem = system.write(content)
+    write_pieces(pieces, function(text) check_written(system.write(text)) end)
   end
-  if not ok then error(problem, 0) end
 end
 
 --- Sends what has been written so far, if the output is standard output. A file is written whole, at the end.
@@ -259,27 +288,41 @@ function M.notify(event, ...)
   end
 end
 
----@param load_result fun(with_series: boolean): tare.Result
+---@param reporter tare.ActiveReporter
+---@param result tare.Result
+local function write_report(reporter, result)
+  -- A view of the cases holds the store still, so it is closed as soon as the report is out.
+  local _ <close> = reporter.module.loads_on_demand and result.cases or nil
+  local returned = reporter.module.report(result, reporter.ctx)
+  if type(returned) == "string" and #reporter.ctx.pieces == 0 then
+    error("`report` returned text; give it to ctx:write", 0)
+  end
+  deliver(reporter.ctx)
+end
+
+---@param load_result fun(with_series: boolean, is_on_demand?: boolean): tare.Result
 ---@return boolean ok false if a reporter that is not optional has failed
 function M.report(load_result)
-  local ok, result, with_series = true, nil, false
+  local ok, whole_result, with_series = true, nil, false
   for _, reporter in ipairs(active) do
-    with_series = with_series or not reporter.module.ignores_series
+    if not (reporter.module.ignores_series or reporter.module.loads_on_demand) then with_series = true end
   end
   for _, reporter in ipairs(active) do
     attempt(reporter, function()
-      result = result or load_result(with_series)
-      local returned = reporter.module.report(result, reporter.ctx)
-      if type(returned) == "string" and #reporter.ctx.pieces == 0 then
-        error("`report` returned text; give it to ctx:write", 0)
+      local result
+      if reporter.module.loads_on_demand then
+        result = load_result(not reporter.module.ignores_series, true)
+      else
+        whole_result = whole_result or load_result(with_series)
+        result = whole_result
       end
-      deliver(reporter.ctx)
+      write_report(reporter, result)
       if reporter.ctx.payloads[1] then
         if not reporter.module.send then error("ctx:upload needs a function `send`", 0) end
         reporter.parcel = outbox.add(reporter, result.run.id, reporter.ctx.payloads)
       end
     end)
-    if not reporter.is_built_in then result = nil end -- it may have sorted or changed what it was given
+    if not reporter.is_built_in then whole_result = nil end -- it may have sorted or changed what it was given
   end
   for _, reporter in ipairs(active) do
     attempt(reporter, function()

@@ -24,28 +24,79 @@ local IS_MINOR = { user_time = true, system_time = true, duet_waiting = true, du
 ---@return string
 local function counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
 
+--- What a report says of all the cases together. It takes them one at a time, and keeps none.
+---@class tare.Tally
+---@field package run tare.Run
+---@field package statuses table<string, integer>
+---@field package cases integer
+---@field package tries integer
+---@field package trials integer
+---@field package warned { text: string, count: integer, names: string[] }[] with the first two cases' names
+---@field package positions table<string, integer> in `warned`, by text
+local Tally = {}
+Tally.__index = Tally
+
+---@param run tare.Run
+---@param cases? tare.Case[]
+---@return tare.Tally
+function M.tally(run, cases)
+  local tally =
+    setmetatable({ run = run, statuses = {}, cases = 0, tries = 0, trials = 0, warned = {}, positions = {} }, Tally)
+  for _, case in ipairs(cases or {}) do
+    tally:add(case)
+  end
+  return tally
+end
+
+---@param case tare.Case
+function Tally:add(case)
+  if not case.try then
+    self.cases = self.cases + 1
+    self.statuses[case.status] = (self.statuses[case.status] or 0) + 1
+  elseif not case.parent then
+    self.tries = self.tries + 1
+  end
+  if not (case.parent or case.search) then self.trials = self.trials + #(case.trials or {}) end
+  for _, warning in ipairs(case.warnings or {}) do
+    if not self.positions[warning] then
+      table.insert(self.warned, { text = warning, count = 0, names = {} })
+      self.positions[warning] = #self.warned
+    end
+    local warned = self.warned[self.positions[warning]]
+    warned.count = warned.count + 1
+    if warned.count <= 2 then table.insert(warned.names, M.name(case, self.run)) end
+  end
+end
+
+--- Such as "9 cases, 1 failed, 45 trials in 12.30 s".
+---@return string
+function Tally:totals()
+  local parts = { counted(self.cases, "case") }
+  for _, status in ipairs { "failed", "timeout", "error", "interrupted", "skipped" } do
+    if self.statuses[status] then table.insert(parts, self.statuses[status] .. " " .. status) end
+  end
+  if self.tries > 0 then table.insert(parts, counted(self.tries, "value") .. " tried") end
+  local seconds = self.run.phases.trials
+  table.insert(parts, counted(self.trials, "trial") .. (seconds and " in " .. units.format(seconds, "s") or ""))
+  return table.concat(parts, ", ")
+end
+
+--- The run's warnings and then its cases', with one line for all the cases that have the same one.
+---@return string[]
+function Tally:warnings()
+  local lines = table.move(self.run.warnings, 1, #self.run.warnings, 1, {})
+  for _, warned in ipairs(self.warned) do
+    local who = table.concat(warned.names, " and ")
+    if warned.count > 2 then who = ("%s and %d more"):format(warned.names[1], warned.count - 1) end
+    table.insert(lines, who .. ": " .. warned.text)
+  end
+  return lines
+end
+
 --- Such as "9 cases, 1 failed, 45 trials in 12.30 s".
 ---@param result tare.Result
 ---@return string
-function M.totals(result)
-  local statuses, cases, tries, trials = {}, 0, 0, 0
-  for _, case in ipairs(result.cases) do
-    if not case.try then
-      cases, statuses[case.status] = cases + 1, (statuses[case.status] or 0) + 1
-    elseif not case.parent then
-      tries = tries + 1
-    end
-    trials = trials + ((case.parent or case.search) and 0 or #case.trials)
-  end
-  local parts = { counted(cases, "case") }
-  for _, status in ipairs { "failed", "timeout", "error", "interrupted", "skipped" } do
-    if statuses[status] then table.insert(parts, statuses[status] .. " " .. status) end
-  end
-  if tries > 0 then table.insert(parts, counted(tries, "value") .. " tried") end
-  local seconds = result.run.phases.trials
-  parts[#parts + 1] = counted(trials, "trial") .. (seconds and " in " .. units.format(seconds, "s") or "")
-  return table.concat(parts, ", ")
-end
+function M.totals(result) return M.tally(result.run, result.cases):totals() end
 
 --- Where and when the run took place.
 ---@param run tare.Run
@@ -69,10 +120,12 @@ end
 function M.histogram(metric)
   if #metric.values < 3 or metric.max == metric.min then return "" end
   local counts, most = {}, 0
+  local low, span = metric.min / 2, metric.max / 2 - metric.min / 2 -- Halves cannot overflow.
   for _, value in ipairs(metric.values) do
-    local bin = math.min(math.floor((value / 2 - metric.min / 2) / (metric.max / 2 - metric.min / 2) * BINS) + 1, BINS)
+    local bin = (value / 2 - low) / span * BINS // 1 + 1
+    if bin > BINS then bin = BINS end
     counts[bin] = (counts[bin] or 0) + 1
-    most = math.max(most, counts[bin])
+    if counts[bin] > most then most = counts[bin] end
   end
   local bars = {}
   for bin = 1, BINS do
@@ -380,22 +433,6 @@ end
 --- The run's warnings and then its cases', with one line for all the cases that have the same one.
 ---@param result tare.Result
 ---@return string[]
-function M.warnings(result)
-  local order, names = {}, {}
-  for _, case in ipairs(result.cases) do
-    for _, warning in ipairs(case.warnings) do
-      if not names[warning] then table.insert(order, warning) end
-      names[warning] = names[warning] or {}
-      table.insert(names[warning], M.name(case, result.run))
-    end
-  end
-  local lines = table.move(result.run.warnings, 1, #result.run.warnings, 1, {})
-  for _, warning in ipairs(order) do
-    local cases = names[warning]
-    local who = #cases > 2 and ("%s and %d more"):format(cases[1], #cases - 1) or table.concat(cases, " and ")
-    lines[#lines + 1] = who .. ": " .. warning
-  end
-  return lines
-end
+function M.warnings(result) return M.tally(result.run, result.cases):warnings() end
 
 return M
