@@ -48,7 +48,7 @@ function M.list(path) end
 ---@return string[]
 function M.files(path) end
 
---- Unpacks an archive into an empty or new folder, outside of which nothing is written.
+--- Unpacks an archive into an empty or new folder, outside of which nothing is written. A link that leads out is refused.
 ---@param archive string
 ---@param directory string
 ---@return true?, string?

@@ -7,4 +7,7 @@ local M = {}
 ---@return boolean ok, any problem
 function M.xpcall(action, handler) end
 
+--- Makes the running coroutine get that error too.
+function M.watch_coroutine() end
+
 return M

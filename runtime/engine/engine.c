@@ -328,5 +328,6 @@ bool engine_run(Engine *engine, Result *result, Error *error) {
         if (engine->workers[i].task_count) start_worker(&engine->workers[i]);
     for (size_t i = 0; i < engine->worker_count; i++)
         if (engine->workers[i].has_thread) await_worker(&engine->workers[i]);
+    recorder_flush(&engine->recorder);
     return close_run(&engine->recorder, result, error);
 }

@@ -9,12 +9,8 @@
 #include "base/message.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "store/backlog.h"
 #include "store/history.h"
-
-static const RunConfig *lock(Recorder *recorder) {
-    pthread_mutex_lock(&recorder->lock);
-    return recorder->config;
-}
 
 static void unlock(Recorder *recorder) { pthread_mutex_unlock(&recorder->lock); }
 
@@ -24,6 +20,23 @@ static void note_failure(Recorder *recorder, const Error *error) {
     recorder->error.exit_code = EXIT_SYSTEM;
     recorder->has_failed = true;
     recorder->is_stopping = true;
+}
+
+static void flush_backlog(Recorder *recorder) {
+    Error error;
+    if (!store_flush_backlog(recorder->config->store, &error)) note_failure(recorder, &error);
+}
+
+/* Whoever holds this lock sees every trial in the store. */
+static const RunConfig *lock(Recorder *recorder) {
+    pthread_mutex_lock(&recorder->lock);
+    flush_backlog(recorder);
+    return recorder->config;
+}
+
+void recorder_flush(Recorder *recorder) {
+    lock(recorder);
+    unlock(recorder);
 }
 
 void recorder_fail(Recorder *recorder, const Error *error) {
@@ -48,6 +61,10 @@ static bool add_device_facts(const RunConfig *config, const char *device, const 
 }
 
 static bool store_attempt(const RunConfig *config, const Change *change, Error *error) {
+    if (change->trial_count == 1 &&
+        store_defer_trial(config->store, config->run, change->target, change->trials->trial))
+        return !store_backlog_is_due(config->store) ||
+               (store_flush_backlog(config->store, error) && store_is_present(config->store, error));
     bool ok = store_begin(config->store, error);
     for (size_t i = 0; ok && i < change->trial_count; i++) {
         CaseTrial entry = change->trials[i];
@@ -121,7 +138,8 @@ void recorder_apply(Recorder *recorder, Change change) {
     Error error;
     /* Reports quote the ends of logs, and a later one may not know the secrets. */
     secrets_blank_file(change.kind == CHANGE_ATTEMPT ? change.trials->trial->log : change.log);
-    lock(recorder);
+    pthread_mutex_lock(&recorder->lock);
+    if (change.kind != CHANGE_ATTEMPT) flush_backlog(recorder);
     if (journal->append && !journal->append(journal->context, &change, &error)) note_failure(recorder, &error);
     if (!store_change(recorder, &change, &error)) note_failure(recorder, &error);
     unlock(recorder);

@@ -48,6 +48,7 @@ typedef struct {
 } Recorder;
 
 void recorder_apply(Recorder *recorder, Change change);
+void recorder_flush(Recorder *recorder); /* before the store is used by any other way */
 void recorder_warn(Recorder *recorder, const char *warning);
 void recorder_set_status(Recorder *recorder, Case *target, Status status, const char *message, const char *log);
 void recorder_add_phase(Recorder *recorder, const char *phase, double seconds);

@@ -116,7 +116,7 @@ static int files(lua_State *L) {
 static int unpack_archive(lua_State *L) {
     const char *archive = check_text(L, 1), *directory = check_text(L, 2);
     Error error;
-    return push_outcome(L, directory_make(directory, &error) && extract(archive, directory, LINKS_ANYWHERE, &error),
+    return push_outcome(L, directory_make(directory, &error) && extract(archive, directory, LINKS_INSIDE, &error),
                         &error);
 }
 

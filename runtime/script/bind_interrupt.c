@@ -1,4 +1,5 @@
 /* Lets Ctrl-C end a user's Lua function that would otherwise run for ever. */
+#include <math.h>
 #include <stdatomic.h>
 
 #include "base/clock.h"
@@ -8,7 +9,7 @@
 /* A function that is merely at work when the interrupt comes has this long to finish. */
 #define GRACE_SECONDS 1.0
 
-static _Atomic double deadline;
+static _Atomic double deadline = INFINITY;
 
 /* It raises at every instruction, so a loop around `pcall` ends too. */
 static void raise_when_late(lua_State *L, lua_Debug *unused) {
@@ -30,14 +31,22 @@ static int interruptible_call(lua_State *L) {
     const Diversion *before = interrupt_divert(&diversion);
     bool ok = lua_pcall(L, 0, 1, 2) == LUA_OK;
     interrupt_divert(before);
+    deadline = INFINITY;
     if (lua_gethook(L) == raise_when_late) lua_sethook(L, NULL, 0, 0);
     lua_pushboolean(L, ok);
     lua_insert(L, -2);
     return 2;
 }
 
+/* The signal's handler cannot know which coroutine is running, so each has a hook of its own from the start. */
+static int watch_coroutine(lua_State *L) {
+    enum { INSTRUCTIONS_PER_LOOK = 1000 };
+    lua_sethook(L, raise_when_late, LUA_MASKCOUNT, INSTRUCTIONS_PER_LOOK);
+    return 0;
+}
+
 int open_interrupt(lua_State *L) {
-    static const luaL_Reg functions[] = {{"xpcall", interruptible_call}, {0}};
+    static const luaL_Reg functions[] = {{"xpcall", interruptible_call}, {"watch_coroutine", watch_coroutine}, {0}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -11,12 +11,22 @@ typedef struct {
     sqlite3_stmt *statement;
 } Prepared;
 
+/* The trials that this store has deferred: backlog.h. */
+typedef struct {
+    const Run *run; /* NULL until the first */
+    const char *path;
+    int file;
+    bool has_failed;
+    Buffer lines;
+    double since; /* the first of them was added */
+} Backlog;
+
 struct Store {
     Arena *arena, *scratch; /* `scratch` holds what is bound to a statement, until its transaction ends */
     const char *workspace, *path;
     sqlite3 *database;
     struct stat file;
-    bool is_private, is_damaged;
+    bool is_private, is_damaged, is_copy;
     bool has_failed_to_write; /* for want of room, or by a fault of the disk */
     bool is_unlocked;         /* it is read without locks, so each query must see that the file has not changed */
     struct {
@@ -25,6 +35,7 @@ struct Store {
     } wait; /* for another process's write lock */
     int run_lock, pending_lock, depth;
     const char *held_run; /* the id of the run that has `run_lock` */
+    Backlog backlog;
     Prepared *prepared;
     size_t prepared_count;
 };
@@ -61,3 +72,8 @@ bool store_migrate(Store *store, Error *error);
 bool store_read_version(Store *store, int64_t *version, Error *error); /* fails for one that is too new */
 bool store_version_is_current(int64_t version);
 bool store_find_live_run(Store *store, Arena *arena, const char **id, Error *error); /* *id is NULL for none */
+
+/* Adds the runs whose backlogs have lines, to an array that starts empty. They have only their rows and ids. */
+bool store_find_backlogs(Store *store, Arena *arena, Run **runs, size_t *count, Error *error);
+bool store_take_backlog(Store *store, const Run *run, bool may_remove, Error *error);
+void store_close_backlog(Store *store);

@@ -102,6 +102,7 @@ static void disconnect(Store *store) {
 /* Where the store itself cannot be migrated, a temporary copy of it is, which SQLite removes. */
 static bool switch_to_copy(Store *store, Error *error) {
     Store original = *store;
+    store->is_copy = true;
     store->prepared = NULL;
     store->prepared_count = 0;
     bool ok = open_database(store, "", error);
@@ -123,6 +124,15 @@ static bool upgrade(Store *store, bool writable, bool is_locked, int64_t version
     }
     if ((is_locked || live_run) && !switch_to_copy(store, error)) return false;
     return store_migrate(store, error);
+}
+
+static bool take_backlogs(Store *store, bool is_locked, Error *error) {
+    Run *runs = NULL;
+    size_t count = 0;
+    bool ok = store_find_backlogs(store, store->arena, &runs, &count, error);
+    if (ok && count && is_locked && !store->is_copy) ok = switch_to_copy(store, error);
+    for (size_t i = 0; ok && i < count; i++) ok = store_take_backlog(store, &runs[i], !store->is_copy, error);
+    return ok;
 }
 
 /* SQLite takes an empty file for a new store, which would hide that results are lost. */
@@ -155,7 +165,8 @@ static bool connect(Store *store, bool writable, Error *error) {
     int64_t version;
     if (!store_read_version(store, &version, error)) return false;
     if (writable && !choose_journal(store, error)) return false;
-    return store_version_is_current(version) || upgrade(store, writable, is_locked, version, error);
+    if (!store_version_is_current(version) && !upgrade(store, writable, is_locked, version, error)) return false;
+    return store->is_damaged || store->is_private || take_backlogs(store, is_locked, error);
 }
 
 /* SQLite's count of its memory takes a lock at each allocation. */
@@ -205,6 +216,7 @@ Store *store_open_existing(const char *workspace, Error *error) {
 void store_close(Store *store) {
     if (!store) return;
     disconnect(store);
+    store_close_backlog(store);
     if (store->run_lock >= 0) close(store->run_lock);
     if (store->pending_lock >= 0) close(store->pending_lock);
     arena_free(store->scratch);

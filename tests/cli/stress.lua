@@ -36,6 +36,7 @@ end)
 for name, loop in pairs {
   ["that computes"] = "while true do end",
   ["that catches errors"] = "while true do pcall(function() while true do end end) end",
+  ["whose coroutine computes"] = "coroutine.wrap(function() while true do end end)()",
   ["that waits"] = 'while true do require("tare.process").run { "sleep", "100" } end',
 } do
   t.test("one interrupt ends a reporter " .. name .. " for ever, and the others are written", function(box)
@@ -113,6 +114,18 @@ t.test("many processes that live briefly are all counted", function(box)
   local case = box:run("trials: 1\nbenchmarks: {A: {methods: {m: {run: python3 crowd.py}}}}").cases[1]
   local own_count = tonumber(box:read(case.trials[1].log))
   assert(case.metrics.peak_memory.max > 0.85 * own_count, case.metrics.peak_memory.max .. " of " .. own_count)
+end)
+
+t.test("brief trials are seen by others at once, and survive kill -9", function(box)
+  box:write("work", "[ $TARE_TRIAL != 20 ] || [ -e waits ] || { touch waits; exec sleep 60; }")
+  box:write("tare.yaml", "trials: 25\nmatrix: {n: [1]}\nbenchmarks: {A: {methods: {m: sh work}}}")
+  local start = "rm -rf ws waits; tare run & tare=$!; " .. await "[ -e waits ]"
+  box:sh(start .. "; tare report -r json=live.json; kill -KILL $tare; wait")
+  t.holds(box:read "live.json", '"status":"running"', '"n":19')
+  box:sh(start .. [[; kill -KILL $tare; wait; printf '{"number":20,' >> $(echo ws/runs/*)/backlog]])
+  t.same(box:result({ "report" }).cases[1].metrics.wall_time.n, 19)
+  local trials = box:result({ "run", "--resume" }).cases[1].trials
+  t.same({ #trials, trials[25].number, trials[20].attempt, box:sh "find ws -name backlog" }, { 25, 25, 1, "" })
 end)
 
 local function store_three_runs(box)

@@ -1,6 +1,6 @@
 --- Runs a command's reporters. One that fails costs only its own output.
 local fs = require "tare.fs"
-local interrupt = require "tare.internal.interrupt"
+local guard = require "tare.internal.guard"
 local json = require "tare.json"
 local modules = require "tare.internal.modules"
 local options = require "tare.options"
@@ -250,17 +250,14 @@ function Context:flush()
   if not self.output then deliver(self) end
 end
 
---- Runs an action of a reporter's. In it, os.exit would end the run and cost every other report.
+--- Runs an action of a reporter's. Its failure costs no other report.
 ---@param reporter tare.ActiveReporter
 ---@param action fun()
 local function attempt(reporter, action)
   if reporter.has_failed then return end
-  local exit = os.exit
-  rawset(os, "exit", function() error("a reporter cannot end tare; raise an error to make it exit 3", 2) end)
   -- Ctrl-C ends a user's reporter, which may be stuck, but lets the built-in ones finish.
-  local call = reporter.is_built_in and xpcall or interrupt.xpcall
+  local call = reporter.is_built_in and xpcall or guard.xpcall
   local ok, problem = call(action, locate)
-  rawset(os, "exit", exit)
   reporter.has_failed = not ok
   if not ok then
     system.message(
