@@ -5,9 +5,12 @@ local system = require "tare.system"
 
 local M = {}
 
+--- tare's version.
 M.version = system.version
 
 --- Keys are the command's long flags, with `_` for `-`. A list repeats its flag, and a map gives KEY=VALUE pairs.
+--- The list under `wrap` is the wrapper's words.
+--- An example is `{ trials = 3, set = { sizes = { 8, 16 } }, reporter = { "json=r.json" }, patterns = { "Gzip" } }`.
 ---@class tare.CommandOptions
 ---@field patterns? string[]
 ---@field workspace? string
@@ -60,6 +63,7 @@ local function call(name, words, given, recipe)
   return result, exit_code
 end
 
+--- Does what `tare run` does, and returns the result and the exit code.
 ---@param recipe string|table a recipe's path, or the recipe itself
 ---@param given? tare.CommandOptions
 ---@return tare.Result?, integer
@@ -68,6 +72,7 @@ function M.run(recipe, given)
   return call("run", { recipe }, given)
 end
 
+--- Does what `tare import` does, and returns the result and the exit code.
 ---@param paths string|string[]
 ---@param given? tare.CommandOptions
 ---@return tare.Result?, integer
@@ -77,11 +82,13 @@ function M.import(paths, given)
   return call("import", paths, given)
 end
 
+--- Does what `tare report` does, and returns the result and the exit code.
 ---@param run? string as for `tare report`
 ---@param given? tare.CommandOptions
 ---@return tare.Result?, integer
 function M.report(run, given) return call("report", { run }, given) end
 
+--- Does what `tare compare` does, and returns the result and the exit code.
 ---@param control string as for `tare compare`
 ---@param treatment string
 ---@param given? tare.CommandOptions

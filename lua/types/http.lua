@@ -1,4 +1,5 @@
 ---@meta tare.http
+--- Requests and downloads, with the same retries and redirects as a recipe's `data`.
 local M = {}
 
 ---@class tare.Request

@@ -1,4 +1,5 @@
 ---@meta tare.json
+--- Reads and writes JSON. Integers past 2^53 are written as strings.
 local M = {}
 
 --- Null, where nil cannot stand: in a list, or as a whole document.

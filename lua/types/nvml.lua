@@ -33,9 +33,11 @@ local M = {}
 ---@class tare.GpuWatch
 local Watch = {}
 
+--- Stops the sampling, and returns the readings.
 ---@return tare.GpuReadings
 function Watch:finish() end
 
+--- Lists the cards, with any MIG instances.
 ---@return tare.Card[]?, string?
 function M.cards() end
 

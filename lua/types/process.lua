@@ -1,4 +1,5 @@
 ---@meta tare.process
+--- Runs other programs.
 local M = {}
 
 ---@class tare.ProcessOptions
@@ -34,9 +35,11 @@ function Started:has_ended(seconds) end
 ---@return string stdout so far
 function Started:printed() end
 
+--- Ends the program.
 ---@return tare.ProcessResult
 function Started:stop() end
 
+--- Starts a program, and does not wait for it.
 ---@param words (string|number)[]
 ---@param options? tare.ProcessOptions
 ---@return tare.Started
@@ -53,7 +56,7 @@ function M.quote(words) end
 function M.split(line) end
 
 ---@param seconds number
----@return boolean false if an interrupt cut it short
+---@return boolean has_slept false if an interrupt cut it short
 function M.sleep(seconds) end
 
 --- A path that runs this machine's probe, good until tare exits.

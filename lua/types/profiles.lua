@@ -1,4 +1,5 @@
 ---@meta tare.profiles
+--- Reads the files that profilers write.
 local M = {}
 
 --- Reads a file as the profile of one trial. It raises if the file is not in that format.

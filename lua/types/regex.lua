@@ -1,4 +1,5 @@
 ---@meta tare.regex
+--- Regular expressions, in the syntax of PCRE2.
 local M = {}
 
 --- A PCRE2 pattern. Its methods give the groups of a match, or the whole match if it has none. A group that took no

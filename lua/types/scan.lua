@@ -38,6 +38,7 @@ function Series:where_known(guide) end
 ---@return string? warning
 function M.lines(file, rules) end
 
+--- The first bytes of a file.
 ---@param file tare.File
 ---@param bytes integer
 ---@return string

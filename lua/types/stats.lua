@@ -1,11 +1,13 @@
 ---@meta tare.stats
---- Numbers that are not finite are left out.
+--- Statistics of a list of numbers. Numbers that are not finite are left out.
 local M = {}
 
+--- The statistics that a result has for a metric.
 ---@param values number[]
 ---@return tare.Metric
 function M.summary(values) end
 
+--- One statistic of the values.
 ---@param values number[]
 ---@param how string as a metric's `reduce`
 ---@return number?

@@ -2,6 +2,7 @@
 --- Stored runs. The workspace defaults to that of the running command.
 local M = {}
 
+--- The result of a stored run.
 ---@param run? string as for `tare report`
 ---@param workspace? string
 ---@return tare.Result?, string?

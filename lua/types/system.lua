@@ -16,6 +16,7 @@ function M.mark_method() end
 ---@return table<string, number>
 function M.counters() end
 
+--- The facts about this host that a run records.
 ---@return tare.Environment
 function M.machine() end
 
@@ -49,6 +50,7 @@ function M.set_variable(name, value) end
 ---@param secret string blanked from now on in messages, and by `blank_secrets`
 function M.keep_secret(secret) end
 
+--- The text with each known secret replaced by stars.
 ---@param content string
 ---@return string
 function M.blank_secrets(content) end

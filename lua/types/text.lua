@@ -1,4 +1,5 @@
 ---@meta tare.text
+--- Text for terminals and messages, and placeholders.
 local M = {}
 
 --- The columns that UTF-8 text takes on a terminal.

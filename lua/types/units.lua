@@ -1,4 +1,5 @@
 ---@meta tare.units
+--- Numbers with units.
 local M = {}
 
 --- For people: four digits in a fitting unit, such as "12.35 ms".
@@ -12,10 +13,11 @@ function M.format(value, unit) end
 ---@return string
 function M.exact(value) end
 
+--- Converts a value from one unit to another.
 ---@param value number
 ---@param from? string
 ---@param to? string
----@return number? nil if the units measure different things
+---@return number? converted nil if the units measure different things
 function M.convert(value, from, to) end
 
 --- Reads a quantity such as "1.5 GiB" in `unit`. A bare number is already in it.

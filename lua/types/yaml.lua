@@ -1,4 +1,5 @@
 ---@meta tare.yaml
+--- Reads and writes YAML. Text such as "3.10" or "no" is written in quotes, so that it reads back as text.
 local M = {}
 
 --- Reads one document, under the limits of a recipe. Tables are as `json.decode` makes them.

@@ -51,10 +51,10 @@ static int run(Invocation *invocation) {
 
 const Subcommand DESCRIBE_COMMAND = {
     .name = "describe",
-    .usage = "bash|zsh|fish|man|schema|python",
+    .usage = "bash|zsh|fish|man|schema|python|commands",
     .summary =
         "Print a shell's completion, the manual page, the JSON Schema of recipes, or the module for Python classes",
-    .details = "An install puts each of them in its place.\n",
+    .details = "An install puts each of them in its place. `commands` prints the commands and their flags as JSON.\n",
     .examples = "  tare describe schema > tare.schema.json\n"
                 "  tare describe python > typings/tare_benchmark.py\n"
                 "  source <(tare describe bash)\n",

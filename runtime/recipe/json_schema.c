@@ -17,14 +17,21 @@ static const Value *of_scalar(Arena *arena, const Shape *shape) {
     return schema;
 }
 
+/* An editor shows the description of a key, so that has the key's meaning as well as the forms that it takes. */
+static const Value *of_field(Arena *arena, const Field *field) {
+    Value *described = value_map(arena);
+    const char *description = arena_format(arena, "%s\n\nTakes %s.", field->meaning, field->shape->expected);
+    value_put_text(described, "description", description);
+    return value_overlay(arena, json_schema_of(arena, field->shape), described);
+}
+
 static const Value *of_map(Arena *arena, const Shape *shape) {
     Value *schema = of_types(arena, (const char *[]){"object", "array", "null", NULL});
     value_put_number(schema, "maxItems", 0);
     Value *properties = value_map(arena), *free_keys = value_map(arena);
     for (size_t i = 0; i < COUNT_OF(shape->fields); i++)
         for (const Field *field = shape->fields[i]; field && field->name; field++)
-            if (!value_get(properties, field->name))
-                value_put(properties, field->name, json_schema_of(arena, field->shape));
+            if (!value_get(properties, field->name)) value_put(properties, field->name, of_field(arena, field));
     value_put(free_keys, "^x-", value_flag(arena, true));
     value_put(schema, "properties", properties);
     value_put(schema, "patternProperties", free_keys);

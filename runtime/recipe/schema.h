@@ -1,4 +1,4 @@
-/* Every key that a recipe may hold, and what it takes. docs/reference/recipes.md says what they mean. */
+/* Every key that a recipe may hold, what it takes and what it means. Run scripts/docs after a change. */
 #pragma once
 #include "recipe/shape.h"
 

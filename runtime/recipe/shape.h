@@ -7,6 +7,7 @@ typedef struct Shape Shape;
 typedef struct {
     const char *name; /* NULL ends a list of fields */
     const Shape *shape;
+    const char *meaning; /* whole sentences, which editors and the reference show */
 } Field;
 
 /* A shape accepts each of scalars, lists and maps for which it has a rule. */

@@ -1,4 +1,5 @@
 --- What `tare describe` prints, as the programs that it is for read it.
+local json = require "tare.json"
 local t = require "sandbox"
 
 t.test("bash completes commands and their own flags", function(box)
@@ -57,6 +58,16 @@ t.test("the schema accepts every recipe of the project, and refuses mistakes", f
     'tare describe schema > schema; python3 validate "$SOURCE"/recipes/*.yaml "$SOURCE"/examples/*/tare.yaml'
   t.same(box:sh(script .. "; python3 validate *.bad"), "True\nFalse\n")
   box:tare { "describe", "tcsh", code = 2 }
+end)
+
+t.test("the schema gives editors each key's meaning and its forms", function(box)
+  local description = json.decode(box:sh "tare describe schema").properties.cooldown.description
+  t.holds(description, "A pause before each trial", "Takes a duration")
+end)
+
+t.test("the commands come as JSON, with their flags", function(box)
+  local first = json.decode(box:sh "tare describe commands")[1]
+  t.same({ first.name, first.flags[1].name, first.flags[1].value }, { "run", "where", "PARAM=VALUE" })
 end)
 
 t.finish()

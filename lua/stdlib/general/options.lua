@@ -35,6 +35,7 @@ function M.describe(problem)
   return tostring(problem) .. (type(problem) == "table" and problem.hint and "\nhint: " .. problem.hint or "")
 end
 
+--- A map's keys, in order.
 ---@generic K
 ---@param map table<K, any>
 ---@return K[] sorted
@@ -58,6 +59,7 @@ function M.names(given)
   return names
 end
 
+--- Refuses an option that is unknown or has the wrong type.
 ---@param given table<string, any>
 ---@param types? tare.OptionTypes nil accepts anything
 ---@param owner string such as 'the reporter "table"'

@@ -26,6 +26,7 @@ local GAP = "  "
 local NARROWEST_NAMES = 20
 local STYLES = { bold = 1, dim = 2, red = 31, green = 32, yellow = 33, cyan = 36 }
 
+--- An empty table. A column is a heading, or a map such as `{ heading, align = "right" }`.
 ---@param columns (string|tare.Column)[]
 ---@return tare.Table
 function M.new(columns)
@@ -36,9 +37,11 @@ function M.new(columns)
   return setmetatable({ columns = described, rows = {} }, Table)
 end
 
+--- Adds a row.
 ---@param row tare.Cell[] a missing cell is empty
 function Table:add(row) self.rows[#self.rows + 1] = row end
 
+--- The text in a style, if `colour` is true.
 ---@param plain string
 ---@param style? tare.Style
 ---@param colour? boolean
@@ -207,6 +210,7 @@ local function text_row(self, part, row, colour)
   return (line:match("^.*[^ ]") or "") .. "\n" .. overflow
 end
 
+--- The table for a terminal.
 ---@param options? { width: integer?, colour: boolean? } a reporter's `ctx` will do
 ---@return string
 function Table:text(options)
@@ -259,6 +263,7 @@ function Table:boxed(title)
   return table.concat(lines, "\n") .. "\n"
 end
 
+--- The table as Markdown.
 ---@return string
 function Table:markdown()
   local laid, lines, rules = lay_out(self, escape.markdown), {}, {}

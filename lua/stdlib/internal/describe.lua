@@ -1,4 +1,5 @@
 --- `tare describe`: the tables of commands and flags, as shells and `man` read them.
+local json = require "tare.json"
 local options = require "tare.options"
 local system = require "tare.system"
 local process = require "tare.process"
@@ -25,6 +26,8 @@ local FORMS = {}
 local function quoted(text) return process.quote { text } end
 
 function FORMS.schema(program, add) add("%s", program.schema) end
+
+function FORMS.commands(program, add) add("%s", json.encode(program.commands, 2)) end
 
 function FORMS.bash(program, add)
   local names = {}
@@ -101,7 +104,7 @@ end
 function M.text(form, program)
   if form == "python" then return assert(system.embedded "tare.suites.python.tare_benchmark.py") end
   local write = FORMS[form]
-    or options.refuse(('tare describes bash, zsh, fish, man, schema and python, but not "%s"'):format(form))
+    or options.refuse(('tare describes bash, zsh, fish, man, schema, python and commands, but not "%s"'):format(form))
   local lines = {}
   write(program, function(format, ...) lines[#lines + 1] = format:format(...) .. "\n" end)
   return table.concat(lines)

@@ -10,6 +10,7 @@ local M = {}
 ---@field unit? string that of the labels
 ---@field is_log? boolean
 
+--- Whether a value is a finite number.
 ---@param value any
 ---@return boolean
 function M.is_known(value) return type(value) == "number" and math.abs(value) < math.huge end
@@ -37,6 +38,7 @@ local function label(value, step, size)
   return ("%." .. decimals .. "f%s"):format(value / 1000 ^ thousands, ({ [0] = "", "k", "M", "G", "T" })[thousands])
 end
 
+--- A linear axis that covers a range.
 ---@param low number
 ---@param high number
 ---@param given { unit: string?, count: integer, whole: boolean? } about `count` ticks; `whole` keeps them integers

@@ -38,6 +38,9 @@ local M = {}
 
 local MOST_DOTS = 300
 
+--- A line chart, with whiskers or a band, and crosses for the points that failed.
+---@param chart tare.ChartOptions
+---@return string svg
 M.line = require "tare.chart.line"
 
 --- Bars lie on their sides, so that long names stay readable, and always start at zero.
@@ -141,7 +144,7 @@ function M.stack(panels)
   return head:format(width, height, width, height) .. table.concat(parts) .. "</svg>\n"
 end
 
---- This takes rsvg-convert.
+--- Converts a chart to PNG. It needs the program rsvg-convert.
 ---@param svg string
 ---@return string? png
 ---@return string? message

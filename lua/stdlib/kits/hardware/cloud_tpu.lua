@@ -45,6 +45,7 @@ local function command(group, given, action, ...)
   return table.move({ ... }, 1, select("#", ...), #words + 1, words)
 end
 
+--- The command line of a gcloud action on the TPU.
 ---@param given table<string, any>
 ---@param action string
 ---@param ... string
@@ -62,6 +63,7 @@ local function describe(group, given)
   return options.refuse(("cannot ask for the TPU %s: %s"):format(given.name, devices.complaint(done)))
 end
 
+--- Asks gcloud for the TPU's description.
 ---@param given table<string, any>
 ---@return table? node nil only if it surely does not exist
 function M.describe(given) return describe(NODES, given) end
@@ -79,6 +81,7 @@ local function label_of(resource)
   return (node.labels or {})[LABEL]
 end
 
+--- Raises if the TPU is gone, or is in a state from which it will not become ready.
 ---@param node? table
 ---@param name string
 ---@return table node
@@ -116,6 +119,7 @@ local function why_unready(node, name)
   if health:find("^UNHEALTHY") or health == "TIMEOUT" then return ("the TPU %s is %s"):format(name, health) end
 end
 
+--- Waits until the TPU is ready, and returns its description.
 ---@param ctx tare.HardwareContext
 ---@return table node
 function M.await_ready(ctx)

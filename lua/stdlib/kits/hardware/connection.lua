@@ -68,6 +68,7 @@ function Connection:ensure()
   self:await(RECONNECT_SECONDS)
 end
 
+--- Ends the connection.
 function Connection:close()
   if self.master then self.master:stop() end
   self.master = nil

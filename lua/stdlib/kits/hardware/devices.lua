@@ -9,10 +9,12 @@ local M = {}
 
 local DEFAULT_WAIT_SECONDS = 300
 
+--- The option `cpus` as text.
 ---@param cpus any such as 2, "2-3" or { 0, "2-3" }
 ---@return string?
 function M.cpu_list(cpus) return cpus and table.concat(options.names(cpus), ","):gsub(" ", "") or nil end
 
+--- The check of the option `cpus`.
 ---@param cpus any
 ---@param key string
 function M.check_cpus(cpus, key)

@@ -34,6 +34,7 @@ function M.check(why_needed)
   options.refuse(("%s, and %s"):format(why_needed, NOT_INSTALLED), REMEDY)
 end
 
+--- The words that run a step under callgrind, for an instrument's `wrap`.
 ---@param step tare.StepInfo
 ---@return string[] words
 function M.wrap(step)

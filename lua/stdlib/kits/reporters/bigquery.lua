@@ -39,6 +39,7 @@ function M.locate(given)
   return project, dataset, name
 end
 
+--- The client of the table that the reporter's options name.
 ---@param ctx tare.ReportContext
 ---@return tare.BigQueryTable
 function M.open(ctx)
@@ -50,6 +51,7 @@ end
 ---@param path string below the project
 ---@param body table
 ---@return tare.Response
+---@package
 function Table:post(path, body)
   local base = (upload.url(self.ctx) or "https://bigquery.googleapis.com"):gsub("/+$", ""):gsub("/bigquery/v2$", "")
   local response = upload.ask(self.ctx, {
@@ -66,6 +68,7 @@ end
 ---@param column string
 ---@param keys string[]
 ---@return table<string, boolean> stored, boolean? lacks_table
+---@package
 function Table:stored(column, keys)
   local wanted, stored = {}, {}
   for i, key in ipairs(self.ctx.options.check_first ~= false and keys or {}) do
@@ -132,6 +135,7 @@ end
 
 --- Another upload may have made it meanwhile.
 ---@param definition table
+---@package
 function Table:create(definition)
   definition.tableReference = { projectId = self.project, datasetId = self.dataset, tableId = self.name }
   local made = self:post(("datasets/%s/tables"):format(escape.url(self.dataset)), definition)
@@ -140,6 +144,7 @@ end
 
 ---@param rows table[] as insertAll takes them
 ---@return tare.Response
+---@package
 function Table:stream(rows)
   local path = ("datasets/%s/tables/%s/insertAll"):format(escape.url(self.dataset), escape.url(self.name))
   return self:post(path, { rows = rows })
@@ -148,6 +153,7 @@ end
 --- Streaming can take some minutes to learn of a new table, and answers 404 until then.
 ---@param rows table[]
 ---@return tare.Response
+---@package
 function Table:stream_when_ready(rows)
   local id = table.concat({ self.project, self.dataset, self.name }, ".")
   deadlines[id] = deadlines[id] or system.clock() + (self.ctx.options.max_wait or DEFAULT_MAX_WAIT_SECONDS)

@@ -5,6 +5,7 @@ local text = require "tare.text"
 
 local M = {}
 
+--- The dimensions that every case has beside its parameters.
 M.FIELDS = { "class", "parent", "method", "variant", "device" }
 
 --- A case, with its value in each dimension.
@@ -13,6 +14,7 @@ M.FIELDS = { "class", "parent", "method", "variant", "device" }
 ---@field place table<string, string> a child has its parent's parameters too
 ---@field has_failed_check boolean and nothing else is wrong with it
 
+--- Whether a list holds a name.
 ---@param names string[]
 ---@param wanted string
 ---@return boolean
@@ -83,6 +85,7 @@ function M.locate(cases, metric, where)
   return placed, names
 end
 
+--- A place's value in each of these dimensions.
 ---@param place table<string, string>
 ---@param names string[]
 ---@return string[]

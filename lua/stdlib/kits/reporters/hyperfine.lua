@@ -16,7 +16,9 @@ local M = {}
 ---@field exit_codes integer[]
 ---@field parameters? table<string, string>
 
+--- The names of the figures in a row.
 M.FIGURES = { "mean", "stddev", "median", "user", "system", "min", "max" }
+--- The option types for a reporter that uses these rows.
 M.OPTIONS = { parameters = "table" }
 
 local KEYS = { "command", "mean", "stddev", "median", "user", "system", "min", "max", "times", "exit_codes" }

@@ -8,9 +8,11 @@ local units = require "tare.units"
 
 local M = {}
 
+--- The colour of each status.
 ---@type table<string, tare.Style>
 M.STATUS_STYLES =
   { ok = "green", failed = "red", timeout = "red", error = "red", interrupted = "yellow", skipped = "dim" }
+--- The text that explains the tables' figures.
 M.LEGEND = "Figures are medians, where there is one; ± is the standard deviation as a share of the mean."
 
 local BARS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }

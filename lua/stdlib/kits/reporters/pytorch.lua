@@ -24,6 +24,7 @@ local function with_text_info(part)
   return copy
 end
 
+--- One record, made of `benchmark`, `model`, `metric` and `runner`.
 ---@param parts tare.V3Parts
 ---@return table
 function M.record(parts)

@@ -87,10 +87,12 @@ function M.heading(line)
   return table.concat(parts, ", ")
 end
 
+--- The label of a line's case.
 ---@param line tare.HistoryCase
 ---@return string
 function M.name(line) return line.case .. (line.variant and " (" .. line.variant .. ")" or "") end
 
+--- The label of a line's metric.
 ---@param line tare.HistoryLine
 ---@return string
 function M.metric(line) return line.metric .. (line.basis and " (" .. line.basis .. ")" or "") end

@@ -61,6 +61,7 @@ function M.needs_http(given, name)
   if given.password_env and not given.user then options.refuse("`password_env` needs `user`", nil, "password_env") end
 end
 
+--- The reporter's address, from `url` or `url_env`.
 ---@param ctx tare.ReportContext
 ---@return string?
 function M.url(ctx) return ctx.options.url_env and ctx:secret(ctx.options.url_env) or ctx.options.url end

@@ -3,8 +3,10 @@ local units = require "tare.units"
 
 local M = {}
 
+--- The colour of each verdict.
 ---@type table<string, tare.Style>
 M.STYLES = { better = "green", worse = "red", same = "dim", inconclusive = "yellow", suspect = "yellow" }
+--- The name of the metric that compares how often attempts fail.
 M.FAILED_ATTEMPTS = "failed_attempts"
 
 local LEAST_FACTOR = 1.5 -- a smaller change reads better as a percentage

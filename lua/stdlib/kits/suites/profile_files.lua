@@ -4,6 +4,7 @@ local profiles = require "tare.profiles"
 
 local M = {}
 
+--- The suite whose parser reads a format of profiles.
 ---@param format "folded"|"chrome"|"callgrind"|"pprof"|"nsys"
 ---@param detect fun(head: string): boolean|number|nil
 ---@return tare.Suite

@@ -92,6 +92,7 @@ function M.list()
   return seen
 end
 
+--- The phone with that serial.
 ---@param serial string
 ---@return tare.AndroidPhone
 function M.open(serial)
@@ -99,6 +100,7 @@ function M.open(serial)
   return setmetatable({ serial = serial, shell = open_shell(serial) }, Phone)
 end
 
+--- Runs adb with these arguments for this phone.
 ---@param ... string
 ---@return string stdout
 function Phone:adb(...)
@@ -106,6 +108,7 @@ function Phone:adb(...)
   return done.ok and done.stdout or options.refuse(("adb %s: %s"):format(..., devices.complaint(done)))
 end
 
+--- What a run records about the phone.
 ---@param models? table<string, string> product names, by model
 ---@return table<string, any>
 function Phone:facts(models)
@@ -127,6 +130,7 @@ function Phone:is_rooted()
   return self.su ~= nil
 end
 
+--- Runs a script on the phone as root.
 ---@param script string
 ---@return string stdout
 function Phone:as_root(script)
@@ -153,6 +157,7 @@ local function charge_of(counter, level)
   return counter / 1000
 end
 
+--- Reads the state of the battery.
 ---@return tare.Battery
 function Phone:battery()
   -- `get -f` has the hardware read again, and prints a number. Older versions do not know it.

@@ -10,6 +10,7 @@ local SET = "cd %s && echo %s > scaling_min_freq && echo %s > scaling_max_freq &
 
 ---@alias tare.CpuSetting { folder: string, governor: string, least: string, most: string, steps: integer[] }
 
+--- The CPUs' present settings. `as_root` is a function that runs a script on the phone.
 ---@param as_root fun(script: string): string
 ---@return tare.CpuSetting[]
 function M.read(as_root)
@@ -25,6 +26,7 @@ function M.read(as_root)
   return settings[1] and settings or options.refuse "its CPUs list no frequencies"
 end
 
+--- Holds the CPUs at one frequency.
 ---@param as_root fun(script: string): string
 ---@param settings tare.CpuSetting[]
 ---@param wanted "max"|"min"|"mid"|integer kHz, of which each CPU takes its nearest step
@@ -46,6 +48,7 @@ function M.fix(as_root, settings, wanted)
   return chosen, problem
 end
 
+--- Puts back the settings that `read` gave.
 ---@param as_root fun(script: string): string
 ---@param settings tare.CpuSetting[]
 function M.restore(as_root, settings)

@@ -29,6 +29,7 @@ local INTO_FILE = ([["$@" | { while IFS= read -r line && [ "$line" != %s ]; do :
 local Remote = {}
 Remote.__index = Remote
 
+--- A device that is reached through a shell. `transport(line)` returns the words that run a line there.
 ---@param name string
 ---@param transport fun(line: string): string[]
 ---@return tare.Remote
@@ -97,10 +98,14 @@ function Remote:run_into(path, script, values)
   return run_marked(self, script, { values = values, own = path, pipe = INTO_FILE }):match("[^\n]*")
 end
 
+--- `has(from, to, is_exact)` says whether the device has every file already.
 Remote.has = transfer.has
+--- `send(from, to)` copies without asking whether the device has the files.
 Remote.send = transfer.send
+--- `pull(from, to)` copies a file or a folder from the device.
 Remote.pull = transfer.pull
 
+--- Copies a file or a folder to the device.
 ---@param from string
 ---@param to string
 function Remote:push(from, to)
@@ -159,6 +164,7 @@ function Remote:prepare(folder, is_own, ctx)
   return facts
 end
 
+--- The command line that starts the probe there.
 ---@param role "trials"|"hooks"
 ---@param ctx tare.HardwareContext
 ---@return string[]
