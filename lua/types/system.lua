@@ -25,6 +25,7 @@ function M.machine() end
 function M.program() end
 
 --- The value of a placeholder that needs no trial, such as "tare.program".
+--- For a built-in file, such as "tare.phone.monsoon.py", it is a path that lasts until tare exits.
 ---@param name string
 ---@return string?
 function M.placeholder(name) end

@@ -67,16 +67,17 @@ local function extension_sources()
   return sources
 end
 
---- For each module in the manual's tables, the words that its rows set as code.
+--- For each module in the reference, the names that it lists.
 local function documented_members()
-  local manual = assert(fs.read(os.getenv "TARE_SOURCE" .. "/docs/reference/lua.md"))
-  local documented = {}
-  for modules, description in manual:gmatch("\n| (`tare[^|]*)|([^\n]*)") do
-    for module in modules:gmatch("`(.-)`") do
-      documented[module] = documented[module] or {}
-      for code in description:gmatch("`(.-)`") do
-        documented[module][code:match("^[%w_]*")] = true
-      end
+  local manual = assert(fs.read(os.getenv "TARE_SOURCE" .. "/docs/reference/lua-modules.md"))
+  local documented, current = {}, nil
+  for line in manual:gmatch("[^\n]+") do
+    local module, member = line:match("^### `(.*)`"), line:match("^ *%- `([%w_]+)")
+    if module then
+      current = module
+      documented[current] = {}
+    elseif member then
+      documented[current][member] = true
     end
   end
   return documented
@@ -88,7 +89,7 @@ t.test("built-in extensions require nothing internal", function()
   end
 end)
 
-t.test("built-in extensions use only the modules and members that docs/reference/lua.md has", function()
+t.test("built-in extensions use only the modules and members that docs/reference/lua-modules.md has", function()
   local documented, missing = documented_members(), {}
   for name, source in pairs(extension_sources()) do
     for variable, module in source:gmatch('local ([%w_]+) = require "(tare[%w_.]*)"') do

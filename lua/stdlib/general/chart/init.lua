@@ -38,9 +38,7 @@ local M = {}
 
 local MOST_DOTS = 300
 
---- A line chart, with whiskers or a band, and crosses for the points that failed.
----@param chart tare.ChartOptions
----@return string svg
+--- `line(chart)` draws a line chart, with whiskers or a band, and crosses for the points that failed.
 M.line = require "tare.chart.line"
 
 --- Bars lie on their sides, so that long names stay readable, and always start at zero.

@@ -1,4 +1,5 @@
---- The parts of a report on the history, as plain data and tables. docs/reference/history.md says what each field means.
+--- The parts of a report on the history, as plain data and tables.
+--- docs/reference/history.md says what each field means.
 local tables = require "tare.table"
 local units = require "tare.units"
 local verdicts = require "tare.verdicts"
