@@ -29,11 +29,13 @@ struct Arena {
     size_t used, size; /* of that one */
 };
 
+void memory_run_out(void) {
+    fputs("tare: error: out of memory\n", stderr);
+    _exit(EXIT_SYSTEM);
+}
+
 static void *checked(void *memory) {
-    if (!memory) {
-        fputs("tare: error: out of memory\n", stderr);
-        _exit(EXIT_SYSTEM);
-    }
+    if (!memory) memory_run_out();
     return memory;
 }
 

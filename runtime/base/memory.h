@@ -4,6 +4,7 @@
 
 void *allocate(size_t bytes); /* zeroed; release with free */
 void *reallocate(void *memory, size_t bytes);
+_Noreturn void memory_run_out(void); /* for memory that another allocator has refused */
 
 /* Owns many small things that die together. Not shared between threads. */
 typedef struct Arena Arena;

@@ -60,25 +60,9 @@ static bool add_device_facts(const RunConfig *config, const char *device, const 
     return store_update_run(config->store, config->run, error);
 }
 
-static bool store_attempt(const RunConfig *config, const Change *change, Error *error) {
-    if (change->trial_count == 1 &&
-        store_defer_trial(config->store, config->run, change->target, change->trials->trial))
-        return !store_backlog_is_due(config->store) ||
-               (store_flush_backlog(config->store, error) && store_is_present(config->store, error));
-    bool ok = store_begin(config->store, error);
-    for (size_t i = 0; ok && i < change->trial_count; i++) {
-        CaseTrial entry = change->trials[i];
-        bool is_child = i > 0;
-        if (is_child) ok = store_add_case(config->store, config->run, entry.owner, error);
-        if (ok) ok = store_add_trial(config->store, entry.owner, entry.trial, error);
-    }
-    ok = store_end(config->store, ok, error);
-    if (!ok) error_prefix(error, "trial %d of %s is lost: ", change->trials->trial->number, change->target->id);
-    return store_is_present(config->store, error) && ok;
-}
-
 static bool add_attempt(const RunConfig *config, const Change *change, Error *error) {
-    if (!store_attempt(config, change, error)) return false;
+    if (!store_add_attempt(config->store, config->run, change->trials, change->trial_count, error))
+        return error_prefix(error, "trial %d of %s is lost: ", change->trials->trial->number, change->target->id);
     const Listener *listener = &config->listener;
     for (size_t i = 0; listener->on_trial && i < change->trial_count; i++) {
         Arena *arena = arena_new();

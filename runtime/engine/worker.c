@@ -195,10 +195,22 @@ static void react_to_failure(const Worker *worker, const Task *task, const Trial
     if (fails_run && worker->recorder->config->fails_fast) worker->recorder->is_stopping = true;
 }
 
+/* It is known from the first trial, so the others are not run only to be refused. */
+static void check_tree_size(const Worker *worker, const Task *task, const TrialBuilder *builder) {
+    int count = builder->own->trial.number, least = task_settings(task)->trials.least;
+    if (count < least) count = least;
+    if ((double)builder->case_count * count <= TREE_MAX_TRIALS) return;
+    Error error;
+    fail_system(&error, "%s: %d trials of %zu child cases are past the limit of 10,000,000 in all", task->stored.id,
+                count, builder->case_count - 1);
+    recorder_fail(worker->recorder, &error);
+}
+
 /* True if the task wants to try again. */
 static bool take_attempt(Worker *worker, Task *task, TrialBuilder *builder, int attempt) {
     Trial *trial = &builder->own->trial;
     trial->attempt = attempt;
+    check_tree_size(worker, task, builder);
     warn_of_changing_units(worker, task, trial);
     record_attempt(worker, task, builder);
     if (is_unexpected_failure(task, trial->status)) react_to_failure(worker, task, trial);

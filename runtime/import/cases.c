@@ -165,6 +165,8 @@ static bool store_trial(const CaseImporter *importer, const Value *repetition, c
     int given_number = read_integer(repetition, "number", 0);
     trial->number = given_number ? known->earlier_trials + given_number : known->last_trial + 1;
     if (trial->number > known->last_trial) known->last_trial = trial->number;
+    if (++known->trial_count > TREE_MAX_TRIALS)
+        return fail_input(error, "%s has more than the limit of 10,000,000 trials", owner->id);
     trial->attempt = read_integer(repetition, "attempt", 1);
     trial->started = import_read_time(value_get(repetition, "started"));
     trial->exit_code = read_integer(repetition, "exit_code", NO_EXIT_CODE);

@@ -5,6 +5,7 @@
 /* What an import remembers of a case that it has stored. */
 typedef struct {
     int64_t row;
+    int trial_count;
     int last_trial;     /* the highest number so far */
     int earlier_trials; /* that number before the file in hand, whose own numbers follow on from it */
     const char *name;   /* its id, device and variant, which cases of unlike settings may share */

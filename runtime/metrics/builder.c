@@ -32,13 +32,19 @@ TrialBuilder *trial_builder_for_import(Arena *arena) {
     return builder;
 }
 
-CaseBuilder *trial_builder_case(TrialBuilder *builder, const char *name, const Value *params) {
+CaseBuilder *trial_builder_case(TrialBuilder *builder, const char *name, const Value *params, Error *error) {
     if (!name) return builder->own;
     if (!value_is(params, VALUE_MAP)) params = NULL;
     /* A program may name one child a million times, so the key must not stay in the attempt's arena. */
     Arena *scratch = arena_new();
-    size_t position = names_add(builder->case_keys, case_key(scratch, NULL, name, params));
+    const char *key = case_key(scratch, NULL, name, params);
+    bool is_full = builder->case_count > TREE_MAX_CHILDREN;
+    size_t position = is_full ? names_find(builder->case_keys, key) : names_add(builder->case_keys, key);
     arena_free(scratch);
+    if (position == NOT_FOUND) {
+        fail_input(error, "the trial reports more than the limit of 100,000 child cases");
+        return NULL;
+    }
     if (position < builder->case_count) return builder->cases[position];
     return add_case(builder, name, params);
 }

@@ -40,7 +40,8 @@ typedef struct {
 TrialBuilder *trial_builder_new(Arena *arena, const Settings *settings);
 TrialBuilder *trial_builder_for_import(Arena *arena);
 /* These two make what is not there yet. A NULL `name` is the attempt's own case. */
-CaseBuilder *trial_builder_case(TrialBuilder *builder, const char *name, const Value *params);
+CaseBuilder *trial_builder_case(TrialBuilder *builder, const char *name, const Value *params,
+                                Error *error); /* NULL past the limit */
 SampleBuilder *trial_builder_sample(TrialBuilder *builder, CaseBuilder *owner, const char *metric);
 
 /* `unit` may be NULL and `step` NaN. Fails where the unit cannot be converted to that of the earlier values. */

@@ -114,8 +114,9 @@ static bool take_with_children(void *context, const Value *emitted, Error *error
     if (value_get(emitted, "run")) return true;
     const Value *name = value_get(emitted, "case");
     CaseBuilder *owner = builder->own;
-    if (name) owner = trial_builder_case(builder, value_to_text(builder->arena, name), value_get(emitted, "params"));
-    return records_add_repetition(builder, owner, emitted, error);
+    if (name)
+        owner = trial_builder_case(builder, value_to_text(builder->arena, name), value_get(emitted, "params"), error);
+    return owner && records_add_repetition(builder, owner, emitted, error);
 }
 
 static bool take_as_own(void *context, const Value *emitted, Error *error) {

@@ -138,10 +138,10 @@ static void warn_of_unknown_keys(const TrialBuilder *builder, const Value *recor
     }
 }
 
-static CaseBuilder *owner_of(TrialBuilder *builder, const Value *record) {
+static CaseBuilder *owner_of(TrialBuilder *builder, const Value *record, Error *error) {
     const Value *child = value_get(record, "case");
     if (!is_given(child)) return builder->own;
-    return trial_builder_case(builder, value_to_text(builder->arena, child), value_get(record, "params"));
+    return trial_builder_case(builder, value_to_text(builder->arena, child), value_get(record, "params"), error);
 }
 
 /* True if the record is no figure, but says that the trial failed or is skipped. */
@@ -157,7 +157,8 @@ bool records_add_reported(TrialBuilder *builder, const Value *record, Error *err
     if (take_error(builder, record)) return true;
     if (!check_record(builder, record, error)) return false;
     const char *name = value_get_text(record, "name");
-    CaseBuilder *owner = owner_of(builder, record);
+    CaseBuilder *owner = owner_of(builder, record, error);
+    if (!owner) return false;
     if (owner == builder->own && has_source_in_recipe(builder, name))
         return fail_input(error, "%s has another source in the recipe", name);
     warn_of_unknown_keys(builder, record);
@@ -176,7 +177,8 @@ static bool add_reading(TrialBuilder *builder, const Value *record, Error *error
     if (!check_record(builder, record, error)) return false;
     warn_of_unknown_keys(builder, record);
     const char *name = value_get_text(record, "name");
-    CaseBuilder *owner = owner_of(builder, record);
+    CaseBuilder *owner = owner_of(builder, record, error);
+    if (!owner) return false;
     SampleBuilder *gathered = trial_builder_sample(builder, owner, name);
     if (is_name_taken(builder, owner, gathered)) {
         warn(builder,

@@ -25,6 +25,9 @@ typedef struct {
     const char *key;
 } Case;
 
+/* A tree is analysed in memory, at about 600 bytes a trial. A child's trials count towards the second limit too. */
+enum { TREE_MAX_CHILDREN = 100000, TREE_MAX_TRIALS = 10000000 };
+
 /* A case, followed by the child cases that its trials have reported. All of it lives in `arena`. */
 typedef struct {
     Arena *arena;

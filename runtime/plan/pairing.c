@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "model/case.h"
 #include "model/run.h"
 #include "plan/internal.h"
 #include "recipe/schema.h"
@@ -78,6 +79,8 @@ bool plan_settle_trials(Planner *planner, Method *method) {
     int least = (int)value_get_number(given, "min", LEAST_TRIALS);
     int most = (int)value_get_number(given, "max", least > MOST_TRIALS ? least : MOST_TRIALS);
     if (least > most && value_get(given, "min")) return fail_at(planner->error, given, "the min is above the max");
+    if (fixed > TREE_MAX_TRIALS || least > TREE_MAX_TRIALS)
+        return fail_at(planner->error, given, "the trials are past the limit of 10,000,000 for one case");
     settings->trials =
         fixed ? (Trials){fixed, fixed, 0, 0}
               : (Trials){least < most ? least : most, most,

@@ -1,104 +1,133 @@
 #include "store/backlog.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/json.h"
+#include "store/attempt_record.h"
 #include "store/internal.h"
 
-#define LONGEST_TRIAL_SECONDS 0.02
-#define LONGEST_DELAY_SECONDS 0.1
-enum { MAX_BACKLOG_BYTES = 64 << 20 };
+#define BRIEF_SECONDS 0.02
+#define BATCH_SECONDS 0.1
+enum { MANY_CHILDREN = 20, BATCH_BYTES = 4 << 20, MAX_BACKLOG_BYTES = 256 << 20 };
 
 static const char *backlog_path(const Store *store, const Run *run, Arena *arena) {
     return path_join(arena, store_run_directory(store, run, arena), "backlog");
 }
 
-/* A trial with nothing but numbers has no secret to blank, and no path that moves with the workspace. */
-static bool is_brief_and_plain(const Trial *trial) {
-    const Sample *wall_time = trial_sample(trial, WALL_TIME);
-    if (trial->status != STATUS_OK || !wall_time || wall_time->value > LONGEST_TRIAL_SECONDS) return false;
-    if (trial->message || trial->log || value_count(trial->files) || value_count(trial->warnings)) return false;
-    for (size_t i = 0; i < trial->sample_count; i++)
-        if (trial->samples[i].origin != ORIGIN_PROCESS) return false;
-    return true;
+static bool is_for_backlog(const Store *store, const CaseTrial *trials, size_t count) {
+    if (store->is_private || store->depth || store->backlog.has_failed) return false;
+    const Sample *wall_time = trial_sample(trials->trial, WALL_TIME);
+    bool is_brief = wall_time && wall_time->value < BRIEF_SECONDS;
+    bool is_worth_it = count == 1 ? is_brief : count > MANY_CHILDREN;
+    return is_worth_it && attempt_is_plain(trials, count);
 }
 
-/* The case goes by its name, since `tare recover` gives it another row. */
-static void add_line(Buffer *out, Arena *arena, const Case *subject, const Trial *trial) {
-    Trial undated = *trial;
-    undated.started = 0;
-    Value *line = trial_to_value(arena, &undated, NULL);
-    value_put_number(line, "started", (double)trial->started); /* to the microsecond */
-    value_add_text_field(line, "key", case_own_key(arena, subject));
-    value_add_text_field(line, "device", subject->device);
-    value_add_text_field(line, "variant", subject->variant);
-    json_write(out, line, 0);
-    buffer_add_byte(out, '\n');
+static bool find_first_case(Store *store, const Run *run, int64_t *row, Error *error) {
+    Query query = query_start(store, "SELECT min(row) FROM \"case\" WHERE run = ?");
+    bind_integer(&query, run->row);
+    *row = query_next(&query) ? column_integer(&query, 0) : 0;
+    return query_finish(&query, error);
 }
 
-bool store_defer_trial(Store *store, const Run *run, const Case *subject, const Trial *trial) {
+/* False if the record could not be written. No other is then, since a part of this one may have been. */
+static bool append(Store *store, const Run *run, const CaseTrial *trials, size_t count) {
     Backlog *backlog = &store->backlog;
-    if (store->is_private || store->depth || backlog->has_failed || !is_brief_and_plain(trial)) return false;
     if (!backlog->run) {
+        if (!find_first_case(store, run, &backlog->first_case, &(Error){0})) return false;
         backlog->path = backlog_path(store, run, store->arena);
         backlog->file = open(backlog->path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
         backlog->run = run;
     }
-    size_t start = backlog->lines.length;
+    size_t start = backlog->records.length;
     if (!start) backlog->since = clock_seconds();
-    add_line(&backlog->lines, store->scratch, subject, trial);
-    arena_reset(store->scratch);
-    backlog->has_failed = !write_all(backlog->file, backlog->lines.data + start, backlog->lines.length - start);
-    if (backlog->has_failed) buffer_cut(&backlog->lines, start);
+    attempt_record_write(&backlog->records, trials, count, backlog->first_case,
+                         store_relative_path(store, trials->trial->log));
+    backlog->has_failed = !write_all(backlog->file, backlog->records.data + start, backlog->records.length - start);
+    if (backlog->has_failed) buffer_cut(&backlog->records, start);
     return !backlog->has_failed;
 }
 
-bool store_backlog_is_due(const Store *store) {
-    return store->backlog.lines.length && clock_seconds() - store->backlog.since > LONGEST_DELAY_SECONDS;
+/* A batch saves the more with children, the larger it is. */
+static bool flush_if_due(Store *store, size_t count, Error *error) {
+    const Backlog *backlog = &store->backlog;
+    bool is_due =
+        backlog->records.length > BATCH_BYTES || (count == 1 && clock_seconds() - backlog->since > BATCH_SECONDS);
+    return !is_due || (store_flush_backlog(store, error) && store_is_present(store, error));
 }
 
-static bool take_line(Store *store, const Run *run, const Value *line, Arena *arena, Error *error) {
-    Case subject = {.key = value_get_text(line, "key"),
-                    .device = value_get_text(line, "device"),
-                    .variant = value_get_text(line, "variant")};
-    Trial trial = trial_from_value(arena, line);
-    if (!subject.key || trial.status != STATUS_OK) return true;
-    int last_attempt;
-    Status last_status;
-    if (!store_find_case(store, run, &subject, error) ||
-        !store_last_attempt(store, &subject, trial.number, &last_attempt, &last_status, error))
-        return false;
-    bool is_stored =
-        last_attempt > trial.attempt || (last_attempt == trial.attempt && last_status != STATUS_INTERRUPTED);
-    if (!subject.row || is_stored) return true;
-    /* If the run has ended without this trial, its medians must be worked out again. */
-    Query stale = query_start(store, "UPDATE run SET has_points = 0 WHERE row = ? AND has_points");
-    bind_integer(&stale, run->row);
-    return query_run(&stale, error) && store_add_trial(store, &subject, &trial, error);
+static bool add_children(Store *store, const Run *run, const CaseTrial *trials, size_t count, Error *error) {
+    for (size_t i = 1; i < count; i++)
+        if (!store_add_case(store, run, trials[i].owner, error)) return false;
+    return true;
 }
 
-/* A line that is not whole was being written as tare died, so its trial had not been stored yet. */
-static bool take_lines(Store *store, const Run *run, const Buffer *lines, Error *error) {
-    Arena *arena = arena_new();
+bool store_add_attempt(Store *store, const Run *run, const CaseTrial *trials, size_t count, Error *error) {
+    bool may_defer = is_for_backlog(store, trials, count);
+    if (may_defer && count == 1 && append(store, run, trials, count)) return flush_if_due(store, count, error);
     bool ok = store_begin(store, error);
-    const char *end = lines->data + lines->length;
-    for (const char *at = lines->data, *stop; ok && (stop = memchr(at, '\n', (size_t)(end - at))); at = stop + 1) {
-        ok = take_line(store, run, json_parse(arena, at, (size_t)(stop - at), &(Error){0}), arena, error);
+    int changes_before = sqlite3_total_changes(store->database);
+    ok = ok && add_children(store, run, trials, count, error);
+    /* A new child must not be stored without its first trial. */
+    bool has_new_child = sqlite3_total_changes(store->database) != changes_before;
+    bool is_deferred = ok && may_defer && count > 1 && !has_new_child && append(store, run, trials, count);
+    for (size_t i = 0; ok && !is_deferred && i < count; i++)
+        ok = store_add_trial(store, trials[i].owner, trials[i].trial, error);
+    ok = store_end(store, ok, error);
+    return store_is_present(store, error) && ok && (!is_deferred || flush_if_due(store, count, error));
+}
+
+/* Sets the case's planned trials, or else clears its row if the run has no such case. */
+static bool find_case(Store *store, const Run *run, Case *subject, Error *error) {
+    Query query = query_start(store, "SELECT planned FROM \"case\" WHERE row = ? AND run = ?");
+    bind_integer(&query, subject->row);
+    bind_integer(&query, run->row);
+    if (query_next(&query)) subject->planned = (int)column_integer(&query, 0);
+    else subject->row = 0;
+    return query_finish(&query, error);
+}
+
+static bool is_stored(Store *store, const Case *subject, const Trial *trial, bool *stored, Error *error) {
+    int attempt;
+    Status status;
+    if (!store_last_attempt(store, subject, trial->number, &attempt, &status, error)) return false;
+    *stored = attempt > trial->attempt || (attempt == trial->attempt && status != STATUS_INTERRUPTED);
+    return true;
+}
+
+static bool take_attempt(Store *store, const Run *run, const CaseTrial *trials, size_t count, Error *error) {
+    bool stored;
+    if (!is_stored(store, trials->owner, trials->trial, &stored, error)) return false;
+    for (size_t i = 0; !stored && i < count; i++) {
+        if (!find_case(store, run, trials[i].owner, error)) return false;
+        if (trials[i].owner->row && !store_add_trial(store, trials[i].owner, trials[i].trial, error)) return false;
+    }
+    return true;
+}
+
+/* A record that is not whole was being written as tare died, so its attempt had not been stored yet. */
+static bool take_records(Store *store, const Run *run, const Buffer *records, Error *error) {
+    Arena *arena = arena_new();
+    int64_t first_case = 0;
+    bool ok = store_begin(store, error) && find_first_case(store, run, &first_case, error);
+    CaseTrial *trials = NULL;
+    for (size_t offset = 0, count; ok && (count = attempt_record_read(records, &offset, first_case, arena, &trials));) {
+        ok = take_attempt(store, run, trials, count, error);
         arena_reset(arena);
     }
     arena_free(arena);
-    return store_end(store, ok, error);
+    /* If the run has ended without these trials, its medians must be worked out again. */
+    Query stale = query_start(store, "UPDATE run SET has_points = 0 WHERE row = ? AND has_points");
+    bind_integer(&stale, run->row);
+    return store_end(store, ok && query_run(&stale, error), error);
 }
 
 bool store_flush_backlog(Store *store, Error *error) {
     Backlog *backlog = &store->backlog;
-    if (!backlog->lines.length) return true;
-    if (!take_lines(store, backlog->run, &backlog->lines, error)) return false;
-    buffer_cut(&backlog->lines, 0);
+    if (!backlog->records.length) return true;
+    if (!take_records(store, backlog->run, &backlog->records, error)) return false;
+    buffer_cut(&backlog->records, 0);
     if (ftruncate(backlog->file, 0) != 0) backlog->has_failed = true;
     return true;
 }
@@ -106,8 +135,8 @@ bool store_flush_backlog(Store *store, Error *error) {
 void store_close_backlog(Store *store) {
     Backlog *backlog = &store->backlog;
     if (backlog->run && backlog->file >= 0) close(backlog->file);
-    if (backlog->run && !backlog->lines.length) unlink(backlog->path);
-    buffer_free(&backlog->lines);
+    if (backlog->run && !backlog->records.length) unlink(backlog->path);
+    buffer_free(&backlog->records);
 }
 
 bool store_find_backlogs(Store *store, Arena *arena, Run **runs, size_t *count, Error *error) {
@@ -124,11 +153,11 @@ bool store_take_backlog(Store *store, const Run *run, bool may_remove, Error *er
     Arena *arena = arena_new();
     const char *path = backlog_path(store, run, arena);
     bool is_live = store_run_is_live(store, run, arena);
-    Buffer lines = {0};
-    file_read_end(path, 0, MAX_BACKLOG_BYTES, &lines);
-    bool ok = !lines.length || take_lines(store, run, &lines, error);
+    Buffer records = {0};
+    file_read_end(path, 0, MAX_BACKLOG_BYTES, &records);
+    bool ok = !records.length || take_records(store, run, &records, error);
     if (ok && may_remove && !is_live && !store_run_is_live(store, run, arena)) unlink(path);
-    buffer_free(&lines);
+    buffer_free(&records);
     arena_free(arena);
     return ok;
 }

@@ -16,8 +16,9 @@ typedef struct {
     const Run *run; /* NULL until the first */
     const char *path;
     int file;
+    int64_t first_case; /* the row of the run's */
     bool has_failed;
-    Buffer lines;
+    Buffer records;
     double since; /* the first of them was added */
 } Backlog;
 
@@ -68,12 +69,14 @@ bool query_run(Query *query, Error *error); /* one step, then finish */
 int store_wait_for_writer(void *store, int earlier_tries); /* SQLite's busy handler */
 bool store_fail(const Store *store, Error *error);
 bool store_fail_as_damaged(const Store *store, const char *cause, Error *error);
+/* Paths inside the workspace are stored relative to it, so that it can be moved. `path` may be NULL. */
+const char *store_relative_path(const Store *store, const char *path);
 bool store_migrate(Store *store, Error *error);
 bool store_read_version(Store *store, int64_t *version, Error *error); /* fails for one that is too new */
 bool store_version_is_current(int64_t version);
 bool store_find_live_run(Store *store, Arena *arena, const char **id, Error *error); /* *id is NULL for none */
 
-/* Adds the runs whose backlogs have lines, to an array that starts empty. They have only their rows and ids. */
+/* Adds the runs whose backlogs have records, to an array that starts empty. They have only their rows and ids. */
 bool store_find_backlogs(Store *store, Arena *arena, Run **runs, size_t *count, Error *error);
 bool store_take_backlog(Store *store, const Run *run, bool may_remove, Error *error);
 void store_close_backlog(Store *store);

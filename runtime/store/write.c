@@ -5,8 +5,7 @@
 #include "store/internal.h"
 #include "store/series.h"
 
-/* Paths inside the workspace are stored relative to it, so that it can be moved. */
-static const char *stored_path(const Store *store, const char *path) {
+const char *store_relative_path(const Store *store, const char *path) {
     if (!path || !text_starts(path, store->workspace)) return path;
     const char *rest = path + strlen(store->workspace);
     if (!text_ends(store->workspace, "/") && *rest != '/') return path;
@@ -98,7 +97,7 @@ bool store_shrink(Store *store, Error *error) {
 static void bind_case_state(Query *query, const Case *subject) {
     bind_text(query, status_name(subject->status));
     bind_quoted_text(query, subject->message);
-    bind_text(query, stored_path(query->store, subject->log));
+    bind_text(query, store_relative_path(query->store, subject->log));
 }
 
 /* The rules, the pairing and an imported case's bands share one column. A child takes the first two from its parent
@@ -123,7 +122,7 @@ static Case child_without_secrets(Arena *arena, const Case *child) {
 
 static void bind_profile(Query *query, const Profile *profile) {
     Value *encoded = profile ? profile_to_value(query->store->scratch, profile) : NULL;
-    if (encoded) value_put_text(encoded, "folded", stored_path(query->store, profile->folded));
+    if (encoded) value_put_text(encoded, "folded", store_relative_path(query->store, profile->folded));
     bind_quoted_json(query, encoded);
 }
 
@@ -247,14 +246,14 @@ bool store_add_trial(Store *store, const Case *subject, const Trial *trial, Erro
     }
     Value *files = value_list(store->scratch);
     for (size_t i = 0; i < value_count(trial->files); i++)
-        value_push_text(files, stored_path(store, value_at(trial->files, i)->text));
+        value_push_text(files, store_relative_path(store, value_at(trial->files, i)->text));
     Query query = trial_query(store, "INSERT INTO trial VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", subject, trial);
     bind_optional(&query, trial->started, 0);
     bind_text(&query, status_name(trial->status));
     bind_optional(&query, trial->exit_code, NO_EXIT_CODE);
     bind_text(&query, trial->signal);
     bind_quoted_text(&query, trial->message);
-    bind_text(&query, stored_path(store, trial->log));
+    bind_text(&query, store_relative_path(store, trial->log));
     bind_json(&query, files);
     bind_quoted_json(&query, trial->warnings);
     ok = ok && query_run(&query, error);

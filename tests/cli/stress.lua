@@ -122,10 +122,34 @@ t.test("brief trials are seen by others at once, and survive kill -9", function(
   local start = "rm -rf ws waits; tare run & tare=$!; " .. await "[ -e waits ]"
   box:sh(start .. "; tare report -r json=live.json; kill -KILL $tare; wait")
   t.holds(box:read "live.json", '"status":"running"', '"n":19')
-  box:sh(start .. [[; kill -KILL $tare; wait; printf '{"number":20,' >> $(echo ws/runs/*)/backlog]])
+  box:sh(
+    start .. [[; kill -KILL $tare; wait; head -c 50 ws/runs/*/backlog > half; cat half >> $(echo ws/runs/*)/backlog]]
+  )
   t.same(box:result({ "report" }).cases[1].metrics.wall_time.n, 19)
   local trials = box:result({ "run", "--resume" }).cases[1].trials
   t.same({ #trials, trials[25].number, trials[20].attempt, box:sh "find ws -name backlog" }, { 25, 25, 1, "" })
+end)
+
+t.test("an attempt with many children survives kill -9 whole, and the workspace may move", function(box)
+  box:write(
+    "work",
+    [[
+    [ $TARE_TRIAL != 4 ] || [ -e waits ] || { touch waits; exec sleep 60; }
+    seq 30 | sed 's/.*/{"case": "c&", "name": "x", "unit": "ms", "value": &.'$TARE_TRIAL'}/' > $TARE_METRICS
+    echo said $TARE_TRIAL
+  ]]
+  )
+  box:write("tare.yaml", "trials: 5\nbenchmarks: {A: {methods: {m: sh work}}}")
+  box:sh(
+    "tare run & tare=$!; " .. await "[ -e waits ]" .. "; kill -KILL $tare; wait; test -s ws/runs/*/backlog; mv ws moved"
+  )
+  box.env.TARE_WORKSPACE = box:path "moved"
+  local child = box:result({ "report" }):case "A.m/c30"
+  t.same(
+    { child.metrics.x.values, child.metrics.x.unit, box:read(child.trials[3].log) },
+    { { 30.1, 30.2, 30.3 }, "ms", "said 3\n" }
+  )
+  t.same(box:result({ "run", "--resume" }):values("A.m/c1", "x"), { 1.1, 1.2, 1.3, 1.4, 1.5 })
 end)
 
 local function store_three_runs(box)
