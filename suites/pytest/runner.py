@@ -65,6 +65,18 @@ def as_method(timer: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *arguments, **keywords: tare_benchmark.measured(lambda: timer(*arguments, **keywords))
 
 
+def timer_precision(timer: Callable[[], float]) -> float:
+    """The timer's smallest step. pytest-benchmark's own search for it takes a second, which each trial would pay."""
+    steps: list[float] = []
+    previous = timer()
+    while len(steps) < 20:
+        now = timer()
+        if now > previous:
+            steps.append(now - previous)
+        previous = now
+    return min(steps)
+
+
 class Runner:
     def __init__(self, name: str) -> None:
         self.name = name
@@ -81,7 +93,9 @@ class Runner:
         items[:] = [item for item in items if name_of(item) == self.name]
 
     def pytest_runtest_setup(self) -> None:
-        fixture_class = importlib.import_module("pytest_benchmark.fixture").BenchmarkFixture
+        module: Any = importlib.import_module("pytest_benchmark.fixture")
+        module.compute_timer_precision = timer_precision
+        fixture_class = module.BenchmarkFixture
         fixture_class.__call__ = self.noting_fixture(as_method(fixture_class.__call__))
         fixture_class.pedantic = self.noting_fixture(as_method(fixture_class.pedantic))
 

@@ -57,6 +57,26 @@ t.test("pytest: benchmarks are methods, and each side imports its own code", fun
   t.holds(box:tare({ "list", code = 2 }).stderr, "No module named 'absent_module'")
 end)
 
+t.test("pytest: a trial does not spin on the timer to learn its precision", function(box)
+  t.needs("pytest-benchmark", "/usr/bin/python3 -c 'import pytest_benchmark'")
+  box:write(
+    "test_a.py",
+    [[
+    import itertools, pytest, time
+    readings = itertools.count()
+    def timer():
+        next(readings)
+        return time.perf_counter()
+    @pytest.mark.benchmark(timer=timer)
+    def test_work(benchmark):
+        benchmark(int)
+        assert next(readings) < 20000
+  ]]
+  )
+  box:tare { "init" }
+  t.same(box:result({ "run", "--trials", 1 }):all "status", { "ok" })
+end)
+
 t.test("pytest: a file that skips itself, since its library no longer imports, fails the gate", function(box)
   t.needs("pytest-benchmark", "/usr/bin/python3 -c 'import pytest_benchmark'")
   box:write("src/library.py", "def work(): pass\n")
