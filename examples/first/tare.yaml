@@ -8,19 +8,24 @@ compare:                      # for `tare run --against main...`, which holds yo
   fail_on: [worse, missing]   # exit 4 if a case got slower, or could not be compared
 
 vars:
-  lines: 100000   # {{lines}} below; `tare run --set lines=500000` changes it
+  lines: 500000   # {{lines}} below; `tare run --set lines=100000` changes it
 
+# Each timed command is one busy process, so `--duet` can compare it. A pipeline needs several CPUs, and a duet has one.
 benchmarks:
   Sort:                                  # a class: `tare run Sort`
     matrix:
       order: [-n, -r]                    # each method runs once for each value
     methods:
-      numbers: seq {{lines}} | sort {{order}} > /dev/null
+      numbers:
+        before: seq {{lines}} > {{output_dir}}/numbers    # `before` and `after` are not timed
+        run: sort --parallel=1 {{order}} {{output_dir}}/numbers
+        after: rm {{output_dir}}/numbers
+        output: discard
 
   Count:
     methods:
       sevens:                            # a method: `tare run Count.sevens`, or `tare run filter:sev`
-        run: seq {{lines}} | grep -c 7
+        run: awk -v last={{lines}} 'BEGIN { for (i = 1; i <= last; i++) if (i ~ /7/) n++; print n }'
         metrics:                         # time and memory come by themselves; this one is read from the output
           found: {match: '^(\d+)$'}
         checks:

@@ -97,4 +97,11 @@ t.test("init writes a recipe that runs, and replaces none", function(box)
   t.same(box:read "tare.yaml", "mine")
 end)
 
+t.test("the example that init writes is compared in a duet", function(box)
+  box:sh "git init -qb main; tare init; git add tare.yaml; git commit -qm one"
+  -- One pair gives no sure verdict, so the gate can fail only on a case that is not compared.
+  local result = box:result { "run", "--against", "main...", "--duet", "--trials", 1 }
+  t.same({ result.run.gate.status, result.run.gate.compared, result.run.gate.missing }, { "passed", 3, {} })
+end)
+
 t.finish()
