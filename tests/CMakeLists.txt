@@ -30,7 +30,11 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 # These wait on other tools for a minute each, so they run apart from the rest.
-set_tests_properties(cli/suites cli/profiles services/slurm PROPERTIES LABELS slow)
+set_tests_properties(cli/guides cli/suites cli/profiles services/slurm PROPERTIES LABELS slow)
+# The guides' test is about the pages. Other tests run the same features under the sanitizers.
+if(TARE_SANITIZE)
+  set_tests_properties(cli/guides PROPERTIES DISABLED ON)
+endif()
 
 add_library(nvidia-ml SHARED support/nvml.c)
 set_target_properties(nvidia-ml PROPERTIES SOVERSION 1)

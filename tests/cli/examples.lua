@@ -3,24 +3,18 @@ local fs = require "tare.fs"
 local t = require "sandbox"
 
 local NEEDS_SERVER = { influxdb = true, webhook = true }
+-- These write into their own folders, so guides.lua runs copies of them, as their guides do.
+local HAS_GUIDE = { server = true, training = true, words = true }
 
 -- Those that need a server have their own tests in tests/services, and only their recipes are run here.
 for _, name in ipairs(assert(fs.list(t.source .. "/examples"))) do
-  t.test(
-    "examples/" .. name,
-    function(box)
-      t.holds(
-        box:tare({
-          "run",
-          ("%s/examples/%s/tare.yaml"):format(t.source, name),
-          "--trials",
-          "1",
-          table.unpack(NEEDS_SERVER[name] and { "-r", "table" } or {}),
-        }).stdout,
-        "case  "
-      )
-    end
-  )
+  if not HAS_GUIDE[name] then
+    t.test("examples/" .. name, function(box)
+      local arguments = { "run", ("%s/examples/%s/tare.yaml"):format(t.source, name), "--trials", "1" }
+      if NEEDS_SERVER[name] then table.move({ "-r", "table" }, 1, 2, #arguments + 1, arguments) end
+      t.holds(box:tare(arguments).stdout, "case  ")
+    end)
+  end
 end
 
 t.test("recipes/compression.yaml", function(box)
