@@ -8,7 +8,7 @@ compare:                      # for `tare run --against main...`, which holds yo
   fail_on: [worse, missing]   # exit 4 if a case got slower, or could not be compared
 
 vars:
-  lines: 500000   # {{lines}} below; `tare run --set lines=100000` changes it
+  lines: 400000   # {{lines}} below; `tare run --set lines=100000` changes it
 
 # Each timed command is one busy process, so `--duet` can compare it. A pipeline needs several CPUs, and a duet has one.
 benchmarks:
@@ -25,7 +25,7 @@ benchmarks:
   Count:
     methods:
       sevens:                            # a method: `tare run Count.sevens`, or `tare run filter:sev`
-        run: awk -v last={{lines}} 'BEGIN { for (i = 1; i <= last; i++) if (i ~ /7/) n++; print n }'
+        run: awk -v last={{lines}} 'BEGIN { for (i = 1; i <= last; i++) n += split(i, parts, "7") - 1; print n }'
         metrics:                         # time and memory come by themselves; this one is read from the output
           found: {match: '^(\d+)$'}
         checks:

@@ -74,7 +74,7 @@ end
 --- What stays of a line of output from run to run: its words, without ids, figures, units and intervals.
 local function words_of(line)
   line = line:gsub("%f[%w]" .. ("%x"):rep(8) .. "%x*%f[%W]", "0")
-  line = line:gsub(" %([^()]*%d to [^()]*%)", ""):gsub(" %([^()]* pairs%)", ""):gsub(" %([^()]*s to [^()]*%)", "")
+  line = line:gsub(" %([^()]* to [^()]*%)", ""):gsub(" %([^()]* pairs%)", "")
   line = line:gsub("Sum%-%d+", "Sum") -- Go adds the number of CPUs to a name.
   line = line:gsub("[+-]?%d[%d.]*", "0"):gsub("0%%", "0"):gsub("0×", "0")
   for _, unit in ipairs { "ns", "µs", "ms", "s", "KiB", "MiB" } do
@@ -196,12 +196,6 @@ local function slowed_python(box, section)
   box:write("lists.py", "def unique(items): return [x for i, x in enumerate(items) if x not in list(items[:i])]\n")
 end
 
-local function asv_project(box)
-  box:write("asv.conf.json", '{"version": 1, "repo": "."}')
-  box:write("benchmarks/__init__.py", "")
-  slowed_python(box, "docs/guides/from-python.md#asv")
-end
-
 local function go_outputs(box)
   for name, nanoseconds in pairs { ["old.txt"] = 100, ["new.txt"] = 1000 } do
     local lines = { "goos: linux", "pkg: example.org/sums" }
@@ -229,9 +223,16 @@ guide(
 local ROWS = {
   ["Commands to time"] = { prepare = nothing, prints = "against gzip -1 -c /bin/bash: zstd -c /bin/bash" },
   ["pytest, asv, Go, cargo or Google Benchmark"] = {
-    prepare = asv_project,
+    prepare = function(box)
+      -- A tracked value needs no timing loop, so this row is quick.
+      box:write("asv.conf.json", '{"version": 1, "repo": "."}')
+      box:write("benchmarks/__init__.py", "import sizes\ndef track_size(): return sizes.SIZE\n")
+      box:write("sizes.py", "SIZE = 1\n")
+      commit(box)
+      box:write("sizes.py", "SIZE = 20\n")
+    end,
     code = 4,
-    prints = "worse: time of Asv.speed.Lists.time_unique(200)",
+    prints = "worse: value of Asv.track_size",
   },
   ["A slowdown since a release"] = {
     prepare = function(box)
@@ -282,7 +283,11 @@ guide({ "docs/guides/from-python.md#pytest" }, function(box)
   slowed_python(box, "docs/guides/from-python.md#pytest")
 end)
 
-guide({ "docs/guides/from-python.md#asv" }, asv_project)
+guide({ "docs/guides/from-python.md#asv" }, function(box)
+  box:write("asv.conf.json", '{"version": 1, "repo": "."}')
+  box:write("benchmarks/__init__.py", "")
+  slowed_python(box, "docs/guides/from-python.md#asv")
+end)
 
 guide({ "docs/guides/from-go-or-rust.md#go" }, function(box)
   box:needs "go"
