@@ -155,12 +155,13 @@ static bool begin_task(Worker *worker, Task *task) {
 }
 
 static void record_attempt(const Worker *worker, Task *task, TrialBuilder *builder) {
-    /* What an interrupted attempt has reported of its children is cut short, and the attempt will be run again. */
-    bool is_interrupted = builder->own->trial.status == STATUS_INTERRUPTED;
+    /* What an interrupted attempt has reported of its children is cut short, and the attempt will be run again.
+       Past the limit they are cut short too. */
+    if (builder->own->trial.status == STATUS_INTERRUPTED || builder->has_too_many_children) builder->case_count = 1;
     recorder_apply(worker->recorder, (Change){.kind = CHANGE_ATTEMPT,
                                               .target = &task->stored,
                                               .trials = trial_builder_trials(builder, &task->stored),
-                                              .trial_count = is_interrupted ? 1 : builder->case_count});
+                                              .trial_count = builder->case_count});
 }
 
 static bool has_expression(const Settings *settings) {
@@ -199,7 +200,7 @@ static void react_to_failure(const Worker *worker, const Task *task, const Trial
 static void check_tree_size(const Worker *worker, const Task *task, const TrialBuilder *builder) {
     int count = builder->own->trial.number, least = task_settings(task)->trials.least;
     if (count < least) count = least;
-    if ((double)builder->case_count * count <= TREE_MAX_TRIALS) return;
+    if (builder->has_too_many_children || (double)builder->case_count * count <= TREE_MAX_TRIALS) return;
     Error error;
     fail_system(&error, "%s: %d trials of %zu child cases are past the limit of 10,000,000 in all", task->stored.id,
                 count, builder->case_count - 1);

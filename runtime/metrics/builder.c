@@ -42,6 +42,7 @@ CaseBuilder *trial_builder_case(TrialBuilder *builder, const char *name, const V
     size_t position = is_full ? names_find(builder->case_keys, key) : names_add(builder->case_keys, key);
     arena_free(scratch);
     if (position == NOT_FOUND) {
+        builder->has_too_many_children = true;
         fail_input(error, "the trial reports more than the limit of 100,000 child cases");
         return NULL;
     }

@@ -29,6 +29,7 @@ typedef struct {
     Arena *arena;
     const Settings *settings; /* for the declared metrics */
     bool is_import;           /* the values come from a file, and not from a trial */
+    bool has_too_many_children;
     CaseBuilder *own;
     CaseBuilder **cases; /* its own, and then the children */
     size_t case_count;

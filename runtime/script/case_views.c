@@ -1,12 +1,10 @@
 /* A result's cases, and a case's trials, as lists that Lua reads on demand. Only the tree last asked for is in memory.
  */
-#include "base/json.h"
+#include "analysis/result_json.h"
 #include "script/binding.h"
 
 #define CASES_TYPE "tare.Cases"
 #define TRIALS_TYPE "tare.Trials"
-
-enum { PIECE_BYTES = 256 * 1024 };
 
 typedef struct {
     int64_t tree_row;
@@ -17,6 +15,8 @@ typedef struct {
     Store *store;
     const Result *result;
     ReadDepth depth;
+    const TreeListing *trees;
+    size_t tree_count;
     CasePlace *places;
     size_t count;
     CaseTree tree;
@@ -105,55 +105,24 @@ static int case_at(lua_State *L) {
     return 1;
 }
 
-/* Gives the text to the function at index 2. */
-static void hand_over(lua_State *L, Buffer *text) {
+/* Calls the function at index 2. An error of its own stays on the stack, since it must not jump over the writer. */
+static bool give_piece(void *state, const Buffer *piece) {
+    lua_State *L = state;
     lua_pushvalue(L, 2);
-    lua_pushlstring(L, text->data, text->length);
-    lua_call(L, 1, 0);
-    buffer_cut(text, 0);
+    lua_pushlstring(L, piece->data, piece->length);
+    return lua_pcall(L, 1, 0, 0) == LUA_OK;
 }
 
-static void write_trials(lua_State *L, CasesView *view, size_t position, Buffer *text) {
-    buffer_add_byte(text, '[');
-    for (size_t i = 0, count = read_case(L, view, position)->trial_count; i < count; i++) {
-        /* The function may have read another case. */
-        const Case *owner = read_case(L, view, position);
-        if (i) buffer_add_byte(text, ',');
-        json_write(text, trial_to_value(view->scratch, &owner->trials[i], &owner->metrics), 0);
-        if (text->length >= PIECE_BYTES) hand_over(L, text);
-    }
-    buffer_add_byte(text, ']');
-}
-
-/* cases:write_json(add). No piece ends inside a string, so secrets can be blanked in each. */
+/* cases:write_json(add) */
 static int write_json(lua_State *L) {
-    CasesView *view = check_object(L, 1, CASES_TYPE);
+    const CasesView *view = check_object(L, 1, CASES_TYPE);
     luaL_checktype(L, 2, LUA_TFUNCTION);
-    Arena *arena = push_arena(L);
-    Buffer *text = buffer_in(arena), *rest = buffer_in(arena);
-    buffer_add_byte(text, '[');
-    for (size_t position = 0; position < view->count; position++) {
-        buffer_add_text(text, position ? ",\n" : "\n");
-        const Case *found = read_case(L, view, position);
-        const Value *outline = case_outline_to_value(view->scratch, found);
-        /* What follows the trials is written first, since the outline does not outlast them. */
-        Buffer *out = text;
-        buffer_cut(rest, 0);
-        for (size_t i = 0, trials = value_find(outline, "trials"); i < outline->length; i++) {
-            buffer_add_byte(out, i ? ',' : '{');
-            json_write(out, value_key_at(outline, i), 0);
-            buffer_add_byte(out, ':');
-            if (i == trials) out = rest;
-            else json_write(out, value_at(outline, i), 0);
-        }
-        write_trials(L, view, position, text);
-        buffer_add(text, rest->data, rest->length);
-        buffer_add_byte(text, '}');
-        if (text->length >= PIECE_BYTES) hand_over(L, text);
-    }
-    buffer_add_byte(text, ']');
-    hand_over(L, text);
-    return 0;
+    lua_settop(L, 2);
+    Error error;
+    if (result_write_cases(view->store, view->result, view->depth, view->trees, view->tree_count, give_piece, L,
+                           &error))
+        return 0;
+    return lua_gettop(L) > 2 ? lua_error(L) : raise_failure(L, &error);
 }
 
 static void free_arena(void *arena) { arena_free(arena); }
@@ -176,6 +145,8 @@ bool push_cases_view(lua_State *L, Store *store, const Result *result, ReadDepth
     TreeListing *trees = NULL;
     size_t tree_count = 0;
     bool ok = store_list_case_trees(store, &result->run, arena, &trees, &tree_count, error);
+    view->trees = trees;
+    view->tree_count = tree_count;
     for (size_t i = 0; ok && i < tree_count; i++) {
         for (size_t member = 0; member <= trees[i].child_count; member++)
             *ARENA_APPEND(arena, view->places, view->count) = (CasePlace){trees[i].row, member};

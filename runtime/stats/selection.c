@@ -23,5 +23,6 @@ double select_by_rank(const void *set, CountUpTo *count_up_to, size_t rank) {
 }
 
 double select_median(const void *set, CountUpTo *count_up_to, size_t total) {
-    return (select_by_rank(set, count_up_to, (total - 1) / 2) + select_by_rank(set, count_up_to, total / 2)) / 2;
+    double lower = select_by_rank(set, count_up_to, (total - 1) / 2);
+    return total % 2 ? lower : (lower + select_by_rank(set, count_up_to, total / 2)) / 2;
 }
