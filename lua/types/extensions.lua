@@ -1,5 +1,5 @@
 ---@meta
---- What a user's Lua file may be. docs/reference/lua.md, docs/reference/hardware.md and docs/reference/instruments.md describe each.
+--- What a user's Lua file may be. In docs/reference, lua.md, hardware.md and instruments.md describe each.
 
 ---@class tare.Reporter
 ---@field options? tare.OptionTypes

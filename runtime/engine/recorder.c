@@ -126,6 +126,7 @@ void recorder_apply(Recorder *recorder, Change change) {
     if (change.kind != CHANGE_ATTEMPT) flush_backlog(recorder);
     if (journal->append && !journal->append(journal->context, &change, &error)) note_failure(recorder, &error);
     if (!store_change(recorder, &change, &error)) note_failure(recorder, &error);
+    if (store_backlog_is_due(recorder->config->store)) flush_backlog(recorder);
     unlock(recorder);
 }
 

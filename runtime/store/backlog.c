@@ -42,6 +42,7 @@ static bool append(Store *store, const Run *run, const CaseTrial *trials, size_t
     }
     size_t start = backlog->records.length;
     if (!start) backlog->since = clock_seconds();
+    backlog->has_children = count > 1;
     attempt_record_write(&backlog->records, trials, count, backlog->first_case,
                          store_relative_path(store, trials->trial->log));
     backlog->has_failed = !write_all(backlog->file, backlog->records.data + start, backlog->records.length - start);
@@ -49,12 +50,11 @@ static bool append(Store *store, const Run *run, const CaseTrial *trials, size_t
     return !backlog->has_failed;
 }
 
-/* A batch saves the more with children, the larger it is. */
-static bool flush_if_due(Store *store, size_t count, Error *error) {
+/* With children, a batch saves the more the larger it is, so only its size counts. */
+bool store_backlog_is_due(const Store *store) {
     const Backlog *backlog = &store->backlog;
-    bool is_due =
-        backlog->records.length > BATCH_BYTES || (count == 1 && clock_seconds() - backlog->since > BATCH_SECONDS);
-    return !is_due || (store_flush_backlog(store, error) && store_is_present(store, error));
+    if (backlog->records.length > BATCH_BYTES) return true;
+    return backlog->records.length && !backlog->has_children && clock_seconds() - backlog->since > BATCH_SECONDS;
 }
 
 static bool add_children(Store *store, const Run *run, const CaseTrial *trials, size_t count, Error *error) {
@@ -65,7 +65,7 @@ static bool add_children(Store *store, const Run *run, const CaseTrial *trials, 
 
 bool store_add_attempt(Store *store, const Run *run, const CaseTrial *trials, size_t count, Error *error) {
     bool may_defer = is_for_backlog(store, trials, count);
-    if (may_defer && count == 1 && append(store, run, trials, count)) return flush_if_due(store, count, error);
+    if (may_defer && count == 1 && append(store, run, trials, count)) return true;
     bool ok = store_begin(store, error);
     int changes_before = sqlite3_total_changes(store->database);
     ok = ok && add_children(store, run, trials, count, error);
@@ -75,7 +75,7 @@ bool store_add_attempt(Store *store, const Run *run, const CaseTrial *trials, si
     for (size_t i = 0; ok && !is_deferred && i < count; i++)
         ok = store_add_trial(store, trials[i].owner, trials[i].trial, error);
     ok = store_end(store, ok, error);
-    return store_is_present(store, error) && ok && (!is_deferred || flush_if_due(store, count, error));
+    return store_is_present(store, error) && ok;
 }
 
 /* Sets the case's planned trials, or else clears its row if the run has no such case. */
@@ -126,10 +126,11 @@ static bool take_records(Store *store, const Run *run, const Buffer *records, Er
 bool store_flush_backlog(Store *store, Error *error) {
     Backlog *backlog = &store->backlog;
     if (!backlog->records.length) return true;
-    if (!take_records(store, backlog->run, &backlog->records, error)) return false;
+    if (!take_records(store, backlog->run, &backlog->records, error))
+        return error_hint(error, "the last trials wait in %s, and the next command stores them", backlog->path);
     buffer_cut(&backlog->records, 0);
     if (ftruncate(backlog->file, 0) != 0) backlog->has_failed = true;
-    return true;
+    return store_is_present(store, error);
 }
 
 void store_close_backlog(Store *store) {

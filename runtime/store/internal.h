@@ -16,8 +16,8 @@ typedef struct {
     const Run *run; /* NULL until the first */
     const char *path;
     int file;
-    int64_t first_case; /* the row of the run's */
-    bool has_failed;
+    int64_t first_case;            /* the row of the run's */
+    bool has_failed, has_children; /* the second is of the last record */
     Buffer records;
     double since; /* the first of them was added */
 } Backlog;

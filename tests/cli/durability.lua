@@ -105,10 +105,22 @@ t.test("a workspace that vanishes is exit 3, and what is known is reported", fun
 end)
 
 t.test("a store that cannot grow is exit 3, and keeps the trials before that", function(box)
-  box:write("tare.yaml", "trials: 5000\nbenchmarks: {A: {teardown: touch torn, methods: {m: printf . >> count}}}")
+  box:write(
+    "tare.yaml",
+    "trials: 5000\nbenchmarks: {A: {teardown: touch torn, methods: {m: 'printf . | tee -a count > {{output_dir}}/x'}}}"
+  )
   box:sh("ulimit -f 4000; tare run", 3)
   t.holds(box.last.stderr, "is lost")
   t.same({ box:result({ "report" }).cases[1].metrics.wall_time.n, box:has "torn" }, { #box:read "count" - 1, true })
+end)
+
+t.test("brief trials that the store has no room for are taken in later", function(box)
+  box:write("tare.yaml", "trials: 5000\nbenchmarks: {A: {methods: {m: printf . >> count}}}")
+  box:sh("ulimit -f 600; tare run", 3)
+  -- On a busy machine the last trial may have been too long for the backlog.
+  local lost_count = box.last.stderr:find "is lost" and 1 or 0
+  if lost_count == 0 then t.holds(box.last.stderr, "the last trials wait in") end
+  t.same(box:result({ "report" }).cases[1].metrics.wall_time.n, #box:read "count" - lost_count)
 end)
 
 t.test("a workspace that cannot be written is exit 3, and nothing runs", function(box)

@@ -6,6 +6,7 @@ local t = require "testing"
 local _ <close>, folder = fs.temporary()
 
 local function read(format, content)
+  t.keep_as_seed(content)
   assert(fs.write(folder .. "/profile", content))
   return profiles.read(folder .. "/profile", format)
 end

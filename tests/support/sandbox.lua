@@ -17,6 +17,7 @@ function Box:write(name, content)
   local indent = content:match("^ +")
   if indent then content = ("\n" .. content):gsub("\n" .. indent, "\n"):gsub("\n *$", "\n"):sub(2) end
   assert(fs.write(self:path(name), content))
+  testing.keep_as_seed(content)
   return self:path(name)
 end
 

@@ -36,6 +36,14 @@ function M.needs(what, command)
   error(setmetatable({ reason = "it needs " .. what }, SKIP))
 end
 
+--- scripts/fuzz starts from the small files that the tests write.
+function M.keep_as_seed(content)
+  local corpus = os.getenv "TARE_CORPUS"
+  if not corpus or #content > 8192 then return end
+  local name = require("tare.text").digest((content:gsub("\0", "")))
+  assert(require("tare.fs").write(corpus .. "/" .. name, content))
+end
+
 local function is_same(left, right)
   if type(left) ~= "table" or type(right) ~= "table" then return left == right end
   for key, value in pairs(left) do

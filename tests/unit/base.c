@@ -21,6 +21,32 @@ TEST(numbers_read_as_strtod_reads_them_and_round_trip) {
     }
 }
 
+static void expect_as_printf(double number) {
+    char text[32];
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, number);
+        if (strtod(text, NULL) == number) break;
+    }
+    assert_string_equal(number_format(number).text, text);
+}
+
+TEST(a_number_is_written_as_printf_would_with_the_fewest_digits) {
+    uint64_t seed = 2;
+    for (int i = 0; i < 50000; i++) {
+        double size = pow(10, (double)(random_next(&seed) % 21) - 6), number = (random_fraction(&seed) - 0.5) * size;
+        expect_as_printf(number);
+        expect_as_printf(round(random_fraction(&seed) * 1e6 + 1) / 1e6 * size);
+    }
+    for (int power = -20; power < 46; power++) {
+        const double edges[] = {ldexp(1, power), pow(10, power % 15), ldexp(3, power)};
+        for (size_t i = 0; i < COUNT_OF(edges); i++) {
+            expect_as_printf(edges[i]);
+            expect_as_printf(nextafter(edges[i], 0));
+            expect_as_printf(nextafter(edges[i], INFINITY));
+        }
+    }
+}
+
 TEST(what_is_no_decimal_number_is_refused) {
     const char *texts[] = {"", "-", ".", "0x10", "nan", "inf", "1e", "1e999", "1,5", "1_000", " 1", "1 "};
     for (size_t i = 0; i < COUNT_OF(texts); i++) assert_false(number_parse(texts[i], &(double){0}));
@@ -89,6 +115,7 @@ TEST(bad_utf8_is_repaired_and_escapes_are_stripped) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_read_as_strtod_reads_them_and_round_trip),
+        cmocka_unit_test(a_number_is_written_as_printf_would_with_the_fewest_digits),
         cmocka_unit_test(what_is_no_decimal_number_is_refused),
         cmocka_unit_test(an_exponent_is_never_cut_short),
         cmocka_unit_test(quantities_are_read_and_shown),
