@@ -46,6 +46,8 @@ target_compile_definitions(runtime PRIVATE TARE_VERSION="${PROJECT_VERSION}" TAR
 target_link_libraries(runtime PUBLIC PkgConfig::LUA PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
 if(TARE_SANITIZE)
   target_compile_options(runtime PUBLIC -fsanitize=${TARE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # An empty array is NULL, and clang alone objects to the `items + 0` that ends a loop over it.
+  target_compile_options(runtime PUBLIC $<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
   target_link_options(runtime PUBLIC -fsanitize=${TARE_SANITIZE})
 endif()
 

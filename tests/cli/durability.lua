@@ -115,8 +115,8 @@ t.test("a store that cannot grow is exit 3, and keeps the trials before that", f
 end)
 
 t.test("brief trials that the store has no room for are taken in later", function(box)
-  box:write("tare.yaml", "trials: 5000\nbenchmarks: {A: {methods: {m: printf . >> count}}}")
-  box:sh("ulimit -f 600; tare run", 3)
+  box:write("tare.yaml", "trials: 20000\nbenchmarks: {A: {methods: {m: printf . >> count}}}")
+  box:sh("ulimit -f 1800; tare run", 3)
   -- On a busy machine the last trial may have been too long for the backlog.
   local lost_count = box.last.stderr:find "is lost" and 1 or 0
   if lost_count == 0 then t.holds(box.last.stderr, "the last trials wait in") end
