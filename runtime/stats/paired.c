@@ -225,7 +225,25 @@ static Centre test_centre(const Look *look, const double *in_order, double delta
     return centre;
 }
 
+/* Between the full looks only the bets can decide, and most often none is won. That shows without any sorting. */
+static bool decides_nothing(const Look *look) {
+    if (look->is_full || look->is_last || look->design->is_exact) return false;
+    double *changes = arena_allocate(look->arena, look->count * sizeof *changes);
+    bool has_change = false;
+    for (size_t i = 0; i < look->count; i++) {
+        if (!(look->control[i] > 0 && look->treatment[i] > 0)) return false;
+        changes[i] = log(look->treatment[i]) - log(look->control[i]);
+        if (changes[i] != 0) has_change = true;
+    }
+    Bets bets = bets_new(look->arena, changes, look->count);
+    double level = level_of_bets(look->design), delta = log1p(look->design->threshold);
+    if (!has_change || bets_are_won(&bets, BET_ABOVE, 0, level) || bets_are_won(&bets, BET_BELOW, 0, level))
+        return false;
+    return !bets_are_won(&bets, BET_ABOVE, -delta, ALPHA / 2) || !bets_are_won(&bets, BET_BELOW, delta, ALPHA / 2);
+}
+
 static Estimate look_at_values(const Look *look) {
+    if (decides_nothing(look)) return (Estimate){0};
     const Design *design = look->design;
     size_t count = look->count;
     Estimate found = estimate_new(look, (Reduction){REDUCE_QUANTILE, 0.5});
