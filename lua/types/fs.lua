@@ -48,7 +48,7 @@ function M.list(path) end
 ---@return string[]
 function M.files(path) end
 
---- Unpacks an archive into an empty or new folder, outside of which nothing is written. A link that leads out is refused.
+--- Unpacks an archive into an empty or new folder. A member or a link that leads out of it is refused.
 ---@param archive string
 ---@param directory string
 ---@return true?, string?

@@ -119,12 +119,12 @@ end
 --- The page goes over the cases many times, so they are all loaded. Only a long list of trials stays in the store.
 ---@param result tare.Result
 local function load_cases(result)
-  local most_loaded_trials, cases = 10000, {}
+  local most_loaded_trials, loaded = 10000, {}
   for i, case in ipairs(result.cases) do
     if #case.trials <= most_loaded_trials then case.trials = table.move(case.trials, 1, #case.trials, 1, {}) end
-    cases[i] = case
+    loaded[i] = case
   end
-  result.cases = cases
+  result.cases = loaded
 end
 
 ---@param result tare.Result
