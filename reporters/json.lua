@@ -2,7 +2,7 @@
 local json = require "tare.json"
 
 ---@type tare.Reporter
-local M = { loads_on_demand = true, options = { indent = "integer" } }
+local M = { options = { indent = "integer" } }
 
 function M.report(result, ctx)
   if ctx.options.indent then return ctx:write(json.encode(result, ctx.options.indent), "\n") end
@@ -23,6 +23,8 @@ function M.report(result, ctx)
   end
   ctx:write("}\n")
 end
+
+M.loads_on_demand = M.report
 
 function M.history(history, ctx) ctx:write(json.encode(history, ctx.options.indent), "\n") end
 

@@ -11,7 +11,6 @@ local verdicts = require "tare.verdicts"
 ---@type tare.Reporter
 local M = {
   ignores_series = true,
-  loads_on_demand = true,
   options = pivot.options { metrics = "string|table", width = "integer", log_lines = "integer" },
 }
 
@@ -82,10 +81,10 @@ local function is_notable(case)
 end
 
 --- Goes over the cases once, a page at a time, so that a large run is never all in memory.
----@param result tare.Result only its notable cases are left in it
+---@param result tare.Result
 ---@param draw fun(page: tare.Result)
 ---@param page_size integer
----@return tare.Tally
+---@return tare.Tally, tare.Case[] notable
 local function read_pages(result, draw, page_size)
   local tally, notable, count = overview.tally(result.run), {}, #result.cases
   for first = 1, count, page_size do
@@ -96,8 +95,7 @@ local function read_pages(result, draw, page_size)
       if is_notable(case) then table.insert(notable, case) end
     end
   end
-  result.cases = notable
-  return tally
+  return tally, notable
 end
 
 function M.report(result, ctx)
@@ -111,7 +109,9 @@ function M.report(result, ctx)
     end
   end
   -- Only all the cases together show that a chosen metric is misspelt.
-  local tally = read_pages(result, draw, ctx.options.metrics and #result.cases + 1 or CASES_PER_PAGE)
+  local tally, notable = read_pages(result, draw, ctx.options.metrics and #result.cases + 1 or CASES_PER_PAGE)
+  -- A user's reporter may have called this one, and must find its result as it was.
+  result = setmetatable({ cases = notable }, { __index = result })
   local lead, style, more = review.headline(result)
   write_wrapped(ctx, lead .. ": ", style, run.name .. ", " .. (more and more .. ", " or "") .. tally:totals())
   write_wrapped(ctx, "", "dim", overview.origin(run))
@@ -141,6 +141,8 @@ function M.report(result, ctx)
     write_wrapped(ctx, "warning: ", "yellow", warning)
   end
 end
+
+M.loads_on_demand = M.report
 
 function M.history(history, ctx)
   ctx.width = ctx.options.width or ctx.width

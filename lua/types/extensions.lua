@@ -4,7 +4,7 @@
 ---@class tare.Reporter
 ---@field options? tare.OptionTypes
 ---@field ignores_series? boolean
----@field loads_on_demand? boolean
+---@field loads_on_demand? boolean|function
 ---@field report? fun(result: tare.Result, ctx: tare.ReportContext)
 ---@field check? fun(options: table<string, any>, name: string, known: tare.KnownNames?)
 ---@field send? fun(payload: string, ctx: tare.ReportContext): any, any

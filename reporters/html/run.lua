@@ -130,7 +130,7 @@ end
 ---@param result tare.Result
 ---@param ctx tare.ReportContext
 return function(result, ctx)
-  load_cases(result)
+  if type(result.cases) == "userdata" then load_cases(result) end
   local run, log_lines, positions = result.run, ctx.options.log_lines or 10, {}
   for i, case in ipairs(result.cases) do
     positions[overview.name(case, run)] = i

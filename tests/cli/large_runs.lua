@@ -75,4 +75,37 @@ t.test("a streamed report that fails leaves the old file, and a view that is kep
   t.same({ box:read "old.txt", box:sh "find . -name '*.part'" }, { "old", "" })
 end)
 
+t.test("a reporter that calls a built-in one keeps its cases", function(box)
+  import_rows(box, 3, 1)
+  box:write(
+    "caller.lua",
+    [[
+    return { report = function(result, ctx)
+      local cases = result.cases
+      require("tare.reporters.table").report(result, ctx)
+      require("tare.reporters.html").report(result, ctx)
+      assert(result.cases == cases and #cases == 3)
+    end }
+  ]]
+  )
+  box:sh "tare report -r caller.lua"
+end)
+
+t.test("a reporter that is made from a built-in one may change the cases", function(box)
+  import_rows(box, 3, 1)
+  for _, name in ipairs { "json", "table", "html" } do
+    box:write(
+      "heir.lua",
+      ([[
+      local base = require "tare.reporters.%s"
+      return setmetatable({ report = function(result, ctx)
+        result.cases[1].id = "renamed"
+        base.report(result, ctx)
+      end }, { __index = base })
+    ]]):format(name)
+    )
+    t.holds(box:sh "tare report -r heir.lua", "renamed")
+  end
+end)
+
 t.finish()

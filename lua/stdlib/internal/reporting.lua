@@ -285,11 +285,17 @@ function M.notify(event, ...)
   end
 end
 
+--- A reporter that is made from a built-in one inherits its flag, but its own `report` may change or sort the cases.
+--- So a flag that names a function holds for that function alone.
+---@param module tare.Reporter
+---@return boolean
+local function takes_views(module) return module.loads_on_demand == true or module.loads_on_demand == module.report end
+
 ---@param reporter tare.ActiveReporter
 ---@param result tare.Result
 local function write_report(reporter, result)
   -- A view of the cases holds the store still, so it is closed as soon as the report is out.
-  local _ <close> = reporter.module.loads_on_demand and result.cases or nil
+  local _ <close> = type(result.cases) == "userdata" and result.cases or nil
   local returned = reporter.module.report(result, reporter.ctx)
   if type(returned) == "string" and #reporter.ctx.pieces == 0 then
     error("`report` returned text; give it to ctx:write", 0)
@@ -302,12 +308,12 @@ end
 function M.report(load_result)
   local ok, whole_result, with_series = true, nil, false
   for _, reporter in ipairs(active) do
-    if not (reporter.module.ignores_series or reporter.module.loads_on_demand) then with_series = true end
+    if not (reporter.module.ignores_series or takes_views(reporter.module)) then with_series = true end
   end
   for _, reporter in ipairs(active) do
     attempt(reporter, function()
       local result
-      if reporter.module.loads_on_demand then
+      if takes_views(reporter.module) then
         result = load_result(not reporter.module.ignores_series, true)
       else
         whole_result = whole_result or load_result(with_series)
