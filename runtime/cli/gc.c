@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/cli.h"
 #include "fetch/cache.h"
+#include "store/backlog.h"
 #include "store/pending.h"
 
 static bool read_amount(Invocation *invocation, const char *flag, const char *unit, double *amount) {
@@ -35,6 +36,8 @@ static bool trim_runs(Invocation *invocation, Store *store, int64_t before, doub
         if (text_equal(value_get_text(listed, "status"), "running") || value_get(awaited, run.id)) continue;
         const char *directory = store_run_directory(store, &run, arena);
         bool is_old = clock_parse(value_get_text(listed, "started")) < before;
+        /* Such a folder holds results too, for which the store has had no room. */
+        if (store_has_backlog(store, &run, arena) && !(is_old && drops_results)) continue;
         double bytes = directory_bytes(directory);
         kept += is_old ? 0 : bytes;
         if (is_old && drops_results && !is_dry && !store_remove_run(store, &run, &invocation->error)) return false;
@@ -89,7 +92,7 @@ static int run(Invocation *invocation) {
     if (!is_clean) return invocation_fail(invocation);
     Buffer report = {0};
     buffer_add_text(&report, is_dry ? "Would remove " : "Removed ");
-    Store *store = store_open(invocation->workspace, false, &invocation->error);
+    Store *store = store_open_for_upkeep(invocation->workspace, false, &invocation->error);
     bool ok = store && trim_runs(invocation, store, before, max_bytes, &report) &&
               remove_orphans(invocation, store, before, &report);
     if (ok && !is_dry && flag_is_given(invocation, "results")) ok = store_shrink(store, &invocation->error);

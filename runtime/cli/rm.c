@@ -30,7 +30,7 @@ static bool remove_runs(Invocation *invocation, Store *store, Run *runs) {
 static int run(Invocation *invocation) {
     Arena *arena = invocation->arena;
     Run *runs = arena_allocate(arena, invocation->words->length * sizeof *runs);
-    Store *store = store_open_existing(invocation->workspace, &invocation->error);
+    Store *store = store_open_for_upkeep(invocation->workspace, true, &invocation->error);
     if (!store) return invocation_fail(invocation);
     store_close_with(arena, store);
     if (!remove_runs(invocation, store, runs)) return invocation_fail(invocation);

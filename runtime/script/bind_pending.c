@@ -58,7 +58,7 @@ static int open_list(lua_State *L) {
     void *slot;
     Arena *arena = push_object(L, PENDING_TYPE, methods, sizeof(Store *), &slot);
     Error error;
-    Store *store = *(Store **)slot = store_open_existing(workspace, &error);
+    Store *store = *(Store **)slot = store_open_for_upkeep(workspace, true, &error);
     store_close_with(arena, store);
     return store ? 1 : raise_failure(L, &error);
 }

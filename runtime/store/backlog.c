@@ -1,6 +1,7 @@
 #include "store/backlog.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -63,6 +64,24 @@ static bool add_children(Store *store, const Run *run, const CaseTrial *trials, 
     return true;
 }
 
+static int by_row(const void *left, const void *right) {
+    int64_t first = *(const int64_t *)left, second = *(const int64_t *)right;
+    return (first > second) - (first < second);
+}
+
+/* Two children that a benchmark spells differently may be one case in the store, which then refuses the attempt.
+   That must show at once, since a backlog with such a record could never be taken in. */
+static bool has_repeated_case(const CaseTrial *trials, size_t count) {
+    int64_t *rows = allocate(count * sizeof *rows);
+    for (size_t i = 0; i < count; i++) rows[i] = trials[i].owner->row;
+    qsort(rows, count, sizeof *rows, by_row);
+    bool is_repeated = false;
+    for (size_t i = 1; i < count; i++)
+        if (rows[i] == rows[i - 1]) is_repeated = true;
+    free(rows);
+    return is_repeated;
+}
+
 bool store_add_attempt(Store *store, const Run *run, const CaseTrial *trials, size_t count, Error *error) {
     bool may_defer = is_for_backlog(store, trials, count);
     if (may_defer && count == 1 && append(store, run, trials, count)) return true;
@@ -71,7 +90,8 @@ bool store_add_attempt(Store *store, const Run *run, const CaseTrial *trials, si
     ok = ok && add_children(store, run, trials, count, error);
     /* A new child must not be stored without its first trial. */
     bool has_new_child = sqlite3_total_changes(store->database) != changes_before;
-    bool is_deferred = ok && may_defer && count > 1 && !has_new_child && append(store, run, trials, count);
+    may_defer = may_defer && count > 1 && !has_new_child && !has_repeated_case(trials, count);
+    bool is_deferred = ok && may_defer && append(store, run, trials, count);
     for (size_t i = 0; ok && !is_deferred && i < count; i++)
         ok = store_add_trial(store, trials[i].owner, trials[i].trial, error);
     ok = store_end(store, ok, error);
@@ -140,12 +160,16 @@ void store_close_backlog(Store *store) {
     buffer_free(&backlog->records);
 }
 
+bool store_has_backlog(const Store *store, const Run *run, Arena *arena) {
+    return file_size(backlog_path(store, run, arena)) > 0;
+}
+
 bool store_find_backlogs(Store *store, Arena *arena, Run **runs, size_t *count, Error *error) {
     Query query = query_start(store, "SELECT row, id FROM run WHERE status IN ('running', 'interrupted', 'error')");
     while (query_next(&query)) {
         Run run = {.row = column_integer(&query, 0)};
         run.id = column_text(&query, arena);
-        if (file_size(backlog_path(store, &run, arena)) > 0) *ARENA_APPEND(arena, *runs, *count) = run;
+        if (store_has_backlog(store, &run, arena)) *ARENA_APPEND(arena, *runs, *count) = run;
     }
     return query_finish(&query, error);
 }

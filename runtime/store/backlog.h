@@ -8,6 +8,8 @@
 /* Stores all of the trials or none. The first is the scheduled case's, and the others are its children's, whose rows
    are set. The run must be held. */
 bool store_add_attempt(Store *store, const Run *run, const CaseTrial *trials, size_t count, Error *error);
+/* Whether the run's folder holds trials that the database may lack. */
+bool store_has_backlog(const Store *store, const Run *run, Arena *arena);
 bool store_backlog_is_due(const Store *store);
 /* Takes in what this store has deferred. That must come before it reads the run. */
 bool store_flush_backlog(Store *store, Error *error);

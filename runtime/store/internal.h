@@ -28,12 +28,14 @@ struct Store {
     sqlite3 *database;
     struct stat file;
     bool is_private, is_damaged, is_copy;
+    bool is_for_upkeep;       /* it does not need the trials that wait in backlogs */
     bool has_failed_to_write; /* for want of room, or by a fault of the disk */
     bool is_unlocked;         /* it is read without locks, so each query must see that the file has not changed */
     struct {
         double start;
         bool is_told, is_given_up;
-    } wait; /* for another process's write lock */
+        bool is_brief; /* there is another way than to write, so a long wait is not worth it */
+    } wait;            /* for another process's write lock */
     int run_lock, pending_lock, depth;
     const char *held_run; /* the id of the run that has `run_lock` */
     Backlog backlog;

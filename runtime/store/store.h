@@ -11,6 +11,9 @@ typedef struct Store Store;
 Store *store_open(const char *workspace, bool writable, Error *error);
 /* A writable one, unless there is no workspace. Then it is empty, and none is made. */
 Store *store_open_existing(const char *workspace, Error *error);
+/* For work that reads no trials, such as making room. It makes no store, and leaves a backlog that it cannot take in.
+ */
+Store *store_open_for_upkeep(const char *workspace, bool writable, Error *error);
 /* One in memory, with only its logs in `workspace`, which must be absolute. */
 Store *store_open_private(const char *workspace, Error *error);
 void store_close(Store *store);                    /* accepts NULL */

@@ -46,6 +46,7 @@ int store_wait_for_writer(void *context, int earlier_tries) {
         store->wait.is_told = false;
     }
     double waited = clock_seconds() - store->wait.start;
+    if (waited > USUAL_SECONDS && store->wait.is_brief) return false;
     /* Once one write has been given up, the clean-up must not wait again at each of its own. */
     if (waited > LONGEST_SECONDS || (waited > USUAL_SECONDS && interrupt_signal())) store->wait.is_given_up = true;
     if (store->wait.is_given_up) return false;

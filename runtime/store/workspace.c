@@ -99,7 +99,7 @@ static void disconnect(Store *store) {
     sqlite3_close(store->database);
 }
 
-/* Where the store itself cannot be migrated, a temporary copy of it is, which SQLite removes. */
+/* Where the store itself cannot be changed, a temporary copy of it is, which SQLite removes. */
 static bool switch_to_copy(Store *store, Error *error) {
     Store original = *store;
     store->is_copy = true;
@@ -126,13 +126,24 @@ static bool upgrade(Store *store, bool writable, bool is_locked, int64_t version
     return store_migrate(store, error);
 }
 
-static bool take_backlogs(Store *store, bool is_locked, Error *error) {
+static bool take_each_backlog(Store *store, const Run *runs, size_t count, Error *error) {
+    for (size_t i = 0; i < count; i++)
+        if (!store_take_backlog(store, &runs[i], !store->is_copy, error)) return false;
+    return true;
+}
+
+/* Neither a full disk nor another process's long write may stop a reader, so it then takes them into a copy. */
+static bool take_backlogs(Store *store, bool writable, bool is_locked, Error *error) {
     Run *runs = NULL;
     size_t count = 0;
-    bool ok = store_find_backlogs(store, store->arena, &runs, &count, error);
-    if (ok && count && is_locked && !store->is_copy) ok = switch_to_copy(store, error);
-    for (size_t i = 0; ok && i < count; i++) ok = store_take_backlog(store, &runs[i], !store->is_copy, error);
-    return ok;
+    if (!store_find_backlogs(store, store->arena, &runs, &count, error)) return false;
+    if (!count) return true;
+    if (store->is_copy || (writable && !store->is_for_upkeep)) return take_each_backlog(store, runs, count, error);
+    store->wait.is_brief = true;
+    bool is_taken = !is_locked && take_each_backlog(store, runs, count, &(Error){0});
+    store->wait.is_brief = store->has_failed_to_write = false;
+    if (is_taken || store->is_for_upkeep) return true;
+    return switch_to_copy(store, error) && take_each_backlog(store, runs, count, error);
 }
 
 /* SQLite takes an empty file for a new store, which would hide that results are lost. */
@@ -166,7 +177,7 @@ static bool connect(Store *store, bool writable, Error *error) {
     if (!store_read_version(store, &version, error)) return false;
     if (writable && !choose_journal(store, error)) return false;
     if (!store_version_is_current(version) && !upgrade(store, writable, is_locked, version, error)) return false;
-    return store->is_damaged || store->is_private || take_backlogs(store, is_locked, error);
+    return store->is_damaged || store->is_private || take_backlogs(store, writable, is_locked, error);
 }
 
 /* SQLite's count of its memory takes a lock at each allocation. */
@@ -198,19 +209,27 @@ Store *store_open_damaged(const char *workspace, Error *error) {
     return NULL;
 }
 
-Store *store_open(const char *workspace, bool writable, Error *error) {
-    Store *store = store_new(workspace);
+/* Closes the store if it fails. */
+static Store *open_workspace(Store *store, bool writable, Error *error) {
     if ((!writable || make_workspace(store, error)) && connect(store, writable, error)) return store;
     if (!*error->hint) error_hint(error, "--workspace DIR or TARE_WORKSPACE names another folder");
     store_close(store);
     return NULL;
 }
 
+Store *store_open(const char *workspace, bool writable, Error *error) {
+    return open_workspace(store_new(workspace), writable, error);
+}
+
 Store *store_open_existing(const char *workspace, Error *error) {
-    Arena *arena = arena_new();
-    bool exists = file_size(path_join(arena, workspace, "tare.db")) >= 0;
-    arena_free(arena);
-    return store_open(workspace, exists, error);
+    Store *store = store_new(workspace);
+    return open_workspace(store, file_size(store->path) >= 0, error);
+}
+
+Store *store_open_for_upkeep(const char *workspace, bool writable, Error *error) {
+    Store *store = store_new(workspace);
+    store->is_for_upkeep = true;
+    return open_workspace(store, writable && file_size(store->path) >= 0, error);
 }
 
 void store_close(Store *store) {

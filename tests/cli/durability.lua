@@ -123,6 +123,46 @@ t.test("brief trials that the store has no room for are taken in later", functio
   t.same(box:result({ "report" }).cases[1].metrics.wall_time.n, #box:read "count" - lost_count)
 end)
 
+t.test("a child that is given twice in one trial spoils neither earlier trials nor the workspace", function(box)
+  box:write(
+    "report",
+    [[
+    for i in $(seq 25); do echo '{"case": "c'$i'", "name": "x", "value": 1}'; done > $TARE_METRICS
+    if [ $1 = 3 ]; then echo '{"case": "c1", "params": {"n": 1}, "name": "x", "value": 2}' >> $TARE_METRICS; fi
+  ]]
+  )
+  box:write("tare.yaml", "trials: 5\nbenchmarks: {A: {matrix: {n: [1]}, methods: {m: 'sh report {{trial}} {{n}}'}}}")
+  box:sh("tare run", 3)
+  t.same(box:result({ "report" }).cases[1].metrics.wall_time.n, 2)
+end)
+
+--- Leaves a killed run of four trials. The last three wait in its backlog, since they have many children.
+local function leave_backlog(box)
+  box:write(
+    "report",
+    [[
+    for i in $(seq 25); do echo '{"case": "c'$i'", "name": "x", "value": 1}'; done > $TARE_METRICS
+    if [ $1 = 5 ]; then kill -9 $(cat pid); sleep 60; fi
+  ]]
+  )
+  box:write("tare.yaml", "trials: 5\nbenchmarks: {A: {methods: {m: 'sh report {{trial}}'}}}")
+  box:sh "sh -c 'echo $$ > pid; exec tare run'; test -s ws/runs/*/backlog"
+end
+
+t.test("on a full disk, a report has the waiting trials, and gc frees room and spares them", function(box)
+  leave_backlog(box)
+  t.holds(box:sh "ulimit -f 64; tare report", "4 trials")
+  box:sh "ulimit -f 64; tare gc --older-than 0s"
+  t.holds(box:sh "tare report", "4 trials")
+end)
+
+t.test("a report has the waiting trials while another process keeps the write lock", function(box)
+  leave_backlog(box)
+  local script = "import os, sqlite3; store = sqlite3.connect('ws/tare.db'); store.execute('BEGIN IMMEDIATE');"
+    .. " os.system('tare report')"
+  t.holds(box:execute({ "python3", "-c", script }).stdout, "4 trials")
+end)
+
 t.test("a workspace that cannot be written is exit 3, and nothing runs", function(box)
   box:write("file", "")
   t.holds(box:tare({ "time", "--workspace", "file/ws", "touch ran", code = 3 }).stderr, "/file", "--workspace")
