@@ -11,6 +11,7 @@ function M.report(result, ctx)
     ctx:write(separator, json.encode(key), ":")
     separator = ",\n"
     if type(part) == "userdata" then
+      ---@cast part tare.Cases
       ctx:stream(function(add) part:write_json(add) end)
     elseif type(part) == "table" and part[1] then
       for i, item in ipairs(part) do

@@ -80,6 +80,11 @@ local function is_notable(case)
   return case.status ~= "ok"
 end
 
+---@param result tare.Result
+---@param cases tare.Case[]
+---@return tare.Result
+local function with_cases(result, cases) return setmetatable({ cases = cases }, { __index = result }) end
+
 --- Goes over the cases once, a page at a time, so that a large run is never all in memory.
 ---@param result tare.Result
 ---@param draw fun(page: tare.Result)
@@ -89,7 +94,7 @@ local function read_pages(result, draw, page_size)
   local tally, notable, count = overview.tally(result.run), {}, #result.cases
   for first = 1, count, page_size do
     local cases = table.move(result.cases, first, math.min(first + page_size - 1, count), 1, {})
-    draw({ run = result.run, cases = cases } --[[@as tare.Result]])
+    draw(with_cases(result, cases))
     for _, case in ipairs(cases) do
       tally:add(case)
       if is_notable(case) then table.insert(notable, case) end
@@ -111,7 +116,7 @@ function M.report(result, ctx)
   -- Only all the cases together show that a chosen metric is misspelt.
   local tally, notable = read_pages(result, draw, ctx.options.metrics and #result.cases + 1 or CASES_PER_PAGE)
   -- A user's reporter may have called this one, and must find its result as it was.
-  result = setmetatable({ cases = notable }, { __index = result })
+  result = with_cases(result, notable)
   local lead, style, more = review.headline(result)
   write_wrapped(ctx, lead .. ": ", style, run.name .. ", " .. (more and more .. ", " or "") .. tally:totals())
   write_wrapped(ctx, "", "dim", overview.origin(run))

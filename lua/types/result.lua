@@ -217,3 +217,7 @@
 ---@field p99? number
 ---@field median_low? number
 ---@field median_high? number
+
+--- What `result.cases` is under `loads_on_demand`.
+---@class tare.Cases: { [integer]: tare.Case }
+---@field write_json fun(self: tare.Cases, add: fun(piece: string))

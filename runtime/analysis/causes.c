@@ -223,7 +223,15 @@ void warn_of_profile(Case *member) {
     for (size_t i = 0; i < profile->function_count; i++)
         if (text_starts(profile->functions[i].name, UNKNOWN_FUNCTION)) unknown += profile->functions[i].self;
     if (whole <= 0) warnings_add(member->warnings, "its profile has no samples; give each trial more work");
-    if (unknown > MOSTLY_UNKNOWN * whole)
+    if (unknown <= MOSTLY_UNKNOWN * whole) return;
+    bool is_of_python = false;
+    for (size_t i = 0; i < profile->function_count; i++)
+        if (text_starts(profile->functions[i].name, "_PyEval_EvalFrame")) is_of_python = true;
+    if (is_of_python)
+        warnings_add(
+            member->warnings,
+            "its profile shows Python's interpreter and not the program; install py-spy, and give `--profiler py-spy`");
+    else
         warnings_add(member->warnings, "much of its profile lies in code without symbols; build it with -g and do not "
                                        "strip it, or install its debug symbols");
 }

@@ -36,8 +36,8 @@ static bool show_log(Viewer *viewer, const char *path, const char *heading, Erro
 }
 
 static bool show_case(Viewer *viewer, const Case *subject, Arena *arena, Error *error) {
-    const char *name =
-        viewer->has_devices ? arena_format(arena, "%s on %s", subject->id, subject->device) : subject->id;
+    const char *name = variant_label(arena, subject->id, subject->variant);
+    if (viewer->has_devices) name = arena_format(arena, "%s on %s", name, subject->device);
     bool ok = show_log(viewer, subject->log, arena_format(arena, "%s, hooks", name), error);
     for (const Trial *trial = subject->trials; ok && trial < subject->trials + subject->trial_count; trial++) {
         const char *attempt = trial->attempt > 1 ? arena_format(arena, ", attempt %d", trial->attempt) : "";

@@ -27,7 +27,8 @@ const Subcommand RUNS_COMMAND = {
     .name = "runs",
     .usage = "",
     .summary = "List the stored runs",
-    .details = "The newest comes first. Other commands take a run's id, or any start of it that is unique.\n",
+    .details = "The newest comes first. Other commands take a run's id, or any start of it that is unique.\n"
+               "The status is that of its cases. `tare report` shows its gate.\n",
     .examples = "  tare runs -n 5\n",
     .flags = {FLAGS},
     .run = run,

@@ -35,11 +35,21 @@ static const Value *list_commits(Invocation *invocation, const Recipe *recipe) {
     return NULL;
 }
 
+static bool note_duet(void *has_duet, CaseTree *tree, Error *error) {
+    (void)error;
+    if (tree->cases->pairing.is_duet) *(bool *)has_duet = true;
+    return true;
+}
+
+/* A duet of two revisions has no wall time, so it would leave a hole in that line of the history. */
 static bool add_if_same_cases(Store *store, const Run *run, const Request *request, Names measured, Error *error) {
     Arena *arena = arena_new();
     const char *plan;
+    bool has_duet = false;
     bool ok = store_read_plan(store, run, arena, &plan, error);
-    if (ok && plan_has_same_cases(arena, plan, request)) names_add(measured, run_commit(run));
+    if (ok && value_count(value_get(run->environment, "revisions")))
+        ok = store_each_ruled_case_tree(store, run, note_duet, &has_duet, error);
+    if (ok && !has_duet && plan_has_same_cases(arena, plan, request)) names_add(measured, run_commit(run));
     arena_free(arena);
     return ok;
 }

@@ -71,6 +71,15 @@ static bool refuse_pattern(const Selector *selector, const Value *pattern) {
     const Value *classes = value_get(planner->plan->recipe.tree, "benchmarks");
     const char *text = pattern->text, *filter = strstr(text, "filter:");
     fail_at(planner->error, pattern, "the pattern \"%s\" selects nothing", text);
+    /* A part of a name, as the name of a Go benchmark without its sub-benchmarks, needs a filter. */
+    const char *part = strchr(text, '.') ? strchr(text, '.') + 1 : text;
+    for (size_t i = 0; !filter && *part && i < planner->plan->method_count; i++) {
+        const Method *method = planner->plan->methods[i];
+        if (strstr(method->name, part) && !text_equal(method->name, part))
+            return error_hint(planner->error,
+                              "a pattern is a whole name, such as \"%s.%s\"; 'filter:%s' selects by a part of one",
+                              method->owner->name, method->name, part);
+    }
     Nearest nearest = {.wanted = filter ? arena_format(planner->arena, "%.*s%s", (int)(filter - text), text, filter + 7)
                                         : text};
     for (size_t i = 0; i < classes->length; i++) nearest_offer(&nearest, value_key_at(classes, i)->text);

@@ -68,7 +68,7 @@ Value *column_optional_json(Query *query, Arena *arena, ValueKind kind); /* an e
 bool query_finish(Query *query, Error *error);
 bool query_run(Query *query, Error *error); /* one step, then finish */
 
-int store_wait_for_writer(void *store, int earlier_tries); /* SQLite's busy handler */
+int store_wait_for_writer(void *context, int earlier_tries); /* SQLite's busy handler */
 bool store_fail(const Store *store, Error *error);
 bool store_fail_as_damaged(const Store *store, const char *cause, Error *error);
 /* Paths inside the workspace are stored relative to it, so that it can be moved. `path` may be NULL. */

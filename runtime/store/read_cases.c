@@ -66,7 +66,7 @@ static bool read_samples(Store *store, Case *subject, ReadDepth depth, Arena *ar
             next++;
         if (next == subject->trial_count) break;
         size_t back = next ? subject->trials[next - 1].sample_count : 0;
-        Sample likely = back ? ((const Sample *)(void *)all.data)[count - back] : (Sample){0}, sample = {0};
+        Sample likely = back && all.data ? ((const Sample *)(void *)all.data)[count - back] : (Sample){0}, sample = {0};
         ok = read_sample(&query, &likely, depth, arena, &sample, error);
         buffer_add(&all, &sample, sizeof sample);
         subject->trials[next].sample_count++;

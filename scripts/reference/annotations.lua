@@ -21,12 +21,16 @@ local M = {}
 ---@return string type, string rest
 local function split_type(text)
   local depth, is_function = 0, text:find("fun(", 1, true) == 1
+  local is_quoted = false
   for position, character in text:gmatch("()(.)") do
+    if character == '"' then is_quoted = not is_quoted end
     if character:find("[<({[]") then depth = depth + 1 end
     if character:find("[]>)}]") then depth = depth - 1 end
     local is_continued = text:sub(position - 1, position - 1):find("[:,]")
     local is_end = (character == " " and not is_continued) or (character == "," and not is_function)
-    if depth == 0 and is_end then return text:sub(1, position - 1), (text:sub(position):gsub("^ ", "")) end
+    if depth == 0 and is_end and not is_quoted then
+      return text:sub(1, position - 1), (text:sub(position):gsub("^ ", ""))
+    end
   end
   return text, ""
 end
@@ -70,7 +74,7 @@ local function read_block(lines, types)
       block.class = text:match("^[%w_.]+")
       local parent = text:match(": *(.+)")
       table.insert(types, { name = block.class, parent = parent, comment = block.comment, fields = {} })
-    elseif tag == "field" then
+    elseif tag == "field" and not (text:find "^package " or text:find "^private ") then
       table.insert(types[#types].fields, read_named(text))
     elseif tag == "alias" then
       local alias = read_named(text)

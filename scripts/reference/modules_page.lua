@@ -151,6 +151,18 @@ local function interface_text(name, module)
 end
 
 ---@param checkout string
+---@return string
+local function result_types_text(checkout)
+  local items = {}
+  local source = assert(fs.read(fs.join(checkout, "lua/types/result.lua")))
+  -- A comment is read when a line follows it.
+  for i, named in ipairs(annotations.read(source .. "\n").types) do
+    items[i] = type_text(named)
+  end
+  return table.concat(items, "\n")
+end
+
+---@param checkout string
 ---@return string[] blocks
 return function(checkout)
   local index, blocks = {}, {}
@@ -166,6 +178,9 @@ return function(checkout)
     end
     table.insert(index, { group[1], table.concat(links, ", ") })
   end
+  table.insert(blocks, "## The result\n\nReporters get these types. [results.md](results.md#the-result) explains them.")
+  table.insert(blocks, result_types_text(checkout))
+  table.insert(index, { "Types", "[The result](#the-result)" })
   table.insert(blocks, 1, "Any script may `require` these modules. [lua.md](lua.md) says how to write an extension.")
   table.insert(blocks, 2, markdown.table({ "Group", "Modules" }, index))
   return blocks

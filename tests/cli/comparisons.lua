@@ -158,6 +158,7 @@ end)
 t.test("bisect names the commit with most of the change, even one below the threshold", function(box)
   local commits = repository(box, { 100, 100, 101.5, 101.5, 102.5 })
   t.holds(box:tare({ "bisect", "sub/tare.yaml", "--good", commits[1] }).stdout, "changed in " .. commits[3])
+  t.holds(box:sh "tare runs", " " .. commits[3]:sub(1, 7))
 end)
 
 t.test("bisect skips what does not build, and says what it cannot tell", function(box)

@@ -26,7 +26,7 @@ local GAP = "  "
 local NARROWEST_NAMES = 20
 local STYLES = { bold = 1, dim = 2, red = 31, green = 32, yellow = 33, cyan = 36 }
 
---- An empty table. A column is a heading, or a map such as `{ heading, align = "right" }`.
+--- An empty table. A column is a heading, or a table that starts with one, as `{ "Time", align = "right" }`.
 ---@param columns (string|tare.Column)[]
 ---@return tare.Table
 function M.new(columns)

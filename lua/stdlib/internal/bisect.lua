@@ -285,7 +285,7 @@ function M.run(recipe, patterns, flags)
   if ends[1] then
     say "The two ends do not surely differ, so there is no commit to find."
   else
-    say "The two ends gave no comparison: one of them failed, or the metric is not among those compared."
+    say "The two ends gave no comparison: one of them failed or lacks the benchmark, or the metric is not compared."
   end
   return EXIT_NOT_FOUND
 end

@@ -6,6 +6,16 @@ local tables = require "tare.table"
 
 local M = {}
 
+--- A comparison of two commits, as each step of a bisection is, has not measured the working tree.
+---@param run tare.Run
+---@return string
+local function measured_commit(run)
+  local git, revisions = run.environment.git or {}, run.environment.revisions or {}
+  local treatment = #run.variants == 2 and revisions[run.variants[2]]
+  if treatment then return treatment:sub(1, 8) end
+  return (git.commit or ""):sub(1, 8) .. (git.dirty and "+" or "")
+end
+
 ---@param runs tare.Run[]
 ---@return string
 local function as_table(runs)
@@ -19,7 +29,7 @@ local function as_table(runs)
     "labels",
   }
   for _, run in ipairs(runs) do
-    local labels, git = {}, run.environment.git or {}
+    local labels = {}
     for key, value in pairs(run.labels) do
       labels[#labels + 1] = key .. "=" .. value
     end
@@ -29,7 +39,7 @@ local function as_table(runs)
       run.name,
       { run.status, style = overview.STATUS_STYLES[run.status] },
       run.cases,
-      (git.commit or ""):sub(1, 8) .. (git.dirty and "+" or ""),
+      measured_commit(run),
       table.concat(labels, " "),
       run.note,
     }

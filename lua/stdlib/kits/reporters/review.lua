@@ -155,6 +155,18 @@ local function thresholds(comparisons)
   return table.concat(parts, ", and ")
 end
 
+---@param comparisons tare.Comparison[]
+---@return boolean
+local function has_contrary_medians(comparisons)
+  for _, found in ipairs(comparisons) do
+    local is_decided = found.kind == "paired" and (found.verdict == "worse" or found.verdict == "better")
+    if is_decided and found.ratio and (found.ratio - 1) * (found.treatment_median - found.control_median) < 0 then
+      return true
+    end
+  end
+  return false
+end
+
 --- What was held against what, and by which rules. Nil if nothing was.
 ---@param result tare.Result
 ---@return string?
@@ -176,6 +188,12 @@ function M.terms(result)
   }
   local threshold = thresholds(result.comparisons)
   if threshold then table.insert(sentences, ("Threshold: %s."):format(threshold)) end
+  if has_contrary_medians(result.comparisons) then
+    table.insert(
+      sentences,
+      "A change is estimated pair by pair, until it is decided. Under noise, two medians can point the other way."
+    )
+  end
   if drift > 0 then table.insert(sentences, ("Allowed for the machine's drift: %s."):format(percentage(drift))) end
   for name, state in pairs(run.environment.builds or {}) do
     if state == "kept" then
