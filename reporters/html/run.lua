@@ -120,6 +120,8 @@ end
 ---@param result tare.Result
 local function load_cases(result)
   local most_loaded_trials, loaded = 10000, {}
+  -- All that is loaded stays in use, so with many cases it is no good to collect often.
+  if #result.cases > 1000 then collectgarbage("incremental", 400) end
   for i, case in ipairs(result.cases) do
     if #case.trials <= most_loaded_trials then case.trials = table.move(case.trials, 1, #case.trials, 1, {}) end
     loaded[i] = case

@@ -11,6 +11,8 @@ local units = require "tare.units"
 
 local M = {}
 
+-- The heap grows to this percentage before it is collected. A whole result is built once and kept, so little is found.
+local USUAL_PAUSE, PAUSE_FOR_WHOLE_RESULT = 200, 400
 local NO_PAYLOADS = "ctx:upload takes a list of strings, such as { json.encode(result) }"
 
 ---@class tare.ReportContext
@@ -314,8 +316,10 @@ function M.report(load_result)
     attempt(reporter, function()
       local result
       if takes_views(reporter.module) then
+        collectgarbage("incremental", USUAL_PAUSE)
         result = load_result(not reporter.module.ignores_series, true)
       else
+        collectgarbage("incremental", PAUSE_FOR_WHOLE_RESULT)
         whole_result = whole_result or load_result(with_series)
         result = whole_result
       end
