@@ -160,9 +160,8 @@ end
 local function has_contrary_medians(comparisons)
   for _, found in ipairs(comparisons) do
     local is_decided = found.kind == "paired" and (found.verdict == "worse" or found.verdict == "better")
-    if is_decided and found.ratio and (found.ratio - 1) * (found.treatment_median - found.control_median) < 0 then
-      return true
-    end
+    local rise = (found.treatment_median or 0) - (found.control_median or 0)
+    if is_decided and found.ratio and (found.ratio - 1) * rise < 0 then return true end
   end
   return false
 end
