@@ -46,15 +46,36 @@ static void merge_map(Arena *arena, Value **earlier, const Value *given) {
     if (value_is(given, VALUE_MAP)) *earlier = value_overlay(arena, value_spelt(arena, given), *earlier);
 }
 
+static void make_text(Value *map, const char *key) {
+    const Value *given = value_get(map, key);
+    if (given && given->kind != VALUE_NULL) value_put_text(map, key, value_to_text(map->arena, given));
+}
+
+/* Reports take these facts to be text, but a file may give a commit that is all digits as a number. */
+static const Value *with_textual_facts(Arena *arena, const Value *given) {
+    if (!value_is(given, VALUE_MAP)) return NULL;
+    Value *environment = value_overlay(arena, given, NULL);
+    make_text(environment, "host");
+    make_text(environment, "cpu");
+    if (!value_get(given, "git") || value_is(value_get(given, "git"), VALUE_NULL)) return environment;
+    if (!value_is(value_get(given, "git"), VALUE_MAP)) return value_without(arena, environment, "git");
+    Value *git = value_overlay(arena, value_get(given, "git"), NULL);
+    make_text(git, "commit");
+    make_text(git, "branch");
+    value_put(environment, "git", git);
+    return environment;
+}
+
 static void take_description(FileImport *file, const Value *about) {
     Arena *arena = file->import->arena;
     Run *run = &file->run;
-    const char *commit = environment_commit(value_get(about, "environment")), *earlier = run_commit(run);
+    const Value *environment = with_textual_facts(arena, value_get(about, "environment"));
+    const char *commit = environment_commit(environment), *earlier = run_commit(run);
     if (commit && earlier && strcmp(commit, earlier) != 0)
         warnings_add(run->warnings, "its files are from several commits; --each makes a run of each file");
     if (!run->note) run->note = arena_text(arena, value_get_text(about, "note"));
     warnings_add_all(run->warnings, value_get(about, "warnings"));
-    merge_map(arena, &run->environment, value_get(about, "environment"));
+    merge_map(arena, &run->environment, environment);
     if (baseline_failed_gate(value_get(about, "environment"))) baseline_note_gate(run, true);
     merge_map(arena, &run->labels, value_get(about, "labels"));
     merge_map(arena, &run->vars, value_get(about, "vars"));

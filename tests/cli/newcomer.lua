@@ -30,4 +30,10 @@ t.test("medians that point against a verdict are explained", function(box)
   t.lacks(box:lua(script:format(11)), "pair by pair")
 end)
 
+t.test("a commit that a file gives as a number is text", function(box)
+  box:write("asv.json", '{"commit_hash": 12345678, "python": "3", "results": {"m.time_a": {"result": [7]}}}')
+  t.holds(box:sh "tare import asv.json", "commit 12345678")
+  t.same(box:result({ "report" }).run.environment.git.commit, "12345678")
+end)
+
 t.finish()

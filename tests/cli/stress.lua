@@ -33,6 +33,9 @@ t.test("a run says whom it waits for, and one interrupt ends it with its teardow
   assert(box:has "torn")
 end)
 
+--- TSan holds a signal back until the program next calls the C library, which a bare loop in Lua never does.
+local function needs_prompt_signals() t.needs("a build without TSan", '[ "$TARE_SANITIZE" != thread ]') end
+
 for name, loop in pairs {
   ["that computes"] = "while true do end",
   ["that catches errors"] = "while true do pcall(function() while true do end end) end",
@@ -40,6 +43,7 @@ for name, loop in pairs {
   ["that waits"] = 'while true do require("tare.process").run { "sleep", "100" } end',
 } do
   t.test("one interrupt ends a reporter " .. name .. " for ever, and the others are written", function(box)
+    needs_prompt_signals()
     box:write("stuck.lua", ('return { report = function() io.open("stuck", "w"):close() %s end }'):format(loop))
     for _, command in ipairs { "tare time --runs 1 true", "tare report" } do
       box:sh "rm -f stuck after.json"
@@ -51,6 +55,7 @@ for name, loop in pairs {
 end
 
 t.test("one interrupt ends a reporter that is stuck during the run", function(box)
+  needs_prompt_signals()
   box:write(
     "stuck.lua",
     'return { report = print, on_trial = function() io.open("stuck", "w"):close() while true do end end }'
