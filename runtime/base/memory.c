@@ -130,6 +130,14 @@ void arena_defer(Arena *arena, void (*release)(void *), void *thing) {
     arena->deferred = deferred;
 }
 
+static void free_inner(void *arena) { arena_free(arena); }
+
+Arena *arena_within(Arena *owner) {
+    Arena *arena = arena_new();
+    arena_defer(owner, free_inner, arena);
+    return arena;
+}
+
 /* The capacity is implied: the next power of two. */
 void *arena_grow(Arena *arena, void *items, size_t count, size_t item_bytes) {
     if (!count) return arena_allocate(arena, FIRST_CAPACITY * item_bytes);

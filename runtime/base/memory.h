@@ -10,8 +10,9 @@ _Noreturn void memory_run_out(void); /* for memory that another allocator has re
 typedef struct Arena Arena;
 
 Arena *arena_new(void);
-void arena_reset(Arena *arena); /* releases the contents; the arena stays usable */
-void arena_free(Arena *arena);  /* accepts NULL */
+Arena *arena_within(Arena *owner); /* a new one, which is freed when `owner` is reset or freed */
+void arena_reset(Arena *arena);    /* releases the contents; the arena stays usable */
+void arena_free(Arena *arena);     /* accepts NULL */
 
 void *arena_allocate(Arena *arena, size_t bytes);                  /* zeroed */
 char *arena_bytes(Arena *arena, const char *bytes, size_t length); /* a copy with a NUL after it */

@@ -18,8 +18,7 @@ Merger merger_new(Arena *arena, Worker *worker) {
 /* An interrupted attempt gives way to another with the same numbers. */
 static bool is_stored(const Worker *worker, const Task *task, const Trial *trial) {
     LastAttempt last = recorder_last_attempt(worker->recorder, &task->stored, trial->number);
-    if (last.attempt == trial->attempt) return last.status != STATUS_INTERRUPTED;
-    return last.attempt > trial->attempt;
+    return trial_is_stored(trial, last.attempt, last.status);
 }
 
 static void merge_case_change(const Worker *worker, Task *task, Change change) {

@@ -14,14 +14,18 @@ static EVP_MD_CTX *begin(const char *kind) {
     return context;
 }
 
+char *digest_spell(Arena *arena, const unsigned char *bytes, size_t length) {
+    Buffer text = {0};
+    for (size_t i = 0; i < length; i++) buffer_format(&text, "%02x", bytes[i]);
+    return buffer_finish(&text, arena);
+}
+
 static char *finish(EVP_MD_CTX *context, Arena *arena) {
     unsigned char bytes[EVP_MAX_MD_SIZE];
     unsigned length = 0;
     EVP_DigestFinal(context, bytes, &length);
     EVP_MD_CTX_free(context);
-    Buffer text = {0};
-    for (unsigned i = 0; i < length; i++) buffer_format(&text, "%02x", bytes[i]);
-    return buffer_finish(&text, arena);
+    return digest_spell(arena, bytes, length);
 }
 
 static void add_text(EVP_MD_CTX *context, const char *text) { EVP_DigestUpdate(context, text, strlen(text)); }

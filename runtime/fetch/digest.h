@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+char *digest_spell(Arena *arena, const unsigned char *bytes, size_t length);
 char *digest_text(Arena *arena, const char *kind, const char *text);
 /* Of a file; of a folder, that of the lines "DIGEST  PATH" for its files. NULL on failure. */
 char *digest_path(Arena *arena, const char *kind, const char *path, Error *error);

@@ -75,9 +75,7 @@ static const char *chained_digest(Arena *arena, const char *secret, const char *
         key = digest;
         key_length = SHA256_DIGEST_LENGTH;
     }
-    Buffer digits = {0};
-    for (size_t i = 0; i < key_length; i++) buffer_format(&digits, "%02x", ((const unsigned char *)key)[i]);
-    return buffer_finish(&digits, arena);
+    return digest_spell(arena, key, key_length);
 }
 
 Value *s3_sign(Arena *arena, S3Keys keys, const char *method, const char *url, const Value *headers, int64_t now) {

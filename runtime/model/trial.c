@@ -22,6 +22,11 @@ void trial_fail_once(Trial *trial, Status status, const char *message) {
     trial->message = message;
 }
 
+bool trial_is_stored(const Trial *trial, int last_attempt, Status last_status) {
+    if (last_attempt == trial->attempt) return last_status != STATUS_INTERRUPTED;
+    return last_attempt > trial->attempt;
+}
+
 /* Before samples had origins, these were the only built-in instruments. A benchmark's own metric may have one of their
    names, so the device must be of the instrument's kind too. */
 static bool is_early_instrument(const Trial *trial, const char *metric, const char *device_kind) {

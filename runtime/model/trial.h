@@ -21,6 +21,8 @@ const Sample *trial_sample(const Trial *trial, const char *metric); /* NULL if i
 void trial_add_sample(Arena *arena, Trial *trial, Sample sample);
 /* Only the first thing to go wrong is reported, so this leaves a trial alone that is not `ok`. */
 void trial_fail_once(Trial *trial, Status status, const char *message);
+/* Whether a store has this attempt, given the last that it has of the trial. An interrupted one gives way to it. */
+bool trial_is_stored(const Trial *trial, int last_attempt, Status last_status);
 /* Gives an origin to each sample that came without one: from an import, or from a store of version 1. */
 void trial_infer_origins(Trial *trial, const char *device_kind);
 

@@ -121,6 +121,11 @@ static void inspect_delegation(const Inspector *inspector, const Value *command)
     }
 }
 
+static void inspect_delegations(const Inspector *inspector, const Settings *settings) {
+    for (size_t i = 0; i < settings->run.count; i++) inspect_delegation(inspector, settings->run.items[i].command);
+    inspect_delegation(inspector, settings->wrap);
+}
+
 Value *plan_hazards(Arena *arena, const Plan *plan) {
     Error unused;
     Inspector inspector = {.scratch = arena_new(), .warnings = value_list(arena)};
@@ -131,8 +136,8 @@ Value *plan_hazards(Arena *arena, const Plan *plan) {
     for (const PlannedCase *planned = plan->cases; planned < plan->cases + plan->case_count; planned++) {
         const Settings *settings = &planned->method->settings;
         inspect_shells(&inspector, planned);
-        for (size_t i = 0; i < settings->run.count; i++) inspect_delegation(&inspector, settings->run.items[i].command);
-        inspect_delegation(&inspector, settings->wrap);
+        /* This does not depend on a case's parameters. */
+        if (planned == plan->cases || planned->method != planned[-1].method) inspect_delegations(&inspector, settings);
         arena_reset(inspector.scratch);
     }
     arena_free(inspector.scratch);

@@ -25,11 +25,7 @@ static int next_row(lua_State *L) {
     return 2;
 }
 
-static void free_rows(void *thing) {
-    Rows *rows = thing;
-    buffer_free(&rows->reader.text);
-    arena_free(rows->row_arena);
-}
+static void free_text(void *reader) { buffer_free(&((CsvReader *)reader)->text); }
 
 static int rows_of(lua_State *L, bool is_file) {
     Part part = is_file ? check_part(L, 1) : (Part){0};
@@ -41,8 +37,8 @@ static int rows_of(lua_State *L, bool is_file) {
     Arena *arena = push_object(L, CSV_TYPE, NULL, sizeof(Rows), &object);
     Rows *rows = object;
     CsvReader *reader = &rows->reader;
-    rows->row_arena = arena_new();
-    arena_defer(arena, free_rows, rows);
+    rows->row_arena = arena_within(arena);
+    arena_defer(arena, free_text, reader);
     *reader = (CsvReader){.input = is_file ? open_input(L, part, arena) : NULL, .separator = *separator};
     buffer_add(&reader->text, text, length);
     Error error;

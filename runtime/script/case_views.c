@@ -125,14 +125,6 @@ static int write_json(lua_State *L) {
     return lua_gettop(L) > 2 ? lua_error(L) : raise_failure(L, &error);
 }
 
-static void free_arena(void *arena) { arena_free(arena); }
-
-static Arena *arena_within(Arena *owner) {
-    Arena *arena = arena_new();
-    arena_defer(owner, free_arena, arena);
-    return arena;
-}
-
 bool push_cases_view(lua_State *L, Store *store, const Result *result, ReadDepth depth, CaseTreeVisitor *visit,
                      void *context, Error *error) {
     static const luaL_Reg methods[] = {

@@ -108,18 +108,12 @@ static bool find_case(Store *store, const Run *run, Case *subject, Error *error)
     return query_finish(&query, error);
 }
 
-static bool is_stored(Store *store, const Case *subject, const Trial *trial, bool *stored, Error *error) {
+static bool take_attempt(Store *store, const Run *run, const CaseTrial *trials, size_t count, Error *error) {
     int attempt;
     Status status;
-    if (!store_last_attempt(store, subject, trial->number, &attempt, &status, error)) return false;
-    *stored = attempt > trial->attempt || (attempt == trial->attempt && status != STATUS_INTERRUPTED);
-    return true;
-}
-
-static bool take_attempt(Store *store, const Run *run, const CaseTrial *trials, size_t count, Error *error) {
-    bool stored;
-    if (!is_stored(store, trials->owner, trials->trial, &stored, error)) return false;
-    for (size_t i = 0; !stored && i < count; i++) {
+    if (!store_last_attempt(store, trials->owner, trials->trial->number, &attempt, &status, error)) return false;
+    if (trial_is_stored(trials->trial, attempt, status)) return true;
+    for (size_t i = 0; i < count; i++) {
         if (!find_case(store, run, trials[i].owner, error)) return false;
         if (trials[i].owner->row && !store_add_trial(store, trials[i].owner, trials[i].trial, error)) return false;
     }

@@ -15,18 +15,13 @@ typedef struct {
 #define OF_RUN "\"case\" IN (SELECT row FROM \"case\" WHERE run = ?1)"
 #define SERIES_OF_RUN "SELECT series FROM sample WHERE " OF_RUN " UNION SELECT steps FROM sample WHERE " OF_RUN
 
-/* Each row comes after those that it refers to. A column that a migration adds makes its INSERT fail until it is added
-   here, so none can be lost unnoticed. */
+/* Each row comes after those that it refers to. */
 static const CopiedTable TABLES[] = {
-    {"SELECT * FROM run WHERE row = ?1", "INSERT INTO run VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", {RUN_ROW}},
-    {"SELECT * FROM \"case\" WHERE run = ?1 ORDER BY row",
-     "INSERT INTO \"case\" VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-     {CASE_ROW, RUN_ROW, CASE_ROW}},
-    {"SELECT * FROM trial WHERE " OF_RUN, "INSERT INTO trial VALUES (?,?,?,?,?,?,?,?,?,?,?)", {CASE_ROW}},
-    {"SELECT * FROM series WHERE row IN (" SERIES_OF_RUN ")", "INSERT INTO series VALUES (?,?,?)", {SERIES_ROW}},
-    {"SELECT * FROM sample WHERE " OF_RUN,
-     "INSERT INTO sample VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-     {CASE_ROW, [13] = SERIES_ROW, SERIES_ROW}},
+    {"SELECT * FROM run WHERE row = ?1", INSERT_RUN, {RUN_ROW}},
+    {"SELECT * FROM \"case\" WHERE run = ?1 ORDER BY row", INSERT_CASE, {CASE_ROW, RUN_ROW, CASE_ROW}},
+    {"SELECT * FROM trial WHERE " OF_RUN, INSERT_TRIAL, {CASE_ROW}},
+    {"SELECT * FROM series WHERE row IN (" SERIES_OF_RUN ")", INSERT_SERIES, {SERIES_ROW}},
+    {"SELECT * FROM sample WHERE " OF_RUN, INSERT_SAMPLE, {CASE_ROW, [13] = SERIES_ROW, SERIES_ROW}},
     {"SELECT * FROM point WHERE run = ?1 AND key IN (SELECT key FROM \"case\" WHERE run = ?1)",
      "INSERT INTO point VALUES (?,?,?,?,?,?,?,?,?,?,?)",
      {[1] = RUN_ROW}},

@@ -20,15 +20,11 @@ typedef struct {
 /* The points are left out, since they are derived from the trials. */
 enum { RUNS, CASES, TRIALS, SAMPLES, SERIES, TABLE_COUNT };
 static const Table TABLES[TABLE_COUNT] = {
-    [RUNS] = {ROWS_OF("run", "row"), "INSERT INTO run VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-              "SELECT 1 WHERE ?1 BETWEEN ?2 AND ?3"},
-    [CASES] = {ROWS_OF("\"case\"", "row"), "INSERT INTO \"case\" VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-               HAS_CASE_WITHIN},
-    [TRIALS] = {ROWS_OF("trial", "\"case\""), "INSERT INTO trial VALUES (?,?,?,?,?,?,?,?,?,?,?)", HAS_CASE_WITHIN,
-                .has_shared_keys = true},
-    [SAMPLES] = {ROWS_OF("sample", "\"case\""), "INSERT INTO sample VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-                 HAS_CASE_WITHIN, .has_shared_keys = true},
-    [SERIES] = {ROWS_OF("series", "row"), "INSERT INTO series VALUES (?,?,?)",
+    [RUNS] = {ROWS_OF("run", "row"), INSERT_RUN, "SELECT 1 WHERE ?1 BETWEEN ?2 AND ?3"},
+    [CASES] = {ROWS_OF("\"case\"", "row"), INSERT_CASE, HAS_CASE_WITHIN},
+    [TRIALS] = {ROWS_OF("trial", "\"case\""), INSERT_TRIAL, HAS_CASE_WITHIN, .has_shared_keys = true},
+    [SAMPLES] = {ROWS_OF("sample", "\"case\""), INSERT_SAMPLE, HAS_CASE_WITHIN, .has_shared_keys = true},
+    [SERIES] = {ROWS_OF("series", "row"), INSERT_SERIES,
                 "SELECT 1 FROM sample WHERE \"case\" IN (SELECT row FROM \"case\" WHERE run = ?1)"
                 " AND (series BETWEEN ?2 AND ?3 OR steps BETWEEN ?2 AND ?3)"},
 };
