@@ -75,11 +75,8 @@ t.test("a case that failed only a check keeps its figures in a pivot, marked", f
   local report = box:tare({ "run", code = 1 }).stdout
   t.holds(report, "clients=100", "1.002 s (failed)")
   t.lacks(report, "geomean")
-  t.holds(
-    box:tare({ "report", "-r", "csv", "-O", "csv.per=case" }).stdout:match "[^\n]*big[^\n]*100[^\n]*",
-    "failed",
-    "1001.5"
-  )
+  local sheet = box:tare({ "report", "-r", "csv", "-O", "csv.per=case" }).stdout
+  t.holds(sheet:match "model=big,clients=100%][^\n]*", ",failed,", ",1001.5,")
 end)
 
 t.finish()
