@@ -139,6 +139,7 @@
 ---@field wrap? string|string[] that of the whole recipe or the command line
 ---@field revisions? table<string, string>
 ---@field builds? table<string, "kept"|"fresh">
+---@field gate? "failed" as the run ended
 ---@field accept? { text: string, source: string }[]
 ---@field shard? { number: integer, count: integer, plan: string }
 ---@field repos? table<string, { url: string, ref: string?, commit: string }>

@@ -66,6 +66,12 @@ static void commit_points(void *context, bool is_whole) {
     writer->ok = store_end(writer->store, is_whole && writer->ok, &unused);
 }
 
+/* A list of runs must not show a failed gate as `ok`, and working out every run's gate again would take too long. */
+static void note_gate(Arena *arena, Run *run, const Gate *gate) {
+    if (gate->status == GATE_FAILED) value_put_text(run->environment, "gate", "failed");
+    else run->environment = value_without(arena, run->environment, "gate");
+}
+
 bool run_close(Store *store, Run *run, ResultOptions options, Arena *arena, Result *result, Error *error) {
     Error unused;
     PointWriter writer = {.store = store};
@@ -77,7 +83,9 @@ bool run_close(Store *store, Run *run, ResultOptions options, Arena *arena, Resu
     bool is_built = result_build(store, run, &options, arena, result, error);
 
     run->status = result->run.status;
+    note_gate(arena, run, &result->gate);
     if (options.purpose == RESULT_OF_RUN) baseline_note_gate(run, gate_has_breach(&result->gate));
+    result->run.environment = run->environment;
     if (!store_update_run(store, run, error)) return false;
     if (writer.ok && !store_mark_points(store, run, error)) return false;
     return store_is_present(store, error) && is_built;

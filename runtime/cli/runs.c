@@ -28,7 +28,7 @@ const Subcommand RUNS_COMMAND = {
     .usage = "",
     .summary = "List the stored runs",
     .details = "The newest comes first. Other commands take a run's id, or any start of it that is unique.\n"
-               "The status is that of its cases. `tare report` shows its gate.\n",
+               "The status is `gate failed` if every case passed but the run ended with a failed gate.\n",
     .examples = "  tare runs -n 5\n",
     .flags = {FLAGS},
     .run = run,

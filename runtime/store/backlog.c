@@ -18,7 +18,7 @@ static const char *backlog_path(const Store *store, const Run *run, Arena *arena
 }
 
 static bool is_for_backlog(const Store *store, const CaseTrial *trials, size_t count) {
-    if (store->is_private || store->depth || store->backlog.has_failed) return false;
+    if (store->purpose == STORE_PRIVATE || store->depth || store->backlog.has_failed) return false;
     const Sample *wall_time = trial_sample(trials->trial, WALL_TIME);
     bool is_brief = wall_time && wall_time->value < BRIEF_SECONDS;
     bool is_worth_it = count == 1 ? is_brief : count > MANY_CHILDREN;

@@ -22,13 +22,20 @@ typedef struct {
     double since; /* the first of them was added */
 } Backlog;
 
+typedef enum {
+    STORE_ORDINARY,
+    STORE_FOR_UPKEEP, /* it does not need the trials that wait in backlogs */
+    STORE_PRIVATE,    /* it is in memory, and only its logs are in the workspace */
+    STORE_DAMAGED,    /* it is read as far as it can be, and never written */
+} StorePurpose;
+
 struct Store {
     Arena *arena, *scratch; /* `scratch` holds what is bound to a statement, until its transaction ends */
     const char *workspace, *path;
     sqlite3 *database;
     struct stat file;
-    bool is_private, is_damaged, is_copy;
-    bool is_for_upkeep;       /* it does not need the trials that wait in backlogs */
+    StorePurpose purpose;
+    bool is_copy;             /* a temporary one, since the store itself could not be changed */
     bool has_failed_to_write; /* for want of room, or by a fault of the disk */
     bool is_unlocked;         /* it is read without locks, so each query must see that the file has not changed */
     struct {

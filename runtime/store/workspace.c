@@ -138,11 +138,12 @@ static bool take_backlogs(Store *store, bool writable, bool is_locked, Error *er
     size_t count = 0;
     if (!store_find_backlogs(store, store->arena, &runs, &count, error)) return false;
     if (!count) return true;
-    if (store->is_copy || (writable && !store->is_for_upkeep)) return take_each_backlog(store, runs, count, error);
+    if (store->is_copy || (writable && store->purpose != STORE_FOR_UPKEEP))
+        return take_each_backlog(store, runs, count, error);
     store->wait.is_brief = true;
     bool is_taken = !is_locked && take_each_backlog(store, runs, count, &(Error){0});
     store->wait.is_brief = store->has_failed_to_write = false;
-    if (is_taken || store->is_for_upkeep) return true;
+    if (is_taken || store->purpose == STORE_FOR_UPKEEP) return true;
     return switch_to_copy(store, error) && take_each_backlog(store, runs, count, error);
 }
 
@@ -162,29 +163,31 @@ static bool check_not_emptied(Store *store, Error *error) {
 
 static bool connect(Store *store, bool writable, Error *error) {
     errno = ENOENT;
-    bool exists = !store->is_private && file_size(store->path) >= 0;
+    bool exists = store->purpose != STORE_PRIVATE && file_size(store->path) >= 0;
     if (!writable && !exists && errno != ENOENT) return fail_system(error, "cannot read the store %s: %m", store->path);
     bool is_locked = exists && (access(store->workspace, W_OK) != 0 || access(store->path, W_OK) != 0);
-    if (exists && store->is_damaged) is_locked = true;
+    if (exists && store->purpose == STORE_DAMAGED) is_locked = true;
     if (writable && is_locked) return fail_system(error, "cannot write to the workspace %s: %m", store->workspace);
     if (exists && !check_not_emptied(store, error)) return false;
     const char *address = exists || writable ? store->path : ":memory:";
     if (!(is_locked ? open_read_only(store, error) : open_database(store, address, error))) return false;
     if (!store->is_unlocked) stat(store->path, &store->file);
     /* With this, SQLite reads a file that is shorter than its header says. */
-    if (store->is_damaged) sqlite3_db_config(store->database, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
+    if (store->purpose == STORE_DAMAGED) sqlite3_db_config(store->database, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
     int64_t version;
     if (!store_read_version(store, &version, error)) return false;
     if (writable && !choose_journal(store, error)) return false;
     if (!store_version_is_current(version) && !upgrade(store, writable, is_locked, version, error)) return false;
-    return store->is_damaged || store->is_private || take_backlogs(store, writable, is_locked, error);
+    return store->purpose == STORE_DAMAGED || store->purpose == STORE_PRIVATE ||
+           take_backlogs(store, writable, is_locked, error);
 }
 
 /* SQLite's count of its memory takes a lock at each allocation. */
 __attribute__((constructor)) static void configure(void) { sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); }
 
-static Store *store_new(const char *workspace) {
+static Store *store_new(const char *workspace, StorePurpose purpose) {
     Store *store = allocate(sizeof *store);
+    store->purpose = purpose;
     store->arena = arena_new();
     store->scratch = arena_new();
     store->workspace = path_join(store->arena, path_absolute(store->arena, workspace), ".");
@@ -193,20 +196,19 @@ static Store *store_new(const char *workspace) {
     return store;
 }
 
-Store *store_open_private(const char *workspace, Error *error) {
-    Store *store = store_new(workspace);
-    store->is_private = true;
+/* Closes the store if it fails. */
+static Store *open_without_writing(Store *store, Error *error) {
     if (connect(store, false, error)) return store;
     store_close(store);
     return NULL;
 }
 
+Store *store_open_private(const char *workspace, Error *error) {
+    return open_without_writing(store_new(workspace, STORE_PRIVATE), error);
+}
+
 Store *store_open_damaged(const char *workspace, Error *error) {
-    Store *store = store_new(workspace);
-    store->is_damaged = true;
-    if (connect(store, false, error)) return store;
-    store_close(store);
-    return NULL;
+    return open_without_writing(store_new(workspace, STORE_DAMAGED), error);
 }
 
 /* Closes the store if it fails. */
@@ -218,17 +220,16 @@ static Store *open_workspace(Store *store, bool writable, Error *error) {
 }
 
 Store *store_open(const char *workspace, bool writable, Error *error) {
-    return open_workspace(store_new(workspace), writable, error);
+    return open_workspace(store_new(workspace, STORE_ORDINARY), writable, error);
 }
 
 Store *store_open_existing(const char *workspace, Error *error) {
-    Store *store = store_new(workspace);
+    Store *store = store_new(workspace, STORE_ORDINARY);
     return open_workspace(store, file_size(store->path) >= 0, error);
 }
 
 Store *store_open_for_upkeep(const char *workspace, bool writable, Error *error) {
-    Store *store = store_new(workspace);
-    store->is_for_upkeep = true;
+    Store *store = store_new(workspace, STORE_FOR_UPKEEP);
     return open_workspace(store, writable && file_size(store->path) >= 0, error);
 }
 
@@ -249,7 +250,7 @@ void store_close_with(Arena *arena, Store *store) { arena_defer(arena, close_sto
 
 bool store_is_present(const Store *store, Error *error) {
     struct stat now;
-    if (store->is_private) return true;
+    if (store->purpose == STORE_PRIVATE) return true;
     if (stat(store->path, &now) == 0 && now.st_dev == store->file.st_dev && now.st_ino == store->file.st_ino)
         return true;
     return fail_system(error, "the store %s was removed during the run, so the run is not stored", store->path);
@@ -272,7 +273,8 @@ bool store_hold_run(Store *store, const Run *run, Error *error) {
     store->run_lock = -1;
     store->held_run = NULL;
     if (!directory_make(store_run_directory(store, run, store->scratch), error)) return false;
-    if (store->is_private) return true; /* a requeued job must not wait for its twin on a node that is lost */
+    if (store->purpose == STORE_PRIVATE)
+        return true; /* a requeued job must not wait for its twin on a node that is lost */
     const char *path = lock_path(store, run, store->scratch);
     store->run_lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (store->run_lock < 0) return fail_system(error, "cannot write %s: %m", path);

@@ -40,6 +40,18 @@ t.test("each word of `fail_on` fails the gate for its own reason alone", functio
   t.holds(box:tare({ code = 2, "time", "true", "true", "--threshold", "5" }).stderr, "--threshold", "percentage")
 end)
 
+t.test("the list of runs shows a failed gate, also of an import, and no other run as one", function(box)
+  local function newest() return box:sh "tare runs -n 1 | tail -n 1" end
+  box:run(sides(DOUBLED), { "--fail-on", "worse", code = 4 })
+  t.holds(newest(), " gate failed ")
+  box:sh("tare import result.json --workspace other", 4)
+  t.holds(box:sh "tare runs --workspace other", " gate failed ")
+  box:run(sides(DOUBLED), { "--fail-on", "missing" })
+  t.holds(newest(), " ok ")
+  box:run(sides "[ $V = old ] && echo c=1", { "--fail-on", "worse", code = 1 })
+  t.lacks(newest(), "gate")
+end)
+
 t.test("a gate with too few trials for any verdict says so", function(box)
   t.holds(box:run(sides(DOUBLED, "trials: 5"), { "--fail-on", "worse" }).run.warnings, "this size needs 6")
   t.lacks(box:run(sides(DOUBLED, "trials: 6"), { "--fail-on", "worse", code = 4 }).run.warnings, "needs")

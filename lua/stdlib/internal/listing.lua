@@ -16,6 +16,13 @@ local function measured_commit(run)
   return (git.commit or ""):sub(1, 8) .. (git.dirty and "+" or "")
 end
 
+---@param run tare.Run
+---@return tare.Cell
+local function status_cell(run)
+  if run.status == "ok" and run.environment.gate == "failed" then return { "gate failed", style = "red" } end
+  return { run.status, style = overview.STATUS_STYLES[run.status] }
+end
+
 ---@param runs tare.Run[]
 ---@return string
 local function as_table(runs)
@@ -37,7 +44,7 @@ local function as_table(runs)
       run.id:sub(1, 8),
       run.started or "",
       run.name,
-      { run.status, style = overview.STATUS_STYLES[run.status] },
+      status_cell(run),
       run.cases,
       measured_commit(run),
       table.concat(labels, " "),
