@@ -29,8 +29,9 @@ foreach(script IN LISTS scripts)
   set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "(^|\n)FAIL ")
 endforeach()
 
-# These wait on other tools for a minute each, so they run apart from the rest.
-set_tests_properties(cli/guides cli/suites cli/profiles services/slurm PROPERTIES LABELS slow)
+# These spend most of their time in other programs, such as browsers, profilers and servers, so they run apart.
+set_tests_properties(cli/guides cli/suites cli/profiles cli/counts cli/html cli/exploring services/slurm services/android
+                     services/databases PROPERTIES LABELS slow)
 # The guides' test is about the pages. Other tests run the same features under the sanitizers.
 if(TARE_SANITIZE)
   set_tests_properties(cli/guides PROPERTIES DISABLED ON)
