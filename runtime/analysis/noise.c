@@ -26,7 +26,7 @@ static void warn_of_metric(Arena *arena, Case *member, const MetricSummary *metr
     if (is_first_slow(metric->values[0], &rest, metric->better, metric->unit)) {
         warnings_add(member->warnings, arena_format(arena,
                                                     "%s: the first trial was much slower than the rest (%s against "
-                                                    "%s); `warmup` lets caches fill first",
+                                                    "%s); more `warmup` lets caches fill first",
                                                     metric->name, units_format(arena, metric->values[0], metric->unit),
                                                     units_format(arena, rest.median, metric->unit)));
         spread = &rest; /* The first trial has its warning, and must not cause a second one. */

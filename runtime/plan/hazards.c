@@ -11,19 +11,27 @@
 #define PROGRAM "(?<![^\\s;&|(`'\"/])"
 /* The same for a name such as `eval` or `ssh`, which is also a common argument. It must begin a command, or follow
    only variables, keywords, and programs that run another with their flags and numbers. */
-#define FIRST_PROGRAM "(?:^|[;&|({`'\"\\n])\\s*(?:" LEADING_WORD BLANK ")*?(?:[\\w./]*/)?\\K"
+#define FIRST_PROGRAM "(?:^|[;&|({`'\"\\n])" FIRST_WORDS "\\K"
+#define FIRST_WORDS "\\s*(?:" LEADING_WORD BLANK ")*?(?:[\\w./]*/)?"
 #define LEADING_WORD \
     "(?:\\w+=\\S*|-[-\\w]+|\\d[\\w.,-]*|if|then|else|do|while|until|exec|time|env|sudo|nice|timeout|taskset" \
     "|sshpass(?: -[fp] \\S+)?|gcloud(?: [-\\w]+)*?)"
 #define BLANK "(?:[ \\t]|\\\\\\n)++"
 #define WORD "(?:'[^']*'|\"(?:[^\"\\\\]|\\\\[\\s\\S])*+\"|\\\\.|\\{\\{[^}]*\\}\\}|[^\\s;&|<>()'\"\\\\])++"
 #define SHELL_FLAGS "(?:" BLANK "[-+]\\w*[oO]" BLANK "\\w+|" BLANK "[-+][-\\w]+)*"
+#define SHELL "(?:(?:ba|da|k|mk|z)?sh|\\$SHELL\"?)"
+/* A shell that is given neither a file nor -c reads its script from its standard input. */
+#define SHELL_OF_INPUT SHELL "(?:" BLANK "[-+]\\w*[oO]" BLANK "\\w+|" BLANK "[-+](?!\\w*c)[-\\w]+)*[ \\t]*"
+/* A here-document. Group 1 runs from its delimiter, which is group 2, to the line that repeats that. */
+#define DOCUMENT "<<-?[ \\t]*['\"\\\\]?((\\w++).*\\n[\\s\\S]*?)(?<=\\n)\\t*\\2(?![^\\n])"
 
 /* In each, group 1 is text that a second shell reads. */
 static const char *const SECOND_SHELLS[] = {
-    PROGRAM "(?:(?:ba|da|k|mk|z)?sh|\\$SHELL\"?)" SHELL_FLAGS "?" BLANK "-\\w*c\\w*" SHELL_FLAGS BLANK "(" WORD ")",
+    PROGRAM SHELL SHELL_FLAGS "?" BLANK "-\\w*c\\w*" SHELL_FLAGS BLANK "(" WORD ")",
     FIRST_PROGRAM "(?:su|runuser|flock)(?:" BLANK WORD ")*?" BLANK "-c" BLANK "(" WORD ")",
     FIRST_PROGRAM "(?:eval|ssh" BLANK WORD "|adb" BLANK "shell)((?:" BLANK WORD ")+)",
+    FIRST_PROGRAM "(?:echo|printf)((?:" BLANK WORD ")+)\\s*\\|" FIRST_WORDS SHELL_OF_INPUT "(?=$|[;&|)>\\n]|\\d>)",
+    FIRST_PROGRAM "(?:" SHELL_OF_INPUT "|ssh(?:" BLANK WORD ")+[ \\t]*)" DOCUMENT,
 };
 /* In each, the whole match is a program that only asks a daemon, or another machine, to do the work. */
 static const char *const DELEGATIONS[] = {

@@ -72,6 +72,11 @@ t.test("a value that a second shell would read as code is warned of, and the saf
     "flock lock -c 'echo {{p}}'",
     "eval echo {{p}}",
     "ssh host echo {{p}}",
+    "echo echo {{p}} | sh",
+    "printf '%s\\n' 'echo {{p}}' | env A=1 /bin/bash -eo pipefail > out",
+    "sh <<END\necho {{p}}\nEND",
+    "bash -e <<-'END' > out\n\ttrue\n\techo {{p}}\n\tEND\n",
+    "ssh host <<END\necho {{p}}\nEND",
   } do
     t.holds(warnings_of(box, command, matrix()), "{{p}} stands in the script", [[sh -c 'echo "$1"' sh {{p}}]])
   end
@@ -83,7 +88,17 @@ t.test("a value that a second shell would read as code is warned of, and the saf
   end
   box:sh "rm ran"
   t.lacks(warnings_of(box, "echo --mode eval --prompt {{p}}", matrix()), "second shell")
-  for _, command in ipairs { [[sh -c 'echo "$1"' sh {{p}}]], "echo {{p}} | cat", "sh -c 'echo {{trial}}'" } do
+  box:write("script", "cat")
+  for _, command in ipairs {
+    [[sh -c 'echo "$1"' sh {{p}}]],
+    "echo {{p}} | cat",
+    "sh -c 'echo {{trial}}'",
+    "echo a {{p}} | sh script",
+    "echo a {{p}} | sh -c cat",
+    "echo a {{p}} | sha256sum",
+    "sh script <<END\na {{p}}\nEND",
+    "sh <<END\nEND\necho a {{p}}",
+  } do
     t.lacks(warnings_of(box, command, matrix()), "second shell")
   end
   assert(not box:has "ran")

@@ -146,6 +146,13 @@ t.test("a case by itself gets a table, and a stripped program gets advice", func
   t.holds(box:sh "tare time --profile --trials 1 './stripped_work 20000 0'", "without symbols")
 end)
 
+t.test("a profile that shows only Python's interpreter suggests py-spy", function(box)
+  box:write("python.folded", "main;_PyEval_EvalFrameDefault 40\nmain;[unknown] 60\n")
+  local report = box:sh "tare import python.folded"
+  t.holds(report, "py-spy")
+  t.lacks(report, "symbols")
+end)
+
 t.test("bisect ends with the commit and the function that callgrind names", function(box)
   box:needs "valgrind"
   box:execute { "cp", t.built "work", "." }
