@@ -32,6 +32,8 @@ endforeach()
 # These spend most of their time in other programs, such as browsers, profilers and servers, so they run apart.
 set_tests_properties(cli/guides cli/suites cli/profiles cli/counts cli/html cli/exploring services/slurm services/android
                      services/databases PROPERTIES LABELS slow)
+# These wait longest, so they start first, and other tests use the CPUs meanwhile.
+set_tests_properties(services/slurm services/data services/tpu cli/stress PROPERTIES COST 1000)
 # The guides' test is about the pages. Other tests run the same features under the sanitizers.
 if(TARE_SANITIZE)
   set_tests_properties(cli/guides PROPERTIES DISABLED ON)
