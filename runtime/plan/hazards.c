@@ -43,8 +43,16 @@ static const char *const DELEGATIONS[] = {
 typedef struct {
     Arena *scratch;
     Value *warnings;
-    const Regex *second_shells[COUNT_OF(SECOND_SHELLS)], *delegations[COUNT_OF(DELEGATIONS)];
+    const Regex **second_shells; /* NULL at each position until that pattern is needed */
+    const Regex *delegations[COUNT_OF(DELEGATIONS)];
 } Inspector;
+
+/* These are slow to compile, and a recipe without placeholders needs none of them. */
+static const Regex *second_shell(const Inspector *inspector, size_t position) {
+    const Regex **regex = &inspector->second_shells[position];
+    if (!*regex) *regex = regex_compile(inspector->warnings->arena, SECOND_SHELLS[position], false, &(Error){0});
+    return *regex;
+}
 
 /* The command as the recipe has it, with its placeholders. A list reads as a shell would be given it. */
 static const char *written_text(Arena *arena, const Value *command) {
@@ -85,8 +93,9 @@ static void inspect_command(const Inspector *inspector, const PlannedCase *plann
     Arena *arena = inspector->scratch;
     if (!command) return;
     const char *text = written_text(arena, command);
+    if (!strstr(text, "{{")) return;
     for (size_t i = 0; i < COUNT_OF(SECOND_SHELLS); i++) {
-        const Regex *regex = inspector->second_shells[i];
+        const Regex *regex = second_shell(inspector, i);
         Span groups[REGEX_MAX_GROUPS];
         for (size_t offset = 0; strstr(text + offset, "{{") && search(regex, text, offset, groups);) {
             Span script = groups[1];
@@ -136,9 +145,8 @@ static void inspect_delegations(const Inspector *inspector, const Settings *sett
 
 Value *plan_hazards(Arena *arena, const Plan *plan) {
     Error unused;
-    Inspector inspector = {.scratch = arena_new(), .warnings = value_list(arena)};
-    for (size_t i = 0; i < COUNT_OF(SECOND_SHELLS); i++)
-        inspector.second_shells[i] = regex_compile(arena, SECOND_SHELLS[i], false, &unused);
+    const Regex *second_shells[COUNT_OF(SECOND_SHELLS)] = {0};
+    Inspector inspector = {.scratch = arena_new(), .warnings = value_list(arena), .second_shells = second_shells};
     for (size_t i = 0; i < COUNT_OF(DELEGATIONS); i++)
         inspector.delegations[i] = regex_compile(arena, DELEGATIONS[i], false, &unused);
     for (const PlannedCase *planned = plan->cases; planned < plan->cases + plan->case_count; planned++) {
