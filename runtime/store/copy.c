@@ -23,7 +23,7 @@ static const CopiedTable TABLES[] = {
     {"SELECT * FROM series WHERE row IN (" SERIES_OF_RUN ")", INSERT_SERIES, {SERIES_ROW}},
     {"SELECT * FROM sample WHERE " OF_RUN, INSERT_SAMPLE, {CASE_ROW, [13] = SERIES_ROW, SERIES_ROW}},
     {"SELECT * FROM point WHERE run = ?1 AND key IN (SELECT key FROM \"case\" WHERE run = ?1)",
-     "INSERT INTO point VALUES (?,?,?,?,?,?,?,?,?,?,?)",
+     INSERT_POINT,
      {[1] = RUN_ROW}},
 };
 

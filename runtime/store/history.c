@@ -22,7 +22,7 @@ bool store_next_key(Store *store, Arena *arena, const char **key, Case *named, E
 }
 
 bool store_add_point(Store *store, const char *key, int64_t position, const Point *point, Error *error) {
-    Query query = query_start(store, "INSERT INTO point VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    Query query = query_start(store, INSERT_POINT);
     bind_text(&query, key);
     bind_integer(&query, point->run_row);
     bind_integer(&query, position);

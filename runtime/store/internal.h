@@ -50,12 +50,13 @@ struct Store {
     size_t prepared_count;
 };
 
-/* These copy whole rows. A column that a migration adds makes its INSERT fail until it is added here, so none can be
+/* These write whole rows. A column that a migration adds makes its INSERT fail until it is added here, so none can be
    lost unnoticed. */
 #define INSERT_RUN "INSERT INTO run VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
 #define INSERT_CASE "INSERT INTO \"case\" VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
 #define INSERT_TRIAL "INSERT INTO trial VALUES (?,?,?,?,?,?,?,?,?,?,?)"
 #define INSERT_SAMPLE "INSERT INTO sample VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
+#define INSERT_POINT "INSERT INTO point VALUES (?,?,?,?,?,?,?,?,?,?,?)"
 #define INSERT_SERIES "INSERT INTO series VALUES (?,?,?)"
 
 /* A statement in use. Binding and reading both go from left to right. */

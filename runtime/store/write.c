@@ -216,8 +216,7 @@ static bool add_sample(Store *store, const Case *subject, const Trial *trial, si
     if (!add_series(store, sample->series, sample->series_count, &series, error) ||
         !add_series(store, sample->steps, sample->series_count, &steps, error))
         return false;
-    Query query = trial_query(store, "INSERT INTO sample VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                              subject, trial);
+    Query query = trial_query(store, INSERT_SAMPLE, subject, trial);
     bind_integer(&query, (int64_t)position);
     bind_text(&query, sample->metric);
     bind_text(&query, sample->unit);
@@ -247,7 +246,7 @@ bool store_add_trial(Store *store, const Case *subject, const Trial *trial, Erro
     Value *files = value_list(store->scratch);
     for (size_t i = 0; i < value_count(trial->files); i++)
         value_push_text(files, store_relative_path(store, value_at(trial->files, i)->text));
-    Query query = trial_query(store, "INSERT INTO trial VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", subject, trial);
+    Query query = trial_query(store, INSERT_TRIAL, subject, trial);
     bind_optional(&query, trial->started, 0);
     bind_text(&query, status_name(trial->status));
     bind_optional(&query, trial->exit_code, NO_EXIT_CODE);
