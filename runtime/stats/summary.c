@@ -36,16 +36,20 @@ static int by_size(const void *left, const void *right) {
     return (first > second) - (first < second);
 }
 
-/* Most cases have a handful of trials, where qsort's calls cost more than the sorting. */
-void stats_sort(double *values, size_t count) {
-    enum { FEW = 16 };
-    if (count > FEW) qsort(values, count, sizeof *values, by_size);
-    for (size_t i = 1; count <= FEW && i < count; i++) {
+static void sort_by_insertion(double *values, size_t count) {
+    for (size_t i = 1; i < count; i++) {
         double value = values[i];
         size_t place = i;
         for (; place && values[place - 1] > value; place--) values[place] = values[place - 1];
         values[place] = value;
     }
+}
+
+/* Most cases have a handful of trials, where qsort's calls cost more than the sorting. */
+void stats_sort(double *values, size_t count) {
+    enum { FEW = 16 };
+    if (count <= FEW) sort_by_insertion(values, count);
+    else qsort(values, count, sizeof *values, by_size);
 }
 
 static double *sorted_copy(const double *values, size_t count) {
